@@ -1,0 +1,1 @@
+//! Internal to Klamm: the broker, and the node that runs it.

@@ -1,0 +1,1 @@
+//! Internal to Klamm: the controller and its quorum.

@@ -1,0 +1,29 @@
+//! What a client reports.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Severity;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum ClientEvent {}
+
+impl ClientEvent {
+    pub fn severity(&self) -> Severity {
+        match *self {}
+    }
+}
+
+impl fmt::Display for ClientEvent {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {}
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ProducerView {}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ConsumerView {}

@@ -1,0 +1,26 @@
+//! What a controller reports.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Severity;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum ControllerEvent {}
+
+impl ControllerEvent {
+    pub fn severity(&self) -> Severity {
+        match *self {}
+    }
+}
+
+impl fmt::Display for ControllerEvent {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {}
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ControllerView {}

@@ -1,0 +1,1 @@
+//! Internal to Klamm: what the group coordinator decides.

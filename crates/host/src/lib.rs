@@ -1,0 +1,20 @@
+//! The one door to the world: clock, randomness, tasks, network and disk.
+//!
+//! Code that reaches the world only through a [`Host`] runs unchanged on a real machine and in the simulator.
+//! This crate is internal to Klamm, and knows nothing of Kafka.
+
+mod disk;
+mod host;
+mod latest;
+mod net;
+mod outgoing;
+mod task;
+mod time;
+
+pub use disk::{Disk, Entry, File, FileHandle, FolderLock, Open};
+pub use host::{Host, Machine, TimedOut};
+pub use latest::Latest;
+pub use net::{Acceptor, Address, InvalidAddress, Listener, Socket, Stream};
+pub use outgoing::{Chunk, FileRange, Generation, Outgoing};
+pub use task::Task;
+pub use time::Instant;

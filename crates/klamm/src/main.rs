@@ -1,0 +1,3 @@
+//! A Kafka-compatible cluster that you can see into, break and replay.
+
+fn main() {}

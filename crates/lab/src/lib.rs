@@ -1,0 +1,1 @@
+//! Simulated Kafka-compatible clusters: scenarios, faults and an audit of every record.

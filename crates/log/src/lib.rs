@@ -1,0 +1,1 @@
+//! Internal to Klamm: one partition on disk.

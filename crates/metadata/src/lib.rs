@@ -1,0 +1,1 @@
+//! Internal to Klamm: the cluster's records and the image they add up to.

@@ -1,0 +1,1 @@
+//! Internal to Klamm: connections that carry requests and replies.

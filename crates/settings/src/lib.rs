@@ -1,0 +1,1 @@
+//! Internal to Klamm: Kafka's settings and properties files.

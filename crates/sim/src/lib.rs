@@ -1,0 +1,1 @@
+//! Internal to Klamm: a simulated world of machines, driven by one seed.

@@ -1,0 +1,3 @@
+//! Chores: compatibility runs, benchmarks and planted bugs.
+
+fn main() {}
