@@ -59,6 +59,8 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// Writes nothing. Fails with `WouldBlock` while someone else holds the lock.
     fn lock_folder(&self, path: &Path) -> io::Result<FolderLock>;
+    /// How many files and sockets the process may have open at once.
+    fn open_file_limit(&self) -> usize;
 }
 
 impl dyn Disk + '_ {

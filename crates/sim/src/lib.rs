@@ -1,1 +1,26 @@
-//! Internal to Klamm: a simulated world of machines, driven by one seed.
+//! A simulated world of machines, driven by one seed: virtual time, a faulty network and faulty disks.
+//!
+//! The same build, seed and calls give the same trace, in any process. Nothing here touches the real world.
+//! This crate is internal to Klamm, and knows nothing of Kafka.
+//!
+//! ```text
+//! let sim = Sim::new(seed);
+//! let machine = sim.machine("broker-1");
+//! let host = machine.boot();
+//! host.spawn(serve(host.clone())).detach();
+//! sim.run_for(Duration::from_secs(5));
+//! machine.power_off();
+//! ```
+
+mod dice;
+mod disk;
+mod machine;
+mod net;
+mod process;
+mod sim;
+mod world;
+
+pub use disk::{Failing, SimDisk};
+pub use machine::SimMachine;
+pub use net::{Conditions, ConnectionId, Link, Network, Side, Traffic};
+pub use sim::Sim;
