@@ -1,1 +1,30 @@
-//! Internal to Klamm: Kafka's settings and properties files.
+//! The one table of Kafka's settings, and the properties files that set them.
+//!
+//! Settings keep Kafka's names, meanings and defaults. A field is its setting's name with underscores; a time is a
+//! `Duration` and drops its unit; "none" and "no limit" are `None`. This crate is internal to Klamm, and does no I/O.
+
+mod clients;
+mod describe;
+mod given;
+mod layers;
+mod listeners;
+mod node;
+mod problem;
+mod properties;
+mod setting;
+mod table;
+mod topic;
+mod typed;
+
+pub use describe::{Described, Synonym};
+pub use layers::Source;
+pub use listeners::{Listener, Voter};
+pub use problem::{InvalidConfig, SettingsError, Warning};
+pub use properties::{Origin, Properties};
+pub use setting::{Allowed, Effect, Kind, Setting};
+pub use table::{
+    AdminSettings, ClientSettings, ConsumerSettings, NodeSettings, ProducerSettings, Scope, TopicSettings,
+};
+pub use typed::{
+    Acks, Assignor, CleanupPolicy, Compression, IsolationLevel, OffsetReset, Partitioner, Roles, TimestampType,
+};

@@ -1,0 +1,333 @@
+//! The settings of Apache Kafka 4.3's nodes and topics that Klamm knows, checks and describes, but does not act on.
+
+use super::{CLASSIC_GROUPS_ONLY, NO_COMPACTION, NO_TRANSACTIONS};
+use crate::setting::{Setting, UNLIMITED, boolean, class, double, int, list, long, password, short, string};
+
+pub(super) const TOPIC: &[Setting] = unused! {
+    ignored("Klamm uses each codec's usual level") => {
+        int("compression.gzip.level").default("-1").between(1, 9).inherits(&["compression.gzip.level"]);
+        int("compression.lz4.level").default("9").between(1, 17).inherits(&["compression.lz4.level"]);
+        int("compression.zstd.level").default("3").between(-131072, 22).inherits(&["compression.zstd.level"]);
+    }
+    ignored("Klamm has no quotas or throttles") => {
+        list("follower.replication.throttled.replicas").default("");
+        list("leader.replication.throttled.replicas").default("");
+    }
+    ignored("Klamm has no tiered storage") => {
+        long("local.retention.bytes").default("-2").at_least(-2).inherits(&["log.local.retention.bytes"]);
+        long("local.retention.ms").default("-2").at_least(-2).inherits(&["log.local.retention.ms"]);
+        boolean("remote.log.copy.disable").default("false");
+        boolean("remote.log.delete.on.disable").default("false");
+        boolean("remote.storage.enable").default("false");
+    }
+    ignored("Klamm grows segment files as it writes") => {
+        boolean("preallocate").default("false").inherits(&["log.preallocate"]);
+    }
+};
+
+pub(super) const NODE: &[Setting] = unused! {
+    refused("Klamm has no authorizers, so every client could do everything") => {
+        string("authorizer.class.name").default("");
+    }
+    refused("Klamm cannot load policy classes, so nothing would enforce the policy") => {
+        class("alter.config.policy.class.name");
+        class("create.topic.policy.class.name");
+    }
+    refused("Klamm has no config providers, so references to them would be taken as values") => {
+        list("config.providers").default("").dynamic();
+    }
+    ignored("Klamm has no TLS") => {
+        string("security.providers");
+        boolean("ssl.allow.dn.changes").default("false");
+        boolean("ssl.allow.san.changes").default("false");
+        list("ssl.cipher.suites").default("").dynamic();
+        string("ssl.client.auth").default("none").one_of(&["required", "requested", "none"]).dynamic();
+        list("ssl.enabled.protocols").default("TLSv1.2,TLSv1.3").dynamic();
+        string("ssl.endpoint.identification.algorithm").default("https").dynamic();
+        class("ssl.engine.factory.class").dynamic();
+        password("ssl.key.password").dynamic();
+        string("ssl.keymanager.algorithm").default("SunX509").dynamic();
+        password("ssl.keystore.certificate.chain").dynamic();
+        password("ssl.keystore.key").dynamic();
+        string("ssl.keystore.location").dynamic();
+        password("ssl.keystore.password").dynamic();
+        string("ssl.keystore.type").default("JKS").dynamic();
+        string("ssl.principal.mapping.rules").default("DEFAULT");
+        string("ssl.protocol").default("TLSv1.3").dynamic();
+        string("ssl.provider").dynamic();
+        string("ssl.secure.random.implementation").dynamic();
+        string("ssl.trustmanager.algorithm").default("PKIX").dynamic();
+        password("ssl.truststore.certificates").dynamic();
+        string("ssl.truststore.location").dynamic();
+        password("ssl.truststore.password").dynamic();
+        string("ssl.truststore.type").default("JKS").dynamic();
+    }
+    ignored("Klamm has no authentication") => {
+        int("connection.failed.authentication.delay.ms").default("100").at_least(0);
+        long("connections.max.reauth.ms").default("0");
+        long("delegation.token.expiry.check.interval.ms").default("3600000").at_least(1);
+        long("delegation.token.expiry.time.ms").default("86400000").at_least(1);
+        long("delegation.token.max.lifetime.ms").default("604800000").at_least(1);
+        password("delegation.token.secret.key");
+        class("principal.builder.class")
+            .default("org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder")
+            .dynamic();
+        class("sasl.client.callback.handler.class");
+        list("sasl.enabled.mechanisms").default("GSSAPI").dynamic();
+        password("sasl.jaas.config").dynamic();
+        string("sasl.kerberos.kinit.cmd").default("/usr/bin/kinit").dynamic();
+        long("sasl.kerberos.min.time.before.relogin").default("60000").dynamic();
+        list("sasl.kerberos.principal.to.local.rules").default("DEFAULT").dynamic();
+        string("sasl.kerberos.service.name").dynamic();
+        double("sasl.kerberos.ticket.renew.jitter").default("0.05").dynamic();
+        double("sasl.kerberos.ticket.renew.window.factor").default("0.8").dynamic();
+        class("sasl.login.callback.handler.class");
+        class("sasl.login.class");
+        int("sasl.login.connect.timeout.ms");
+        int("sasl.login.read.timeout.ms");
+        short("sasl.login.refresh.buffer.seconds").default("300").dynamic();
+        short("sasl.login.refresh.min.period.seconds").default("60").dynamic();
+        double("sasl.login.refresh.window.factor").default("0.8").dynamic();
+        double("sasl.login.refresh.window.jitter").default("0.05").dynamic();
+        long("sasl.login.retry.backoff.max.ms").default("10000");
+        long("sasl.login.retry.backoff.ms").default("100");
+        string("sasl.mechanism.controller.protocol").default("GSSAPI");
+        string("sasl.mechanism.inter.broker.protocol").default("GSSAPI").dynamic();
+        string("sasl.oauthbearer.assertion.algorithm").default("RS256").one_of(&["ES256", "RS256"]).any_case();
+        string("sasl.oauthbearer.assertion.claim.aud");
+        int("sasl.oauthbearer.assertion.claim.exp.seconds").default("300").between(0, 86400);
+        string("sasl.oauthbearer.assertion.claim.iss");
+        boolean("sasl.oauthbearer.assertion.claim.jti.include").default("false");
+        int("sasl.oauthbearer.assertion.claim.nbf.seconds").default("60").between(0, 3600);
+        string("sasl.oauthbearer.assertion.claim.sub");
+        string("sasl.oauthbearer.assertion.file");
+        string("sasl.oauthbearer.assertion.private.key.file");
+        password("sasl.oauthbearer.assertion.private.key.passphrase");
+        string("sasl.oauthbearer.assertion.template.file");
+        string("sasl.oauthbearer.client.credentials.client.id");
+        password("sasl.oauthbearer.client.credentials.client.secret");
+        int("sasl.oauthbearer.clock.skew.seconds").default("30");
+        list("sasl.oauthbearer.expected.audience").default("");
+        string("sasl.oauthbearer.expected.issuer");
+        long("sasl.oauthbearer.jwks.endpoint.refresh.ms").default("3600000");
+        long("sasl.oauthbearer.jwks.endpoint.retry.backoff.max.ms").default("10000");
+        long("sasl.oauthbearer.jwks.endpoint.retry.backoff.ms").default("100");
+        string("sasl.oauthbearer.jwks.endpoint.url");
+        class("sasl.oauthbearer.jwt.retriever.class")
+            .default("org.apache.kafka.common.security.oauthbearer.DefaultJwtRetriever");
+        class("sasl.oauthbearer.jwt.validator.class")
+            .default("org.apache.kafka.common.security.oauthbearer.DefaultJwtValidator");
+        string("sasl.oauthbearer.scope");
+        string("sasl.oauthbearer.scope.claim.name").default("scope");
+        string("sasl.oauthbearer.sub.claim.name").default("sub");
+        string("sasl.oauthbearer.token.endpoint.url");
+        class("sasl.server.callback.handler.class");
+        int("sasl.server.max.receive.size").default("524288");
+    }
+    ignored("Klamm has no tiered storage") => {
+        boolean("follower.fetch.last.tiered.offset.enable").default("false").dynamic();
+        long("log.local.retention.bytes").default("-2").at_least(-2).dynamic();
+        long("log.local.retention.ms").default("-2").at_least(-2).dynamic();
+        int("remote.fetch.max.wait.ms").default("500").at_least(1).dynamic();
+        long("remote.list.offsets.request.timeout.ms").default("30000").at_least(1).dynamic();
+        long("remote.log.index.file.cache.total.size.bytes").default("1073741824").at_least(1).dynamic();
+        long("remote.log.index.file.cache.ttl.ms").default("900000").at_least(-1).internal();
+        int("remote.log.manager.copier.thread.pool.size").default("10").at_least(1).dynamic();
+        long("remote.log.manager.copy.max.bytes.per.second").default(UNLIMITED).at_least(1).dynamic();
+        int("remote.log.manager.copy.quota.window.num").default("11").at_least(1);
+        int("remote.log.manager.copy.quota.window.size.seconds").default("1").at_least(1);
+        int("remote.log.manager.expiration.thread.pool.size").default("10").at_least(1).dynamic();
+        long("remote.log.manager.fetch.max.bytes.per.second").default(UNLIMITED).at_least(1).dynamic();
+        int("remote.log.manager.fetch.quota.window.num").default("11").at_least(1);
+        int("remote.log.manager.fetch.quota.window.size.seconds").default("1").at_least(1);
+        int("remote.log.manager.follower.thread.pool.size").default("2").at_least(1).dynamic();
+        long("remote.log.manager.task.interval.ms").default("30000").at_least(1);
+        long("remote.log.manager.task.retry.backoff.max.ms").default("30000").at_least(1).internal();
+        long("remote.log.manager.task.retry.backoff.ms").default("500").at_least(1).internal();
+        double("remote.log.manager.task.retry.jitter").default("0.2").internal();
+        int("remote.log.manager.thread.pool.size").default("2").at_least(1);
+        int("remote.log.metadata.custom.metadata.max.bytes").default("128").at_least(0);
+        string("remote.log.metadata.manager.class.name")
+            .default("org.apache.kafka.server.log.remote.metadata.storage.TopicBasedRemoteLogMetadataManager");
+        string("remote.log.metadata.manager.class.path");
+        string("remote.log.metadata.manager.impl.prefix").default("rlmm.config.");
+        string("remote.log.metadata.manager.listener.name");
+        int("remote.log.reader.max.pending.tasks").default("100").at_least(1);
+        int("remote.log.reader.threads").default("10").at_least(1).dynamic();
+        string("remote.log.storage.manager.class.name");
+        string("remote.log.storage.manager.class.path");
+        string("remote.log.storage.manager.impl.prefix").default("rsm.config.");
+        boolean("remote.log.storage.system.enable").default("false");
+    }
+    ignored("Klamm has no share groups") => {
+        int("group.share.assignment.interval.ms").default("1000").at_least(0).dynamic();
+        list("group.share.assignors").default("simple");
+        int("group.share.delivery.count.limit").default("5").between(2, 10);
+        int("group.share.heartbeat.interval.ms").default("5000").at_least(1);
+        int("group.share.initialize.retry.interval.ms").default("30000").at_least(1).internal();
+        int("group.share.max.assignment.interval.ms").default("15000").at_least(0);
+        int("group.share.max.delivery.count.limit").default("10").between(5, 25);
+        int("group.share.max.heartbeat.interval.ms").default("15000").at_least(1);
+        int("group.share.max.partition.max.record.locks").default("4000").between(2000, 10000);
+        int("group.share.max.record.lock.duration.ms").default("60000").between(30000, 3600000);
+        int("group.share.max.session.timeout.ms").default("60000").at_least(1);
+        int("group.share.max.share.sessions").default("2000").at_least(1);
+        int("group.share.max.size").default("200").between(1, 1000);
+        int("group.share.min.assignment.interval.ms").default("0").at_least(0);
+        int("group.share.min.delivery.count.limit").default("2").between(2, 5);
+        int("group.share.min.heartbeat.interval.ms").default("5000").at_least(1);
+        int("group.share.min.partition.max.record.locks").default("100").between(100, 2000);
+        int("group.share.min.record.lock.duration.ms").default("15000").between(1000, 30000);
+        int("group.share.min.session.timeout.ms").default("45000").at_least(1);
+        int("group.share.partition.max.record.locks").default("2000").between(100, 10000);
+        string("group.share.persister.class.name")
+            .default("org.apache.kafka.server.share.persister.DefaultStatePersister")
+            .internal();
+        int("group.share.record.lock.duration.ms").default("30000").between(1000, 3600000);
+        int("group.share.session.timeout.ms").default("45000").at_least(1);
+        int("share.coordinator.append.linger.ms").default("-1").at_least(-1);
+        int("share.coordinator.cached.buffer.max.bytes").default("1048588").at_least(524288).dynamic();
+        int("share.coordinator.cold.partition.snapshot.interval.ms").default("300000").at_least(1).internal();
+        int("share.coordinator.load.buffer.size").default("5242880").at_least(1);
+        int("share.coordinator.snapshot.update.records.per.snapshot").default("500").between(0, 500);
+        int("share.coordinator.state.topic.compression.codec").default("0");
+        short("share.coordinator.state.topic.min.isr").default("2").at_least(1);
+        int("share.coordinator.state.topic.num.partitions").default("50").at_least(1);
+        int("share.coordinator.state.topic.prune.interval.ms").default("300000").at_least(1).internal();
+        short("share.coordinator.state.topic.replication.factor").default("3").at_least(1);
+        int("share.coordinator.state.topic.segment.bytes").default("104857600").at_least(1);
+        int("share.coordinator.threads").default("1").at_least(1);
+        int("share.coordinator.write.timeout.ms").default("5000").at_least(1);
+        int("share.fetch.purgatory.purge.interval.requests").default("1000");
+    }
+    ignored(CLASSIC_GROUPS_ONLY) => {
+        int("group.consumer.assignment.interval.ms").default("1000").at_least(0).dynamic();
+        list("group.consumer.assignors").default("uniform,range");
+        int("group.consumer.max.assignment.interval.ms").default("15000").at_least(0);
+        int("group.consumer.max.heartbeat.interval.ms").default("15000").at_least(1);
+        int("group.consumer.max.session.timeout.ms").default("60000").at_least(1);
+        string("group.consumer.migration.policy")
+            .default("bidirectional")
+            .one_of(&["disabled", "downgrade", "upgrade", "bidirectional"])
+            .any_case();
+        int("group.consumer.min.assignment.interval.ms").default("0").at_least(0);
+        int("group.consumer.min.heartbeat.interval.ms").default("5000").at_least(1);
+        int("group.consumer.min.session.timeout.ms").default("45000").at_least(1);
+        int("group.consumer.regex.refresh.interval.ms").default("600000").at_least(10000).internal();
+        list("group.coordinator.rebalance.protocols")
+            .default("classic,consumer,streams")
+            .one_of(&["consumer", "classic", "share", "streams"]);
+        int("group.streams.assignment.interval.ms").default("1000").at_least(0).dynamic();
+        int("group.streams.heartbeat.interval.ms").default("5000").at_least(1);
+        int("group.streams.initial.rebalance.delay.ms").default("3000").at_least(0);
+        int("group.streams.max.assignment.interval.ms").default("15000").at_least(0);
+        int("group.streams.max.heartbeat.interval.ms").default("15000").at_least(1);
+        int("group.streams.max.session.timeout.ms").default("60000").at_least(1);
+        int("group.streams.max.size").default("2147483647").at_least(1);
+        int("group.streams.max.standby.replicas").default("2").at_least(0);
+        int("group.streams.min.assignment.interval.ms").default("0").at_least(0);
+        int("group.streams.min.heartbeat.interval.ms").default("5000").at_least(1);
+        int("group.streams.min.session.timeout.ms").default("45000").at_least(1);
+        int("group.streams.num.standby.replicas").default("0").at_least(0);
+        int("group.streams.session.timeout.ms").default("45000").at_least(1);
+    }
+    ignored(NO_TRANSACTIONS) => {
+        int("add.partitions.to.txn.retry.backoff.max.ms").default("100").at_least(0);
+        int("add.partitions.to.txn.retry.backoff.ms").default("20").at_least(1);
+        int("transaction.remove.expired.transaction.cleanup.interval.ms").default("3600000").at_least(1);
+        int("transaction.state.log.load.buffer.size").default("5242880").at_least(1);
+        boolean("transaction.two.phase.commit.enable").default("false");
+    }
+    ignored(NO_COMPACTION) => {
+        double("log.cleaner.io.buffer.load.factor").default("0.9").dynamic();
+        int("log.cleaner.io.buffer.size").default("524288").at_least(0).dynamic();
+        double("log.cleaner.io.max.bytes.per.second").default("1.7976931348623157E308").dynamic();
+        int("log.cleaner.threads").default("1").at_least(0).dynamic();
+    }
+    ignored("Klamm has no quotas or throttles") => {
+        int("alter.log.dirs.replication.quota.window.num").default("11").at_least(1);
+        int("alter.log.dirs.replication.quota.window.size.seconds").default("1").at_least(1);
+        class("client.quota.callback.class");
+        int("controller.quota.window.num").default("11").at_least(1);
+        int("controller.quota.window.size.seconds").default("1").at_least(1);
+        int("max.connection.creation.rate").default("2147483647").at_least(0).dynamic();
+        int("max.connections.per.ip").default("2147483647").at_least(0).dynamic();
+        string("max.connections.per.ip.overrides").default("").dynamic();
+        int("quota.window.num").default("11").at_least(1);
+        int("quota.window.size.seconds").default("1").at_least(1);
+        int("replication.quota.window.num").default("11").at_least(1);
+        int("replication.quota.window.size.seconds").default("1").at_least(1);
+    }
+    ignored("Klamm uses each codec's usual level") => {
+        int("compression.gzip.level").default("-1").between(1, 9).dynamic();
+        int("compression.lz4.level").default("9").between(1, 17).dynamic();
+        int("compression.zstd.level").default("3").between(-131072, 22).dynamic();
+    }
+    ignored("Klamm grows segment files as it writes") => {
+        boolean("log.preallocate").default("false").dynamic();
+    }
+    ignored("Klamm has none of Kafka's metrics") => {
+        long("controller.performance.always.log.threshold.ms").default("2000").at_least(0).internal();
+        long("controller.performance.sample.period.ms").default("60000").at_least(100).internal();
+        int("kafka.metrics.polling.interval.secs").default("10").at_least(1);
+        list("kafka.metrics.reporters").default("");
+        list("metric.reporters").default("org.apache.kafka.common.metrics.JmxReporter").dynamic();
+        int("metrics.num.samples").default("2").at_least(1);
+        string("metrics.recording.level").default("INFO");
+        long("metrics.sample.window.ms").default("30000").at_least(1);
+        int("telemetry.max.bytes").default("1048576").at_least(1);
+    }
+    ignored("Klamm has one data folder per node") => {
+        list("cordoned.log.dirs").default("").dynamic();
+        long("log.dir.failure.timeout.ms").default("30000").at_least(1);
+        int("num.replica.alter.log.dirs.threads");
+    }
+    ignored("Klamm sizes its own threads, queues and sockets") => {
+        int("background.threads").default("10").at_least(1).dynamic();
+        int("delete.records.purgatory.purge.interval.requests").default("1");
+        int("fetch.purgatory.purge.interval.requests").default("1000");
+        int("group.coordinator.append.linger.ms").default("-1").at_least(-1);
+        int("group.coordinator.background.threads").default("2").at_least(1);
+        int("group.coordinator.cached.buffer.max.bytes").default("1048588").at_least(524288).dynamic();
+        int("group.coordinator.threads").default("4").at_least(1);
+        int("num.io.threads").default("8").at_least(1).dynamic();
+        int("num.network.threads").default("3").at_least(1).dynamic();
+        int("num.recovery.threads.per.data.dir").default("2").at_least(1).dynamic();
+        int("producer.purgatory.purge.interval.requests").default("1000");
+        long("queued.max.request.bytes").default("-1");
+        int("queued.max.requests").default("500").at_least(1);
+        int("replica.socket.receive.buffer.bytes").default("65536");
+        long("socket.connection.setup.timeout.max.ms").default("30000");
+        long("socket.connection.setup.timeout.ms").default("10000");
+        int("socket.listen.backlog.size").default("50").at_least(1);
+        int("socket.receive.buffer.bytes").default("102400");
+        int("socket.send.buffer.bytes").default("102400");
+    }
+    ignored("Klamm's controller quorum has a log and a protocol of its own") => {
+        int("controller.quorum.append.linger.ms").default("25").at_least(0);
+        boolean("controller.quorum.auto.join.enable").default("false");
+        int("controller.quorum.fetch.max.bytes").default("1048576").at_least(1);
+        int("controller.quorum.fetch.snapshot.max.bytes").default("1048576").at_least(1);
+        int("controller.socket.timeout.ms").default("30000");
+        long("internal.metadata.delete.delay.millis").default("60000").internal();
+        int("internal.metadata.log.segment.bytes").internal();
+        int("internal.metadata.max.batch.size.in.bytes").default("8388608").internal();
+        int("metadata.log.segment.bytes").default("1073741824").at_least(8388608);
+        long("metadata.log.segment.ms").default("604800000");
+        int("metadata.max.idle.interval.ms").default("500").at_least(0);
+        long("metadata.max.retention.bytes").default("104857600");
+        long("metadata.max.retention.ms").default("604800000");
+    }
+    ignored("consumers always read from the leader") => {
+        string("replica.selector.class");
+    }
+    ignored("Klamm stores offsets uncompressed") => {
+        int("offsets.topic.compression.codec").default("0");
+    }
+    ignored("it steers a part of Kafka's start that Klamm does not have") => {
+        list("early.start.listeners");
+        long("server.max.startup.time.ms").default(UNLIMITED).at_least(0).internal();
+        boolean("unstable.api.versions.enable").default("false").internal();
+        boolean("unstable.feature.versions.enable").default("false").internal();
+    }
+};
