@@ -1,1 +1,22 @@
-//! Internal to Klamm: connections that carry requests and replies.
+//! Connections that carry requests and replies. This crate is internal to Klamm, and does not know what they mean.
+//!
+//! [`serve`] is the answering side and [`Connection`] the asking side. Both pipeline, and both keep a connection's
+//! replies in the order of its requests.
+
+mod connection;
+mod error;
+mod frames;
+mod incoming;
+mod internal;
+mod peer;
+mod pipeline;
+mod server;
+mod versions;
+
+pub use connection::Connection;
+pub use error::{Refusal, RpcError};
+pub use incoming::{Incoming, Responder};
+pub use internal::Internal;
+pub use peer::Peer;
+pub use server::{Limits, MAX_OVERLAPPING_REQUESTS, Reply, Service, serve};
+pub use versions::answer_api_versions;

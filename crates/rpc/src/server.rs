@@ -1,0 +1,250 @@
+//! The answering side of a connection.
+//!
+//! Requests take effect, and are answered, in the order in which they came. A request starts only when those before
+//! it are answered, with one exception: appends may overlap the wait for earlier appends to be replicated. A peer
+//! that does not read its replies is not read from.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use klamm_host::{Address, Host, Instant, Listener, Outgoing, Stream};
+
+use crate::frames::{FrameError, Frames};
+use crate::{Incoming, Refusal};
+
+/// The most requests of one connection that can be waiting for their replies.
+pub const MAX_OVERLAPPING_REQUESTS: usize = 256;
+/// No request starts while this much waits to be sent.
+const MAX_UNSENT_BYTES: usize = 64 << 10;
+/// Accepting fails while the process is out of files, and would spin.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
+
+/// What answers the requests of one connection.
+pub trait Service: Send + 'static {
+    /// An error closes the connection.
+    fn handle(&mut self, request: Incoming) -> Result<Reply, Refusal>;
+
+    /// A limit for one API, where it is below [`Limits::max_frame_bytes`].
+    fn max_frame_bytes(&self, _key: i16) -> usize {
+        usize::MAX
+    }
+
+    /// Whether a request of this API may start while earlier ones are [`Reply::Settling`].
+    fn overlaps(&self, _key: i16) -> bool {
+        false
+    }
+
+    /// A request has arrived that must wait for the reply in progress.
+    fn request_is_queued(&mut self) {}
+
+    /// The connection is being closed because of what the peer sent.
+    fn refused(&mut self, _refusal: &Refusal) {}
+}
+
+pub enum Reply {
+    /// The request has no reply.
+    Nothing,
+    Now(Outgoing),
+    /// The request is still being carried out. The future is dropped if the connection closes.
+    Later(BoxFuture<'static, Result<Outgoing, Refusal>>),
+    /// The request has had its whole effect, and only waits to learn the outcome.
+    Settling(BoxFuture<'static, Result<Outgoing, Refusal>>),
+}
+
+impl Reply {
+    pub fn later(reply: impl Future<Output = Result<Outgoing, Refusal>> + Send + 'static) -> Self {
+        Self::Later(Box::pin(reply))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub max_frame_bytes: usize,
+    /// Further connections wait in the listener's queue.
+    pub max_connections: usize,
+    /// A connection that neither moves bytes nor waits for a reply for this long is closed.
+    pub max_idle: Duration,
+}
+
+/// Serves each connection on a task of its own, with the service that `open` makes for its peer.
+/// Dropping the future closes the listener and every connection.
+pub async fn serve<S: Service>(host: Host, listener: Listener, limits: Limits, mut open: impl FnMut(Address) -> S) {
+    let mut connections = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            biased;
+            Some(()) = connections.next() => {}
+            accepted = listener.accept(), if connections.len() < limits.max_connections.max(1) => match accepted {
+                Ok(stream) => {
+                    let service = open(stream.peer());
+                    connections.push(host.spawn(Exchange::new(host.clone(), stream, limits, service).run()));
+                }
+                Err(_) => host.sleep(ACCEPT_BACKOFF).await,
+            },
+        }
+    }
+}
+
+enum End {
+    /// The peer left or fell silent, which is nobody's fault.
+    Gone,
+    Refused(Refusal),
+}
+
+impl From<FrameError> for End {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::Closed | FrameError::Io(_) => Self::Gone,
+            FrameError::CutShort | FrameError::BadSize { .. } => Self::Refused(Refusal(error.to_string())),
+        }
+    }
+}
+
+impl From<Refusal> for End {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+struct Exchange<S> {
+    host: Host,
+    stream: Stream,
+    limits: Limits,
+    service: S,
+    frames: Frames,
+    /// A request that has arrived and may not start yet. Nothing more is read until it has.
+    queued: Option<Incoming>,
+    replies: VecDeque<Reply>,
+    outgoing: Outgoing,
+    last_active: Instant,
+    idle_timer: BoxFuture<'static, ()>,
+}
+
+impl<S: Service> Exchange<S> {
+    fn new(host: Host, stream: Stream, limits: Limits, service: S) -> Self {
+        Self {
+            last_active: host.now(),
+            idle_timer: host.sleep(limits.max_idle),
+            host,
+            stream,
+            limits,
+            service,
+            frames: Frames::new(),
+            queued: None,
+            replies: VecDeque::new(),
+            outgoing: Outgoing::default(),
+        }
+    }
+
+    async fn run(mut self) {
+        let ended = poll_fn(|context| match self.advance(context) {
+            Ok(()) => Poll::Pending,
+            Err(end) => {
+                // Requests before the bad one were carried out, so their replies go if they can.
+                let _ = self.stream.poll_write(context, &mut self.outgoing);
+                Poll::Ready(end)
+            }
+        });
+        if let End::Refused(refusal) = ended.await {
+            self.service.refused(&refusal);
+        }
+    }
+
+    /// Does all that can be done without waiting. Replies to requests that arrived together leave together.
+    fn advance(&mut self, context: &mut Context<'_>) -> Result<(), End> {
+        let mut active = false;
+        loop {
+            while self.start_requests()? | self.finish_replies(context)? {}
+            let unsent = self.outgoing.len();
+            if unsent > 0
+                && let Poll::Ready(Err(_)) = self.stream.poll_write(context, &mut self.outgoing)
+            {
+                return Err(End::Gone);
+            }
+            let wrote = self.outgoing.len() < unsent;
+            active |= wrote;
+            match self.queued {
+                Some(_) if wrote => {}
+                None if self.frames.poll_fill(context, &self.stream)?.is_ready() => active = true,
+                _ => return self.check_idle(context, active),
+            }
+        }
+    }
+
+    /// Starts every request that has arrived and may start, and says whether there was one.
+    fn start_requests(&mut self) -> Result<bool, End> {
+        let mut started = false;
+        loop {
+            let is_new = self.queued.is_none();
+            let Some(request) = self.next_request()? else { return Ok(started) };
+            if !self.may_start(&request) {
+                self.queued = Some(request);
+                if is_new || started {
+                    self.service.request_is_queued();
+                }
+                return Ok(started);
+            }
+            started = true;
+            match self.service.handle(request)? {
+                Reply::Now(frame) if self.replies.is_empty() => self.outgoing.append(frame),
+                Reply::Nothing => {}
+                reply => self.replies.push_back(reply),
+            }
+        }
+    }
+
+    fn next_request(&mut self) -> Result<Option<Incoming>, End> {
+        if let Some(request) = self.queued.take() {
+            return Ok(Some(request));
+        }
+        let most = self.limits.max_frame_bytes;
+        let frame = self.frames.take(|key| key.map_or(most, |key| self.service.max_frame_bytes(key).min(most)))?;
+        Ok(frame.map(Incoming::parse).transpose()?)
+    }
+
+    fn may_start(&self, request: &Incoming) -> bool {
+        self.outgoing.len() < MAX_UNSENT_BYTES
+            && match self.replies.back() {
+                None => true,
+                Some(Reply::Later(_)) => false,
+                Some(_) => self.replies.len() < MAX_OVERLAPPING_REQUESTS && self.service.overlaps(request.header.key),
+            }
+    }
+
+    /// Moves the replies that are ready, in order, to `outgoing`, and says whether there was one.
+    fn finish_replies(&mut self, context: &mut Context<'_>) -> Result<bool, End> {
+        let waiting = self.replies.len();
+        while let Some(reply) = self.replies.front_mut() {
+            match reply {
+                Reply::Nothing => {}
+                Reply::Now(frame) => self.outgoing.append(std::mem::take(frame)),
+                Reply::Later(future) | Reply::Settling(future) => match future.as_mut().poll(context) {
+                    Poll::Ready(frame) => self.outgoing.append(frame?),
+                    Poll::Pending => break,
+                },
+            }
+            self.replies.pop_front();
+        }
+        Ok(self.replies.len() < waiting)
+    }
+
+    /// The timer is set anew only when it fires, which keeps it off the path of each request.
+    fn check_idle(&mut self, context: &mut Context<'_>, active: bool) -> Result<(), End> {
+        let now = self.host.now();
+        if active || !self.replies.is_empty() {
+            self.last_active = now;
+        }
+        while self.idle_timer.as_mut().poll(context).is_ready() {
+            let deadline = self.last_active + self.limits.max_idle;
+            if deadline <= now {
+                return Err(End::Gone);
+            }
+            self.idle_timer = self.host.sleep_until(deadline.max(self.host.now() + Duration::from_millis(1)));
+        }
+        Ok(())
+    }
+}
