@@ -8,6 +8,8 @@ mod host;
 mod latest;
 mod net;
 mod outgoing;
+#[cfg(feature = "real")]
+pub mod real;
 mod task;
 mod time;
 
