@@ -1,3 +1,27 @@
 //! Chores: compatibility runs, benchmarks and planted bugs.
 
-fn main() {}
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod compat;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Klamm's chores. Each exits with 0 when all is well, 1 when a check failed, and 2 when it could not run.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Runs outside Kafka clients against a cluster while its brokers are killed
+    Compat(compat::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Chore::parse() {
+        Chore::Compat(args) => compat::run(args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
