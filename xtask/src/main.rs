@@ -14,14 +14,22 @@ use clap::Parser;
 enum Chore {
     /// Runs outside Kafka clients against a cluster while its brokers are killed
     Compat(compat::Args),
+    /// Installs Apache Kafka and prints its Java class path, for running its tools
+    ClassPath,
 }
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Compat(args) => compat::run(args),
+        Chore::ClassPath => print_class_path(),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+fn print_class_path() -> anyhow::Result<ExitCode> {
+    println!("{}", xtask::install::kafka_class_path()?);
+    Ok(ExitCode::SUCCESS)
 }
