@@ -16,7 +16,7 @@ settings! {
         /// This node's number, unique among the cluster's brokers and controllers.
         node_id: NodeId = int("node.id").required().at_least(0);
         /// Whether this node is a broker, a controller or both.
-        process_roles: Roles = list("process.roles").required().one_of(&["BROKER", "CONTROLLER"]);
+        process_roles: Roles = list("process.roles").required().one_of(&["broker", "controller"]);
         /// The broker's failure zone. A partition's replicas are spread over zones.
         broker_rack: Option<String> = string("broker.rack");
 
