@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod bench;
 mod compat;
 
 use std::process::ExitCode;
@@ -12,6 +13,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Measures Klamm beside Apache Kafka, in about six minutes
+    Bench(bench::Args),
     /// Runs outside Kafka clients against a cluster while its brokers are killed
     Compat(compat::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
@@ -20,6 +23,7 @@ enum Chore {
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
+        Chore::Bench(args) => bench::run(args),
         Chore::Compat(args) => compat::run(args),
         Chore::ClassPath => print_class_path(),
     };

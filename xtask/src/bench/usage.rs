@@ -1,0 +1,66 @@
+//! What processes have used, from Linux's `/proc`.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+/// User plus system time, over all threads of all of `pids`.
+pub fn cpu_time(pids: &[u32]) -> Result<Duration> {
+    let ticks = sum_over(pids, "stat", cpu_ticks)?;
+    Ok(Duration::from_secs_f64(ticks as f64 / rustix::param::clock_ticks_per_second() as f64))
+}
+
+/// The sum of each process's highest resident set.
+pub fn peak_rss_mib(pids: &[u32]) -> Result<f64> {
+    Ok(sum_over(pids, "status", |status| kib(status, "VmHWM:"))? as f64 / 1024.0)
+}
+
+/// The processor, the cores and the memory, for the head of a report.
+pub fn machine() -> Result<String> {
+    let processors = fs::read_to_string("/proc/cpuinfo").context("the benchmark needs Linux's /proc")?;
+    let model = processors.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
+    let memory = kib(&fs::read_to_string("/proc/meminfo")?, "MemTotal:").context("/proc/meminfo has no total")?;
+    let cores = std::thread::available_parallelism()?;
+    Ok(format!("{cores} cores of {}, {} GiB", model.unwrap_or(std::env::consts::ARCH), memory.div_ceil(1 << 20)))
+}
+
+/// The disk space that a folder takes. What is deleted during the count is not counted.
+pub fn disk_bytes(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(found) if found.is_dir() => disk_bytes(&entry.path()),
+        Ok(found) => found.blocks() * 512,
+        Err(_) => 0,
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
+}
+
+fn sum_over(pids: &[u32], file: &str, parse: impl Fn(&str) -> Option<u64>) -> Result<u64> {
+    let read = |pid| {
+        let path = format!("/proc/{pid}/{file}");
+        fs::read_to_string(&path).ok().as_deref().and_then(&parse).with_context(|| format!("cannot read {path}"))
+    };
+    pids.iter().map(read).sum()
+}
+
+/// The program's name comes before the numbers, and may hold spaces and brackets.
+fn cpu_ticks(stat: &str) -> Option<u64> {
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace().skip(11).map(str::parse::<u64>);
+    Some(fields.next()?.ok()? + fields.next()?.ok()?)
+}
+
+fn kib(table: &str, label: &str) -> Option<u64> {
+    table.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cpu_time_is_user_plus_system_whatever_the_name() {
+        assert_eq!(cpu_ticks("7 (a) b (c) S 1 7 7 0 -1 4194304 100 0 3 0 250 40 9 9 20 0"), Some(290));
+    }
+}
