@@ -1,29 +1,195 @@
-//! What a client reports.
+//! What a client reports. Every event names the client by its `client.id`, since one process may hold several.
 
 use std::fmt;
 
+use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicPartition};
 use serde::Serialize;
 
-use crate::Severity;
+use crate::{Listed, Severity};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum ClientEvent {}
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The producer gave a batch up. With `outcome_unknown`, its records may be in the log all the same.
+    SendFailed {
+        client: String,
+        partition: TopicPartition,
+        records: u32,
+        outcome_unknown: bool,
+        reason: String,
+    },
+    /// A batch's `attempt`th send failed, and it will be sent again.
+    SendRetried {
+        client: String,
+        partition: TopicPartition,
+        records: u32,
+        attempt: u32,
+        reason: String,
+    },
+    /// A partition's sequence numbers had a gap, and start from zero under a new epoch.
+    SequenceRestarted {
+        client: String,
+        partition: TopicPartition,
+        producer_id: ProducerId,
+        epoch: ProducerEpoch,
+    },
+    PartitionsAssigned {
+        client: String,
+        group: String,
+        generation: i32,
+        partitions: Vec<TopicPartition>,
+    },
+    /// The member hands its partitions back in good order, and may still commit.
+    PartitionsRevoked {
+        client: String,
+        group: String,
+        partitions: Vec<TopicPartition>,
+        reason: String,
+    },
+    /// The member is out of its group, so others may be reading its partitions already.
+    PartitionsLost {
+        client: String,
+        group: String,
+        partitions: Vec<TopicPartition>,
+        reason: String,
+    },
+    OffsetReset {
+        client: String,
+        partition: TopicPartition,
+        offset: Offset,
+        reason: ResetReason,
+    },
+    CommitFailed {
+        client: String,
+        group: String,
+        reason: String,
+    },
+}
+
+/// Why a consumer's position jumped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ResetReason {
+    NoCommittedOffset,
+    OutOfRange {
+        position: Offset,
+    },
+    /// The leader's log parts from what the consumer read before `position`.
+    Truncated {
+        position: Offset,
+    },
+    /// The application asked for the start or the end.
+    Sought,
+}
 
 impl ClientEvent {
     pub fn severity(&self) -> Severity {
-        match *self {}
+        match self {
+            Self::SendFailed { .. } => Severity::Error,
+            Self::OffsetReset { reason: ResetReason::NoCommittedOffset | ResetReason::Sought, .. } => Severity::Detail,
+            Self::OffsetReset { .. } | Self::PartitionsLost { .. } | Self::CommitFailed { .. } => Severity::Warning,
+            Self::SendRetried { attempt: 2.., .. } => Severity::Detail,
+            Self::SendRetried { .. }
+            | Self::SequenceRestarted { .. }
+            | Self::PartitionsAssigned { .. }
+            | Self::PartitionsRevoked { .. } => Severity::Notice,
+        }
     }
 }
 
 impl fmt::Display for ClientEvent {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SendFailed { client, partition, records, outcome_unknown, reason } => {
+                let fate = if *outcome_unknown { "which may still be in the log" } else { "which is not in the log" };
+                write!(f, "producer {client:?} gave up a batch of {records} for {partition}, {fate}: {reason}")
+            }
+            Self::SendRetried { client, partition, records, attempt, reason } => write!(
+                f,
+                "producer {client:?} will resend a batch of {records} for {partition} after attempt {attempt}: {reason}"
+            ),
+            Self::SequenceRestarted { client, partition, producer_id, epoch } => write!(
+                f,
+                "producer {client:?} numbers its records for {partition} from 0 again, \
+                 as producer id {producer_id} with epoch {epoch}"
+            ),
+            Self::PartitionsAssigned { client, group, generation, partitions } => write!(
+                f,
+                "consumer {client:?} was assigned {} in generation {generation} of group {group:?}",
+                Listed(partitions)
+            ),
+            Self::PartitionsRevoked { client, group, partitions, reason } => {
+                write!(f, "consumer {client:?} hands {} back to group {group:?}: {reason}", Listed(partitions))
+            }
+            Self::PartitionsLost { client, group, partitions, reason } => {
+                write!(f, "consumer {client:?} is out of group {group:?} and lost {}: {reason}", Listed(partitions))
+            }
+            Self::OffsetReset { client, partition, offset, reason } => {
+                write!(f, "consumer {client:?} moved to offset {offset} of {partition}: {reason}")
+            }
+            Self::CommitFailed { client, group, reason } => {
+                write!(f, "consumer {client:?} could not commit for group {group:?}: {reason}")
+            }
+        }
+    }
+}
+
+impl fmt::Display for ResetReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoCommittedOffset => f.write_str("there is no committed offset"),
+            Self::OutOfRange { position } => write!(f, "offset {position} is outside the log"),
+            Self::Truncated { position } => write!(f, "the log was truncated below offset {position}"),
+            Self::Sought => f.write_str("the application asked for it"),
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ProducerView {}
+pub struct ProducerView {
+    pub client: String,
+    /// `None` without idempotence, and until a broker has given one.
+    pub producer_id: Option<ProducerId>,
+    /// The part of `buffer.memory` in use.
+    pub buffered_bytes: u64,
+    /// The partitions that were ever sent to.
+    pub partitions: Vec<ProducerPartitionView>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ConsumerView {}
+pub struct ProducerPartitionView {
+    pub partition: TopicPartition,
+    /// The leader as far as the producer knows.
+    pub leader: Option<NodeId>,
+    pub epoch: Option<ProducerEpoch>,
+    pub next_sequence: Option<i32>,
+    pub waiting_records: u64,
+    pub records_in_flight: u64,
+    pub acknowledged_records: u64,
+    pub failed_records: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ConsumerView {
+    pub client: String,
+    pub group: Option<String>,
+    pub member_id: Option<String>,
+    pub generation: Option<i32>,
+    pub partitions: Vec<ConsumerPartitionView>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ConsumerPartitionView {
+    pub partition: TopicPartition,
+    /// The next offset that the application will be given.
+    pub position: Option<Offset>,
+    /// The leader epoch of the last record that it was given.
+    pub leader_epoch: Option<LeaderEpoch>,
+    pub committed: Option<Offset>,
+    pub high_watermark: Option<Offset>,
+    pub paused: bool,
+    /// Fetched, and not yet given to the application.
+    pub buffered_bytes: u64,
+}

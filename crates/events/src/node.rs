@@ -1,26 +1,93 @@
-//! What a node reports.
+//! What a node reports of itself.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use klamm_wire::{BrokerEpoch, NodeId, Offset, TopicPartition};
 use serde::Serialize;
 
 use crate::Severity;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum NodeEvent {}
+pub enum NodeEvent {
+    /// Registering has been tried for a while, and goes on.
+    WaitingToRegister {
+        cause: String,
+    },
+    Serving {
+        epoch: BrokerEpoch,
+        partitions: usize,
+    },
+    QuorumLost {
+        cause: String,
+    },
+    QuorumFound,
+    HandingOver,
+    /// The controller did not confirm that leadership has moved, so the broker stops without that.
+    HandOverFailed,
+    Stopped,
+    ConnectionRefused {
+        peer: String,
+        cause: String,
+    },
+    LeaderUnreachable {
+        leader: NodeId,
+        cause: String,
+    },
+    PartitionRemoved {
+        partition: TopicPartition,
+    },
+    ReadFailed {
+        partition: TopicPartition,
+        cause: String,
+    },
+}
 
 impl NodeEvent {
     pub fn severity(&self) -> Severity {
-        match *self {}
+        match self {
+            Self::PartitionRemoved { .. } | Self::LeaderUnreachable { .. } => Severity::Detail,
+            Self::Serving { .. } | Self::QuorumFound | Self::HandingOver | Self::Stopped => Severity::Notice,
+            Self::WaitingToRegister { .. }
+            | Self::QuorumLost { .. }
+            | Self::HandOverFailed
+            | Self::ConnectionRefused { .. } => Severity::Warning,
+            Self::ReadFailed { .. } => Severity::Error,
+        }
     }
 }
 
 impl fmt::Display for NodeEvent {
-    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {}
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WaitingToRegister { cause } => write!(f, "cannot register yet: {cause}"),
+            Self::Serving { epoch, partitions } => {
+                write!(f, "serves clients, in broker epoch {epoch} and with {partitions} partition(s)")
+            }
+            Self::QuorumLost { cause } => {
+                write!(f, "cannot reach an active controller, and serves on with what it knows: {cause}")
+            }
+            Self::QuorumFound => f.write_str("reaches an active controller again"),
+            Self::HandingOver => f.write_str("is stopping, and asks the controller to move its leaderships first"),
+            Self::HandOverFailed => f.write_str("stops without handing over: no controller confirmed it in time"),
+            Self::Stopped => f.write_str("has stopped, with every log synced"),
+            Self::ConnectionRefused { peer, cause } => write!(f, "closed the connection from {peer}: {cause}"),
+            Self::LeaderUnreachable { leader, cause } => write!(f, "cannot fetch from broker {leader}: {cause}"),
+            Self::PartitionRemoved { partition } => write!(f, "removed its copy of {partition}"),
+            Self::ReadFailed { partition, cause } => write!(f, "cannot read {partition}: {cause}"),
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct BrokerView {}
+pub struct BrokerView {
+    pub id: NodeId,
+    pub epoch: BrokerEpoch,
+    /// Whether it answers clients.
+    pub serving: bool,
+    /// How far it has followed the metadata log.
+    pub metadata_offset: Offset,
+    /// Every broker that it knows of, and whether that one is unfenced.
+    pub brokers: BTreeMap<NodeId, bool>,
+}

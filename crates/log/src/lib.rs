@@ -1,1 +1,36 @@
-//! Internal to Klamm: one partition on disk.
+//! One partition on disk: segments in Kafka's batch format, their indexes, recovery and retention.
+//! This crate is internal to Klamm, and knows nothing of the network.
+//!
+//! The caller keeps each [`Log`] under a short lock. Appends and reads of the tail only touch the page cache.
+//! Everything slower is handed out as a job ([`ColdRead`], [`Search`], [`Flush`], [`Cleanup`]) to be run in
+//! [`Host::blocking`](klamm_host::Host::blocking) without that lock. `docs/storage.md` describes the files.
+
+mod cache;
+mod error;
+mod flush;
+mod folder;
+mod formats;
+mod index;
+mod log;
+mod mark;
+mod names;
+mod read;
+mod recovery;
+mod retention;
+mod scan;
+mod search;
+mod segment;
+mod snapshot;
+mod store;
+mod summary;
+mod tail;
+mod truncate;
+mod walk;
+
+pub use error::LogError;
+pub use flush::{Flush, Flushed};
+pub use log::Log;
+pub use read::{ColdRead, Read, Records};
+pub use retention::Cleanup;
+pub use search::{Found, Search};
+pub use store::{HighWatermarks, LogStore};

@@ -1,1 +1,18 @@
-//! Internal to Klamm: what the leader and the followers of a partition decide.
+//! What the leader and the followers of a partition decide. This crate is internal to Klamm, and does no I/O.
+
+mod assignment;
+mod epochs;
+mod follower;
+mod leader;
+mod producers;
+mod progress;
+mod proposal;
+mod replica;
+
+pub use assignment::{Assignment, Member};
+pub use epochs::{EpochEnd, EpochHistory};
+pub use follower::{Answer, Position, Step, divergence};
+pub use producers::*;
+pub use progress::FollowerFetch;
+pub use proposal::{Proposal, Verdict};
+pub use replica::{Acks, Replica};

@@ -1,0 +1,76 @@
+//! What a log added up to at one offset, so that opening it need not read what lies before.
+//!
+//! A snapshot is written only once everything before its offset is synced, and truncation removes those past the
+//! cut. So any snapshot that can be read is true.
+
+use klamm_replica::{EpochHistory, Producers};
+use klamm_wire::batch::Header;
+use klamm_wire::{Offset, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::folder::{Durable, Folder};
+use crate::formats;
+use crate::mark::Mark;
+use crate::names::Name;
+use crate::summary::Summary;
+
+/// A truncation that goes back past all of these reads the log from its start.
+const SNAPSHOTS_KEPT: usize = 3;
+
+/// Everything that is derived from a log's batches, taken in order.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Derived {
+    pub epochs: EpochHistory,
+    pub producers: Producers,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub segments: Vec<Summary>,
+    pub derived: Derived,
+}
+
+impl Derived {
+    pub fn starting_at(offset: Offset) -> Self {
+        Self { epochs: EpochHistory::default(), producers: Producers::starting_at(offset) }
+    }
+
+    pub fn apply(&mut self, batch: &Header, now: Timestamp) {
+        self.epochs.assign(batch.leader_epoch(), batch.base_offset());
+        self.producers.apply(batch, now);
+    }
+}
+
+impl Snapshot {
+    /// The newest of `names` that can be read, among those whose offset is `wanted`.
+    pub fn load(folder: &Folder, names: &[Name], wanted: impl Fn(Offset) -> bool) -> Result<Option<Self>> {
+        for &name in names.iter().rev() {
+            if let Name::Snapshot(offset) = name
+                && wanted(offset)
+                && let Some(snapshot) =
+                    formats::load::<Self>(formats::SNAPSHOT, folder.disk(), &folder.path_of(name), &folder.reporter)?
+                && snapshot.mark().offset == offset
+            {
+                return Ok(Some(snapshot));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.segments.last().map(Summary::mark).unwrap_or_default()
+    }
+
+    pub fn save(&self, folder: &Folder, durable: &mut Durable) -> Result<()> {
+        let offset = self.mark().offset;
+        assert!(offset <= durable.synced.offset, "a snapshot is ahead of what is synced");
+        if offset <= durable.snapshot {
+            return Ok(());
+        }
+        folder.write(Name::Snapshot(offset), &formats::SNAPSHOT.seal(self))?;
+        durable.snapshot = offset;
+        let snapshots = folder.names()?.into_iter().filter(|name| matches!(name, Name::Snapshot(_)));
+        snapshots.rev().skip(SNAPSHOTS_KEPT).try_for_each(|name| folder.remove(name))
+    }
+}

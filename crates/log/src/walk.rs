@@ -1,0 +1,94 @@
+//! Hopping from batch to batch in a verified segment, around its damage.
+
+use klamm_wire::Offset;
+use klamm_wire::batch::Header;
+
+use crate::error::Result;
+use crate::folder::{Era, Folder};
+use crate::index::Entry;
+use crate::scan::{Damage, NARROW_WINDOW, Scanner, Step};
+use crate::segment::Segment;
+
+pub(crate) struct Walk<'a> {
+    folder: &'a Folder,
+    era: Era,
+    segment: &'a Segment,
+    scanner: Scanner,
+    damage: Vec<Damage>,
+    /// Where the walk stands.
+    pub at: Entry,
+}
+
+impl<'a> Walk<'a> {
+    /// Stands at the beginning of `segment`, after verifying it if nobody has.
+    pub fn new(folder: &'a Folder, era: Era, segment: &'a Segment) -> Result<Self> {
+        segment.verify(folder, era)?;
+        let scanner = segment.scanner(folder, segment.summary.size(), NARROW_WINDOW)?;
+        Ok(Self { folder, era, segment, scanner, damage: segment.damage(), at: segment.summary.first_entry() })
+    }
+
+    /// Moves forward to the last index entry for which `holds` is true.
+    pub fn skip_while(&mut self, holds: impl Fn(&Entry) -> bool) -> Result<()> {
+        let entry = self.segment.seek(self.folder, self.era, holds)?;
+        if entry.border.offset > self.at.border.offset {
+            self.at = entry;
+        }
+        Ok(())
+    }
+
+    /// Moves forward to the batch, or the damage, that holds `offset`.
+    pub fn skip_to(&mut self, offset: Offset) -> Result<()> {
+        self.skip_while(|entry| entry.border.offset <= offset)?;
+        while let Some(step) = self.peek()?
+            && self.after(&step).border.offset <= offset
+        {
+            self.at = self.after(&step);
+        }
+        Ok(())
+    }
+
+    /// What lies where the walk stands. `None` at the end of the segment.
+    pub fn peek(&mut self) -> Result<Option<Step>> {
+        let at = self.at.border;
+        if at.offset >= self.segment.end() {
+            return Ok(None);
+        }
+        if let Some(damage) = self.next_damage().filter(|damage| damage.from.offset <= at.offset) {
+            return Ok(Some(Step::Damage(damage)));
+        }
+        match self.scanner.header(at)? {
+            Some(header) => Ok(Some(Step::Batch(header))),
+            None => Err(self.segment.damaged(self.folder, at.offset, self.segment.end())),
+        }
+    }
+
+    pub fn after(&self, step: &Step) -> Entry {
+        match step {
+            Step::Batch(batch) => self.at.after(batch),
+            Step::Damage(damage) => Entry { border: damage.to, ..self.at },
+        }
+    }
+
+    /// Moves past the next sound batch, if it ends by `below`.
+    pub fn next_batch(&mut self, below: Offset) -> Result<Option<Header>> {
+        while let Some(step) = self.peek()?
+            && self.after(&step).border.offset <= below
+        {
+            self.at = self.after(&step);
+            if let Step::Batch(batch) = step {
+                return Ok(Some(batch));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The bytes of the batch that [`Self::next_batch`] just gave.
+    pub fn bytes_of(&mut self, batch: &Header) -> Result<&[u8]> {
+        Ok(self.scanner.bytes(self.at.border.position - batch.size() as u64, batch.size())?.unwrap_or_default())
+    }
+
+    /// The first damage that ends after where the walk stands.
+    pub fn next_damage(&self) -> Option<Damage> {
+        self.damage.get(self.damage.partition_point(|damage| damage.to.offset <= self.at.border.offset)).copied()
+    }
+}
