@@ -22,7 +22,8 @@ def report_outcome(record: Record, error: KafkaError | None, message: Message) -
     if error:
         report("failed", record.number, error)
     else:
-        report("acknowledged", record.number, message.offset())
+        offset = message.offset()
+        report("acknowledged", record.number, -1 if offset is None else offset)
 
 
 class Confluent:

@@ -13,8 +13,9 @@ pub const PARTITIONS: usize = 3;
 pub struct History {
     /// Every record below this has been handed to a producer.
     pub next_number: i64,
-    /// Each acknowledged record's offset, by number.
-    acknowledged: BTreeMap<i64, i64>,
+    /// Each acknowledged record's offset, by number. librdkafka gives none when it concludes, from the reply to a later
+    /// batch, that an earlier one was written.
+    acknowledged: BTreeMap<i64, Option<i64>>,
     /// The group that resumes has committed every record below this.
     pub committed: i64,
     pub last_probe: i64,
@@ -42,6 +43,7 @@ impl Read {
 
 impl History {
     pub fn acknowledge(&mut self, number: i64, offset: i64) -> Result<()> {
+        let offset = (offset >= 0).then_some(offset);
         ensure!(self.acknowledged.insert(number, offset).is_none(), "record {number} was acknowledged twice");
         Ok(())
     }
@@ -65,7 +67,7 @@ impl History {
     pub fn read_to_the_end(&self) -> bool {
         self.acknowledged.iter().rev().take(PARTITIONS).all(|(number, offset)| {
             let last = self.read.iter().rfind(|read| read.partition == partition_of(*number));
-            last.is_some_and(|read| read.offset >= *offset)
+            last.is_some_and(|read| read.number == *number || offset.is_some_and(|offset| read.offset >= offset))
         })
     }
 
@@ -75,12 +77,11 @@ impl History {
             let counts = |read: &&Read| read.partition == partition && !self.undecided_probes.contains(&read.number);
             let mut reads = self.read.iter().filter(counts);
             for (&number, &offset) in self.acknowledged.range(numbers.clone()) {
-                let due = Read { partition: partition_of(number), offset, number };
-                if due.partition == partition {
+                if partition_of(number) == partition {
                     match reads.next() {
-                        Some(read) if *read == due => {}
-                        Some(read) => bail!("read {read:?} in place of {due:?}"),
-                        None => bail!("never read {due:?}"),
+                        Some(read) if read.number == number && offset.is_none_or(|offset| read.offset == offset) => {}
+                        Some(read) => bail!("read {read:?} in place of record {number} at {offset:?}"),
+                        None => bail!("never read record {number} at {offset:?}"),
                     }
                 }
             }
@@ -106,11 +107,11 @@ fn partition_of(number: i64) -> usize {
 mod tests {
     use super::*;
 
-    /// Records 0, 3 and 6 were acknowledged at offsets 0, 1 and 3, and the fate of probe -1 is unknown.
+    /// Record 0 was acknowledged at offset 0, 3 with no offset, and 6 at 3. The fate of probe -1 is unknown.
     fn passes(read: &[(i64, i64)]) -> bool {
         let history = History {
             next_number: 7,
-            acknowledged: [(0, 0), (3, 1), (6, 3)].into(),
+            acknowledged: [(0, Some(0)), (3, None), (6, Some(3))].into(),
             undecided_probes: [-1].into(),
             read: read.iter().map(|&(offset, number)| Read { partition: 0, offset, number }).collect(),
             ..History::default()
