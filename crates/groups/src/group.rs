@@ -2,7 +2,7 @@
 
 use klamm_events::{CommittedView, GroupEvent, GroupView};
 use klamm_host::Instant;
-use klamm_wire::{ErrorCode, Offset, Timestamp};
+use klamm_wire::{ErrorCode, Offset, Timestamp, error_name};
 
 use crate::classic::ClassicGroup;
 use crate::offsets::Offsets;
@@ -43,7 +43,7 @@ impl Group {
         };
         if let Err(code) = admitted {
             let member = commit.identity.member;
-            turn.report(|group| GroupEvent::CommitRefused { group, member, error: format!("{code:?}") });
+            turn.report(|group| GroupEvent::CommitRefused { group, member, error: error_name(code) });
             return turn.answer(token, Err(code));
         }
 

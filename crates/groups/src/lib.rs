@@ -8,6 +8,7 @@ mod classic;
 mod group;
 mod groups;
 mod offsets;
+mod placement;
 mod records;
 mod requests;
 mod settings;
@@ -15,6 +16,7 @@ pub mod shard;
 mod turn;
 
 pub use groups::Groups;
+pub use placement::partition_for;
 pub use requests::*;
 pub use settings::*;
 pub use turn::Write;
