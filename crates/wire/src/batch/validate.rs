@@ -1,7 +1,8 @@
 //! What a leader checks before it appends a producer's batch, in Kafka's order and with its error codes.
 //!
 //! Where Kafka has no code but UNKNOWN_SERVER_ERROR, records that do not decompress get INVALID_RECORD and an
-//! unknown codec gets UNSUPPORTED_COMPRESSION_TYPE. Kafka has no limit on decompressed bytes.
+//! unknown codec gets UNSUPPORTED_COMPRESSION_TYPE. Kafka has no limit on decompressed bytes, and stores bytes that
+//! follow an lz4 frame unread; here they get INVALID_RECORD.
 
 use std::cell::Cell;
 use std::ops::RangeInclusive;
@@ -104,7 +105,8 @@ impl From<BatchError> for Refusal {
 /// (`now`, under LogAppendTime) and consecutive offsets. It is copied only if its codec or offsets had to change.
 pub fn validate(records: &mut BytesMut, rules: &Rules, now: Timestamp) -> Result<Header, Refusal> {
     let batch = only_batch(records)?;
-    let codec = batch.codec()?;
+    // Damage in transit can make the codec unknown too, and only damage is worth a retry.
+    let codec = batch.codec().or_else(|unknown| batch.check_crc().and(Err(unknown)))?;
     check_header(&batch, codec, rules)?;
 
     let Walk { max_timestamp, rebuilt } = if codec == Codec::None {
