@@ -1,0 +1,8 @@
+//! Both sides of a connection, on the simulated network.
+
+mod bad_frames;
+mod bounds;
+mod calls;
+mod harness;
+mod order;
+mod versions;
