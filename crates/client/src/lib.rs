@@ -1,1 +1,64 @@
-//! A Kafka producer, consumer and admin client that also runs in Klamm's simulator.
+//! A Kafka producer, consumer and admin client. It works with Klamm and with Apache Kafka, on real sockets or inside
+//! Klamm's simulator.
+//!
+//! [`Producer`] writes, [`Consumer`] reads and [`Admin`] manages. Each is built from settings under Kafka's names, and
+//! runs on a [`Host`], which gives it time, tasks and the network.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//!
+//! use klamm_client::{Consumer, Error, Producer, Record};
+//!
+//! # async fn example() -> Result<(), Error> {
+//! let host = klamm_client::tokio_host();
+//!
+//! let producer = Producer::builder(&host).set("bootstrap.servers", "localhost:9092").build()?;
+//! let delivery = producer.send(Record::new("orders").key("alice").value("2 coffees")).await?;
+//! println!("written to {}", delivery.await?.partition);
+//!
+//! let mut consumer = Consumer::builder(&host)
+//!     .set("bootstrap.servers", "localhost:9092")
+//!     .set("group.id", "billing")
+//!     .set("auto.offset.reset", "earliest")
+//!     .build()?;
+//! consumer.subscribe(["orders"])?;
+//! loop {
+//!     for record in consumer.poll(Duration::from_secs(1)).await? {
+//!         println!("{:?} at offset {}", record.value, record.offset);
+//!     }
+//! }
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod admin;
+mod backoff;
+mod builder;
+mod cluster;
+mod consumer;
+mod error;
+mod position;
+mod producer;
+
+pub use admin::{
+    Admin, BrokerDescription, ClusterDescription, ConfigEntry, ConfigResource, ConfigSource, GroupDescription,
+    GroupListing, MemberDescription, NewTopic, PartitionDescription, TopicDescription,
+};
+pub use builder::Builder;
+pub use bytes::Bytes;
+pub use consumer::{ConsumedRecord, Consumer, Header, Polled, Rebalance};
+pub use error::{Error, ErrorKind, Outcome};
+pub use klamm_host::{Address, Host};
+pub use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, Timestamp, TopicId, TopicName, TopicPartition};
+pub use position::{ListedOffset, OffsetSpec, Position};
+pub use producer::{Delivery, Producer, Receipt, Record};
+
+/// The real machine, with tasks, timers and sockets on the current tokio runtime.
+///
+/// # Panics
+/// Outside a tokio runtime.
+#[cfg(feature = "tokio")]
+pub fn tokio_host() -> Host {
+    klamm_host::real::host(tokio::runtime::Handle::current())
+}

@@ -1,0 +1,50 @@
+//! The cluster and its brokers.
+
+use klamm_host::Address;
+use klamm_wire::NodeId;
+use klamm_wire::messages::DescribeClusterRequest;
+
+use super::Admin;
+use crate::Error;
+use crate::cluster::address_of;
+
+/// A cluster as one of its brokers sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClusterDescription {
+    /// Tells this cluster from every other.
+    pub id: String,
+    /// The brokers that serve clients, by id.
+    pub brokers: Vec<BrokerDescription>,
+}
+
+/// One broker of a cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BrokerDescription {
+    /// Its `node.id`.
+    pub id: NodeId,
+    /// What it advertises on the listener that this client uses.
+    pub address: Address,
+    /// Its `broker.rack`.
+    pub rack: Option<String>,
+}
+
+impl Admin {
+    /// The cluster's id and its live brokers.
+    pub async fn describe_cluster(&self) -> Result<ClusterDescription, Error> {
+        self.cluster.retry(self.limit, "describe the cluster", || self.try_describe_cluster()).await
+    }
+
+    pub(super) async fn try_describe_cluster(&self) -> Result<ClusterDescription, Error> {
+        let reply = self.cluster.ask_any(&DescribeClusterRequest::default(), 0..=2).await?;
+        Error::check(reply.error_code, "the cluster", reply.error_message.as_ref())?;
+        let brokers = reply.brokers.iter().filter_map(|broker| {
+            let (id, rack) = (NodeId(broker.broker_id), broker.rack.as_ref().map(ToString::to_string));
+            Some(BrokerDescription { id, address: address_of(&broker.host, broker.port)?, rack })
+        });
+        let mut brokers: Vec<_> = brokers.collect();
+        brokers.sort_by_key(|broker| broker.id);
+        Ok(ClusterDescription { id: reply.cluster_id.to_string(), brokers })
+    }
+}

@@ -1,0 +1,172 @@
+//! The consumer's core: its partitions, its standing in the group, and what a poll makes of them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use klamm_events::{ClientEvent, ConsumerView, Reporter};
+use klamm_host::Instant;
+use klamm_settings::ConsumerSettings;
+
+use super::inbox::Inbox;
+use super::member::{Member, Turn};
+use super::polled::{Polled, Rebalance};
+use super::reading::Reading;
+use crate::Error;
+use crate::cluster::{Claim, Positions};
+
+pub(super) struct State {
+    pub inbox: Inbox,
+    /// `None` unless the consumer has subscribed.
+    pub member: Option<Member>,
+    /// An automatic commit that is due. It is tried once, since the next is never far off.
+    pub periodic_commit: Option<Commit>,
+    /// The last commit for partitions that were let go, which comes before rejoining.
+    pub parting_commit: Option<Commit>,
+    /// `None` unless commits are automatic.
+    commit_interval: Option<Duration>,
+    next_commit: Instant,
+    max_poll_records: usize,
+    client: String,
+    group: Option<String>,
+    reporter: Reporter,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Commit {
+    pub claim: Claim,
+    pub positions: Positions,
+}
+
+/// Which tasks have something new to do.
+#[derive(Debug, Default)]
+pub(super) struct News {
+    pub fetcher: bool,
+    pub group: bool,
+    pub committer: bool,
+}
+
+impl State {
+    pub fn new(settings: &ConsumerSettings, reporter: Reporter, now: Instant) -> Self {
+        // An interval of zero would commit in a loop while a poll waits.
+        let interval = settings.auto_commit_interval.max(Duration::from_millis(1));
+        Self {
+            inbox: Inbox::new(settings, reporter.clone()),
+            member: None,
+            periodic_commit: None,
+            parting_commit: None,
+            commit_interval: settings.enable_auto_commit.then_some(interval),
+            next_commit: if settings.enable_auto_commit { now + interval } else { Instant::NEVER },
+            max_poll_records: settings.max_poll_records,
+            client: settings.client_id.clone(),
+            group: settings.group_id.clone(),
+            reporter,
+        }
+    }
+
+    /// When a waiting poll must look again.
+    pub fn next_commit(&self) -> Instant {
+        self.next_commit
+    }
+
+    /// What a poll returns now, if anything.
+    pub fn poll(&mut self, now: Instant, news: &mut News) -> Result<Option<Polled>, Error> {
+        if self.member.is_none() && self.inbox.readings.is_empty() {
+            return Err(Error::invalid_use("the consumer has nothing to read: subscribe or assign first"));
+        }
+        while let Some(turn) = self.member.as_mut().and_then(Member::turn) {
+            (news.group, news.fetcher) = (true, true);
+            if let Some(rebalance) = self.take_turn(turn)? {
+                return Ok(Some(Polled { records: Vec::new(), rebalance: Some(rebalance) }));
+            }
+        }
+        // Polling again is the application's word that it is done with what it was given, so this comes first.
+        if let Some(interval) = self.commit_interval.filter(|_| self.next_commit <= now) {
+            self.next_commit = now + interval;
+            self.periodic_commit = self.automatic_commit();
+            news.committer = true;
+        }
+        let (records, is_news) = self.inbox.take(self.max_poll_records);
+        news.fetcher |= is_news;
+        Ok(Some(records?).filter(|records| !records.is_empty()).map(|records| Polled { records, rebalance: None }))
+    }
+
+    fn take_turn(&mut self, turn: Turn) -> Result<Option<Rebalance>, Error> {
+        let (client, group) = (self.client.clone(), self.group.clone().unwrap_or_default());
+        let (owned, claim) = (self.inbox.partitions(), self.member.as_ref().and_then(Member::last_claim));
+        let (event, rebalance) = match turn {
+            Turn::Join => return Ok(None),
+            Turn::Fail(error) => return Err(error),
+            Turn::AnnounceRevocation(_) | Turn::AnnounceLoss(_) if owned.is_empty() => return Ok(None),
+            Turn::LetGo => {
+                self.parting_commit = claim.and_then(|claim| self.commit_of(claim));
+                self.drop_partitions();
+                return Ok(None);
+            }
+            Turn::TakeUp(partitions) => {
+                self.inbox.assign(&partitions.iter().cloned().collect());
+                let generation = claim.map_or(-1, |claim| claim.generation);
+                let rebalance = Rebalance::Assigned(partitions.clone());
+                (ClientEvent::PartitionsAssigned { client, group, generation, partitions }, rebalance)
+            }
+            Turn::AnnounceRevocation(reason) => {
+                let event = ClientEvent::PartitionsRevoked { client, group, partitions: owned.clone(), reason };
+                (event, Rebalance::Revoking(owned))
+            }
+            Turn::AnnounceLoss(reason) => {
+                self.drop_partitions();
+                (
+                    ClientEvent::PartitionsLost { client, group, partitions: owned.clone(), reason },
+                    Rebalance::Lost(owned),
+                )
+            }
+        };
+        self.reporter.report(event);
+        Ok(Some(rebalance))
+    }
+
+    fn drop_partitions(&mut self) {
+        self.inbox.assign(&BTreeSet::new());
+        self.periodic_commit = None;
+    }
+
+    pub fn claim(&self) -> Result<Claim, Error> {
+        self.member.as_ref().map_or(Ok(Claim::OUTSIDER), Member::claim)
+    }
+
+    /// The present positions, if commits are automatic and the consumer may make one.
+    pub fn automatic_commit(&self) -> Option<Commit> {
+        self.commit_of(self.claim().ok()?)
+    }
+
+    fn commit_of(&self, claim: Claim) -> Option<Commit> {
+        let positions = self.commit_interval.map(|_| self.inbox.positions()).filter(|it| !it.is_empty())?;
+        Some(Commit { claim, positions })
+    }
+
+    pub fn on_commit(&mut self, commit: &Commit, result: &Result<(), Error>) {
+        let Err(error) = result else {
+            for (partition, position) in &commit.positions {
+                if let Some(reading) = self.inbox.readings.get_mut(partition) {
+                    reading.committed = Some(position.offset);
+                }
+            }
+            return;
+        };
+        if let (Some(member), Some(code)) = (&mut self.member, error.code()) {
+            member.on_refused(&commit.claim, code);
+        }
+        let (client, group) = (self.client.clone(), self.group.clone().unwrap_or_default());
+        self.reporter.report(ClientEvent::CommitFailed { client, group, reason: error.to_string() });
+    }
+
+    pub fn view(&self) -> ConsumerView {
+        let member = self.member.as_ref();
+        ConsumerView {
+            client: self.client.clone(),
+            group: self.group.clone(),
+            member_id: member.map(|member| member.id.clone()).filter(|id| !id.is_empty()),
+            generation: member.and_then(|member| member.generation),
+            partitions: self.inbox.readings.values().map(Reading::view).collect(),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The consumer's core, driven by hand.

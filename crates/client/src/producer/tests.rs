@@ -1,0 +1,1 @@
+//! The producer's core, driven by hand.
