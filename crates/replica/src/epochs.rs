@@ -22,12 +22,13 @@ pub struct EpochEnd {
 impl EpochHistory {
     /// Notes that `epoch` writes at `offset`, the end of the log. An epoch that wrote nothing is forgotten.
     pub fn assign(&mut self, epoch: LeaderEpoch, offset: Offset) {
-        let continues = self.starts.last().is_some_and(|&(latest, start)| latest == epoch && start <= offset);
-        if continues || epoch.known().is_none() {
+        if epoch.known().is_none() {
             return;
         }
-        self.starts.retain(|&(earlier, start)| earlier < epoch && start < offset);
-        self.starts.push((epoch, offset));
+        while self.starts.pop_if(|&mut (latest, start)| latest > epoch || start >= offset).is_some() {}
+        if self.latest() != Some(epoch) {
+            self.starts.push((epoch, offset));
+        }
     }
 
     pub fn latest(&self) -> Option<LeaderEpoch> {
