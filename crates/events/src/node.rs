@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use klamm_wire::{BrokerEpoch, NodeId, Offset, TopicPartition};
+use klamm_wire::{BrokerEpoch, NodeId, Offset, TopicName, TopicPartition};
 use serde::Serialize;
 
 use crate::Severity;
@@ -27,6 +27,10 @@ pub enum NodeEvent {
     /// The controller did not confirm that leadership has moved, so the broker stops without that.
     HandOverFailed,
     Stopped,
+    /// The node could not start or go on, and its process ends.
+    Failed {
+        cause: String,
+    },
     ConnectionRefused {
         peer: String,
         cause: String,
@@ -42,6 +46,13 @@ pub enum NodeEvent {
         partition: TopicPartition,
         cause: String,
     },
+    CleanupFailed {
+        cause: String,
+    },
+    AutoCreationRefused {
+        topic: TopicName,
+        cause: String,
+    },
 }
 
 impl NodeEvent {
@@ -52,8 +63,10 @@ impl NodeEvent {
             Self::WaitingToRegister { .. }
             | Self::QuorumLost { .. }
             | Self::HandOverFailed
+            | Self::CleanupFailed { .. }
+            | Self::AutoCreationRefused { .. }
             | Self::ConnectionRefused { .. } => Severity::Warning,
-            Self::ReadFailed { .. } => Severity::Error,
+            Self::Failed { .. } | Self::ReadFailed { .. } => Severity::Error,
         }
     }
 }
@@ -72,9 +85,12 @@ impl fmt::Display for NodeEvent {
             Self::HandingOver => f.write_str("is stopping, and asks the controller to move its leaderships first"),
             Self::HandOverFailed => f.write_str("stops without handing over: no controller confirmed it in time"),
             Self::Stopped => f.write_str("has stopped, with every log synced"),
+            Self::Failed { cause } => write!(f, "cannot go on, and exits: {cause}"),
             Self::ConnectionRefused { peer, cause } => write!(f, "closed the connection from {peer}: {cause}"),
             Self::LeaderUnreachable { leader, cause } => write!(f, "cannot fetch from broker {leader}: {cause}"),
             Self::PartitionRemoved { partition } => write!(f, "removed its copy of {partition}"),
+            Self::CleanupFailed { cause } => write!(f, "cannot remove old segments, and will try again: {cause}"),
+            Self::AutoCreationRefused { topic, cause } => write!(f, "cannot create {topic} on first use: {cause}"),
             Self::ReadFailed { partition, cause } => write!(f, "cannot read {partition}: {cause}"),
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicPartition};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
 use serde::Serialize;
 
 use crate::{Listed, LogView, Severity};
@@ -13,6 +13,7 @@ use crate::{Listed, LogView, Severity};
 pub enum ReplicaEvent {
     BecameLeader {
         partition: TopicPartition,
+        topic_id: TopicId,
         epoch: LeaderEpoch,
         log_end: Offset,
     },
@@ -84,7 +85,7 @@ impl ReplicaEvent {
 impl fmt::Display for ReplicaEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::BecameLeader { partition, epoch, log_end } => {
+            Self::BecameLeader { partition, epoch, log_end, .. } => {
                 write!(f, "leads {partition} in epoch {epoch}, from offset {log_end}")
             }
             Self::BecameFollower { partition, epoch, leader: Some(leader) } => {
@@ -133,6 +134,7 @@ impl fmt::Display for ReplicaEvent {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ReplicaView {
     pub partition: TopicPartition,
+    pub topic_id: TopicId,
     pub leader: Option<NodeId>,
     pub leader_epoch: LeaderEpoch,
     pub replicas: Vec<NodeId>,

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use klamm_events::{FollowerView, LogView, ReplicaEvent, ReplicaView};
 use klamm_host::Instant;
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicPartition};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
 
 use crate::Assignment;
 use crate::leader::Leadership;
@@ -25,6 +25,7 @@ pub enum Acks {
 pub struct Replica {
     pub(crate) me: NodeId,
     pub(crate) name: TopicPartition,
+    topic_id: TopicId,
     pub(crate) assignment: Assignment,
     pub(crate) leadership: Option<Leadership>,
     pub(crate) log_end: Offset,
@@ -38,10 +39,11 @@ pub struct Replica {
 
 impl Replica {
     /// `high_watermark` is the last one saved, which may be past a log that a crash has shortened.
-    pub fn new(me: NodeId, name: TopicPartition, log_end: Offset, high_watermark: Offset) -> Self {
+    pub fn new(me: NodeId, name: TopicPartition, topic_id: TopicId, log_end: Offset, high_watermark: Offset) -> Self {
         Self {
             me,
             name,
+            topic_id,
             assignment: Assignment::UNKNOWN,
             leadership: None,
             log_end,
@@ -90,7 +92,9 @@ impl Replica {
         if new.leader_epoch != old.leader_epoch || new.leader != old.leader {
             self.leadership = (new.leader == Some(self.me)).then(|| Leadership::new(self.log_end));
             self.events.push(match self.leadership {
-                Some(_) => ReplicaEvent::BecameLeader { partition, epoch, log_end: self.log_end },
+                Some(_) => {
+                    ReplicaEvent::BecameLeader { partition, topic_id: self.topic_id, epoch, log_end: self.log_end }
+                }
                 None => ReplicaEvent::BecameFollower { partition, epoch, leader: new.leader },
             });
         }
@@ -188,6 +192,7 @@ impl Replica {
         let followers = self.leadership.iter().flat_map(|leadership| &leadership.followers);
         ReplicaView {
             partition: self.name.clone(),
+            topic_id: self.topic_id,
             leader: self.assignment.leader,
             leader_epoch: self.assignment.leader_epoch,
             replicas: self.assignment.replicas.iter().map(|member| member.id).collect(),

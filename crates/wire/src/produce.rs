@@ -110,7 +110,11 @@ impl PartitionResponse {
 
     pub fn refused(topic: TopicKey, index: i32, refusal: Refusal) -> Self {
         let Refusal { code, message, record_errors } = refusal;
-        Self { record_errors, error_message: Some(message), ..Self::new(topic, index, code) }
+        Self {
+            record_errors,
+            error_message: Some(message).filter(|text| !text.is_empty()),
+            ..Self::new(topic, index, code)
+        }
     }
 
     fn put(&self, out: &mut BytesMut, version: i16, encoding: Encoding) {

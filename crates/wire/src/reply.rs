@@ -8,7 +8,7 @@ use crate::{KafkaString, KafkaUuid, LeaderEpoch, NodeId, TopicId};
 const FLEXIBLE: Encoding = Encoding { flexible: true };
 
 /// A topic as a request gave it: by name up to v12 of Produce and Fetch, and by id from v13.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TopicKey {
     Name(KafkaString),
     Id(TopicId),

@@ -17,7 +17,8 @@ fn history(log: &[i32]) -> EpochHistory {
 }
 
 fn follower(log_end: i64) -> Replica {
-    let mut replica = Replica::new(NodeId(2), TopicPartition::new("orders", 0), Offset(log_end), Offset(0));
+    let mut replica =
+        Replica::new(NodeId(2), TopicPartition::new("orders", 0), klamm_wire::TopicId(1), Offset(log_end), Offset(0));
     replica.assign(assignment(1, PRESENT_EPOCH, 1, &[1]), Instant::ORIGIN);
     replica
 }

@@ -21,7 +21,8 @@ impl Leader {
 
     fn elected_with(log_end: i64, high_watermark: i64, isr: &[i32]) -> Self {
         let name = TopicPartition::new("orders", 0);
-        let mut replica = Replica::new(NodeId(1), name, Offset(log_end), Offset(high_watermark));
+        let mut replica =
+            Replica::new(NodeId(1), name, klamm_wire::TopicId(1), Offset(log_end), Offset(high_watermark));
         replica.assign(assignment(1, 5, 10, isr), Instant::ORIGIN);
         Self { replica, now: Instant::ORIGIN }
     }

@@ -84,6 +84,13 @@ fn refuse<T>(code: ErrorCode, message: impl Into<String>) -> Result<T, Refusal> 
     Err(Refusal { code, message: message.into(), record_errors: Vec::new() })
 }
 
+/// With no message.
+impl From<ErrorCode> for Refusal {
+    fn from(code: ErrorCode) -> Self {
+        Self { code, message: String::new(), record_errors: Vec::new() }
+    }
+}
+
 impl From<BatchError> for Refusal {
     fn from(error: BatchError) -> Self {
         let code = match error {

@@ -1,0 +1,117 @@
+//! One process of a cluster: a broker, a controller, or both.
+
+use std::sync::Arc;
+
+use klamm_controller::{Controller, ControllerLink};
+use klamm_events::{NodeEvent, Reporter};
+use klamm_host::{Address, Host, Task};
+use klamm_settings::NodeSettings;
+
+use crate::NodeError;
+use crate::broker::Broker;
+use crate::error::Failure;
+use crate::folder::Folder;
+use crate::life::{self, Port};
+
+const METADATA_FOLDER: &str = "metadata";
+
+/// A running node. Dropping it ends its tasks at once, as a crash would; [`Node::stop`] is the clean way.
+pub struct Node {
+    addresses: Vec<(String, Address)>,
+    reporter: Reporter,
+    failure: Arc<Failure>,
+    broker: Option<(Arc<Broker>, Task)>,
+    controller: Option<(Arc<Controller>, Task)>,
+    _folder: Arc<Folder>,
+}
+
+impl Node {
+    /// Returns once the data folder is locked and the ports are bound. Clients that connect before the node is
+    /// [`ready`](Self::ready) wait for their answers.
+    pub async fn start(host: Host, settings: NodeSettings, reporter: Reporter) -> Result<Self, NodeError> {
+        let (for_claim, path, me) = (host.clone(), settings.log_dir.clone(), settings.node_id);
+        let folder = Arc::new(host.blocking(move || Folder::claim(for_claim, path, me)).await?);
+        let ports = bind(&host, &settings).await?;
+        let addresses = ports.iter().map(|port| (port.settings.name.clone(), port.listener.address())).collect();
+        let (controller_ports, broker_ports): (Vec<_>, _) = ports.into_iter().partition(|p| p.settings.controller);
+        let own_controller = controller_ports.first().map(|port| port.listener.address());
+        let failure = Arc::new(Failure::default());
+
+        let mut controller = None;
+        if settings.process_roles.controller {
+            let listeners = controller_ports.into_iter().map(|port| port.listener).collect();
+            let path = folder.path().join(METADATA_FOLDER);
+            let started = Controller::start(host.clone(), &settings, path, listeners, reporter.clone()).await;
+            let started = Arc::new(started.map_err(|error| NodeError::Controller(error.to_string()))?);
+            let watching = host.spawn(watch(host.clone(), started.clone(), folder.clone(), failure.clone()));
+            controller = Some((started, watching));
+        }
+        let broker = settings.process_roles.broker.then(|| {
+            let link = ControllerLink::new(host.clone(), &settings, own_controller);
+            let broker = Broker::new(host.clone(), settings, reporter.clone(), link, failure.clone());
+            (broker.clone(), host.spawn(life::run(broker, folder.clone(), broker_ports)))
+        });
+        Ok(Self { addresses, reporter, failure, broker, controller, _folder: folder })
+    }
+
+    /// Each listener's name, and the address that it is bound to.
+    pub fn addresses(&self) -> &[(String, Address)] {
+        &self.addresses
+    }
+
+    /// Waits until the broker answers clients. A node that is only a controller is ready at once.
+    pub async fn ready(&self) {
+        if let Some((broker, _)) = &self.broker {
+            broker.status.wait_until(|status| status.serving).await;
+        }
+    }
+
+    /// Waits until the node cannot go on. Its owner should then drop it.
+    pub async fn failed(&self) -> NodeError {
+        self.failure.wait().await
+    }
+
+    /// Hands leaderships over, and syncs every log.
+    pub async fn stop(mut self) -> Result<(), NodeError> {
+        if let Some((broker, life)) = self.broker.take() {
+            broker.status.update(|status| status.stopping = true);
+            life.await;
+        }
+        if let Some((controller, watching)) = self.controller.take() {
+            watching.stop().await;
+            controller.stop().await;
+        }
+        self.failure.get().map_or(Ok(()), Err)?;
+        self.reporter.report(NodeEvent::Stopped);
+        Ok(())
+    }
+}
+
+async fn bind(host: &Host, settings: &NodeSettings) -> Result<Vec<Port>, NodeError> {
+    let mut ports = Vec::new();
+    for mut settings in settings.listeners.iter().cloned() {
+        let listener = host.listen(&settings.bind).await.map_err(|error| NodeError::Listen {
+            name: settings.name.clone(),
+            address: settings.bind.clone(),
+            cause: error.to_string(),
+        })?;
+        if settings.advertised.port == 0 {
+            settings.advertised.port = listener.address().port;
+        }
+        ports.push(Port { settings, listener });
+    }
+    Ok(ports)
+}
+
+/// Ties the folder to the controller's cluster, and makes the controller's failure the node's.
+async fn watch(host: Host, controller: Arc<Controller>, folder: Arc<Folder>, failure: Arc<Failure>) {
+    let join = async {
+        let cluster = controller.cluster_id().await;
+        host.blocking(move || folder.join(cluster)).await
+    };
+    tokio::select! {
+        biased;
+        error = controller.failed() => failure.set(NodeError::Controller(error.to_string())),
+        Err(error) = join => failure.set(error),
+    }
+}

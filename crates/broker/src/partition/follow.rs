@@ -1,0 +1,132 @@
+//! Copying a leader's log.
+
+use std::sync::Arc;
+
+use klamm_events::ReplicaEvent;
+use klamm_host::Instant;
+use klamm_log::Cleanup;
+use klamm_replica::{Answer, EpochEnd, Position, Step};
+use klamm_wire::batch::{Header, batches};
+use klamm_wire::messages::fetch_response::PartitionData;
+use klamm_wire::{ErrorCode, LeaderEpoch, Offset, Timestamp};
+
+use super::{Partition, State};
+
+/// What came of a leader's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Made,
+    /// The next fetch vouches for what was appended, so [`Partition::flush`] must come first.
+    OwesFlush,
+    /// Asking again at once would get the same.
+    Stuck,
+}
+
+enum Copied {
+    Done(Progress, Option<Cleanup>),
+    NeedsCut(Step),
+}
+
+impl Partition {
+    /// Where the next fetch starts, if this replica follows a leader.
+    pub fn position(&self) -> Option<Position> {
+        let state = self.state.lock();
+        state.replica.position(state.log.epochs(), state.log.start_offset())
+    }
+
+    /// Acts on the answer to a fetch from `asked`, unless the replica has moved on since.
+    pub async fn take_answer(self: &Arc<Self>, mut asked: Position, data: &PartitionData) -> Progress {
+        let Some(records) = self.sound_batches(&asked, data.records.as_deref().unwrap_or_default()) else {
+            return Progress::Stuck;
+        };
+        let (epoch, end) = (LeaderEpoch(data.diverging_epoch.epoch), Offset(data.diverging_epoch.end_offset));
+        let answer = Answer {
+            error: ErrorCode::from(data.error_code),
+            diverging: end.known().map(|end| EpochEnd { epoch, end }),
+            log_start: Offset(data.log_start_offset),
+            first_offset: Header::parse(records).ok().map(|first| first.base_offset()),
+        };
+        let host = &self.surroundings.host;
+        loop {
+            let high_watermark = Offset(data.high_watermark);
+            match self.decide(|state, now| self.copy(state, &asked, (&answer, records, high_watermark), now)) {
+                Copied::Done(progress, None) => return progress,
+                Copied::Done(progress, Some(job)) => {
+                    let surroundings = self.surroundings.clone();
+                    host.blocking(move || surroundings.clean_up(job)).await;
+                    return progress;
+                }
+                Copied::NeedsCut(step) => {
+                    let partition = self.clone();
+                    match host.blocking(move || partition.cut(&asked, step)).await {
+                        // The leader would refuse a fetch from here, if its log starts inside the first batch.
+                        Some(now)
+                            if now != asked && Some(now.offset) == answer.first_offset && now.last_epoch.is_none() =>
+                        {
+                            asked = now;
+                        }
+                        now => return if now == Some(asked) { Progress::Stuck } else { Progress::Made },
+                    }
+                }
+            }
+        }
+    }
+
+    fn copy(&self, state: &mut State, asked: &Position, sent: (&Answer, &[u8], Offset), now: Instant) -> Copied {
+        let (answer, records, high_watermark) = sent;
+        if !state.replica.stands_at(asked) {
+            return Copied::Done(Progress::Made, None);
+        }
+        match state.replica.step(asked, answer, state.log.epochs()) {
+            Step::Append => {}
+            Step::Wait => return Copied::Done(Progress::Stuck, None),
+            cut => return Copied::NeedsCut(cut),
+        }
+        if !records.is_empty() {
+            if let Err(error) = state.log.append(records, Timestamp(self.surroundings.host.calendar_ms())) {
+                self.report_failure(asked, &error);
+                self.surroundings.write_failed(error);
+                return Copied::Done(Progress::Stuck, None);
+            }
+            state.replica.appended(state.log.end_offset(), state.log.must_flush(), now);
+        }
+        state.replica.learn_high_watermark(high_watermark);
+        let cleanup = state.log.advance_start(answer.log_start.min(state.replica.high_watermark()));
+        Copied::Done(if state.replica.owes_flush() { Progress::OwesFlush } else { Progress::Made }, cleanup)
+    }
+
+    /// Returns the new position, or `None` if the replica had moved on. Slow, and holds the lock throughout: a
+    /// replica must not become leader with half of a cut made.
+    fn cut(self: &Arc<Self>, asked: &Position, step: Step) -> Option<Position> {
+        self.decide(|state, _| {
+            if !state.replica.stands_at(asked) {
+                return None;
+            }
+            let outcome = match step {
+                Step::TruncateTo(offset) => state.log.truncate_to(offset).map(drop),
+                Step::RestartAt(offset) => state.log.restart_at(offset),
+                Step::Append | Step::Wait => unreachable!("only a cut is handed to a disk thread"),
+            };
+            if let Err(error) = outcome {
+                self.report_failure(asked, &error);
+                self.surroundings.write_failed(error);
+                return Some(*asked);
+            }
+            state.replica.rewound(asked, step, state.log.start_offset(), state.log.end_offset());
+            state.replica.position(state.log.epochs(), state.log.start_offset())
+        })
+    }
+
+    /// The whole batches at the front of `records`, if all their checksums are right.
+    fn sound_batches<'a>(&self, asked: &Position, records: &'a [u8]) -> Option<&'a [u8]> {
+        let mut whole = batches(records);
+        let checked = whole.try_for_each(|batch| batch?.check_crc());
+        checked.inspect_err(|error| self.report_failure(asked, error)).ok()?;
+        Some(&records[..whole.position()])
+    }
+
+    fn report_failure(&self, asked: &Position, cause: &dyn std::error::Error) {
+        let (partition, leader, cause) = (self.name.clone(), asked.leader, cause.to_string());
+        self.surroundings.reporter.report(ReplicaEvent::ReplicationFailed { partition, leader, cause });
+    }
+}

@@ -1,0 +1,188 @@
+//! One replica on this broker: its [`Replica`] core and its [`Log`] under one short lock, and who waits on them.
+//!
+//! Every change goes through [`Partition::decide`], which works out what follows from it (acknowledgements, wake-ups,
+//! flushes, proposals) before it lets go of the lock, and wakes others after.
+
+mod append;
+mod follow;
+mod read;
+mod surroundings;
+mod upkeep;
+mod watch;
+
+use std::sync::Arc;
+
+use klamm_events::ReplicaView;
+use klamm_host::{Instant, Task};
+use klamm_log::Log;
+use klamm_replica::{Assignment, Replica};
+use klamm_settings::TopicSettings;
+use klamm_wire::batch::Rules;
+use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+pub(crate) use append::{Appended, Commit, Origin};
+pub(crate) use follow::Progress;
+pub(crate) use read::{Isolation, Look, Reader, Wanted};
+pub(crate) use surroundings::{Surroundings, on_disk_threads};
+pub(crate) use watch::{Inbox, Watch};
+
+use crate::snapshot::PartitionKey;
+
+pub(crate) struct Partition {
+    pub name: TopicPartition,
+    pub topic_id: TopicId,
+    /// Apart from `state`, since batches are checked without that lock.
+    rules: Mutex<Rules>,
+    state: Mutex<State>,
+    surroundings: Arc<Surroundings>,
+}
+
+struct State {
+    replica: Replica,
+    log: Log,
+    is_retired: bool,
+    /// Counts the changes that can matter to waiters without moving an offset.
+    turns: u64,
+    writers: Vec<append::Writer>,
+    on_append: watch::Watches,
+    on_commit: watch::Watches,
+    is_proposal_queued: bool,
+    /// When the flusher runs: `Instant::ORIGIN` while it does, and `Instant::NEVER` if there is none.
+    flush_at: Instant,
+    flusher: Option<Task>,
+}
+
+/// What waiters wait for a change in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Marks {
+    turns: u64,
+    log_start: Offset,
+    log_end: Offset,
+    high_watermark: Offset,
+}
+
+/// A replica's term as leader, at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Leadership {
+    pub epoch: LeaderEpoch,
+    pub log_start: Offset,
+    pub log_end: Offset,
+}
+
+impl Partition {
+    pub fn new(
+        me: NodeId,
+        name: TopicPartition,
+        topic_id: TopicId,
+        log: Log,
+        saved_watermark: Offset,
+        surroundings: Arc<Surroundings>,
+    ) -> Arc<Self> {
+        let high_watermark = saved_watermark.max(log.start_offset());
+        let rules = Mutex::new(append::rules(log.settings()));
+        let state = Mutex::new(State {
+            replica: Replica::new(me, name.clone(), topic_id, log.end_offset(), high_watermark),
+            log,
+            is_retired: false,
+            turns: 0,
+            writers: Vec::new(),
+            on_append: Default::default(),
+            on_commit: Default::default(),
+            is_proposal_queued: false,
+            flush_at: Instant::NEVER,
+            flusher: None,
+        });
+        Arc::new(Self { name, topic_id, rules, state, surroundings })
+    }
+
+    pub fn key(&self) -> PartitionKey {
+        (self.topic_id, self.name.index)
+    }
+
+    pub fn leadership(&self) -> Option<Leadership> {
+        let State { replica, log, .. } = &*self.state.lock();
+        Some(Leadership { epoch: replica.leading_epoch()?, log_start: log.start_offset(), log_end: log.end_offset() })
+    }
+
+    pub fn view(&self) -> ReplicaView {
+        let state = self.state.lock();
+        state.replica.view(state.log.view())
+    }
+
+    pub fn assign(self: &Arc<Self>, assignment: Assignment, settings: Arc<TopicSettings>) {
+        *self.rules.lock() = append::rules(&settings);
+        self.decide(|state, now| {
+            let led = state.replica.leading_epoch();
+            state.log.reconfigure(settings);
+            state.replica.assign(assignment, now);
+            if let Some(epoch) = state.replica.leading_epoch().filter(|&epoch| Some(epoch) != led) {
+                state.log.begin_epoch(epoch);
+            }
+            state.turns += 1;
+        });
+    }
+
+    /// Takes the replica out of use for good.
+    pub fn retire(self: &Arc<Self>) {
+        self.decide(|state, _| {
+            state.replica.retire();
+            state.is_retired = true;
+            state.turns += 1;
+        });
+    }
+
+    fn decide<R>(self: &Arc<Self>, change: impl FnOnce(&mut State, Instant) -> R) -> R {
+        let mut state = self.state.lock();
+        let before = state.marks();
+        let result = change(&mut state, self.surroundings.host.now());
+        let after = state.marks();
+
+        let (mut answered, mut woken) = (SmallVec::<[_; 8]>::new(), SmallVec::<[Watch; 4]>::new());
+        if (after.turns, after.high_watermark) != (before.turns, before.high_watermark) {
+            state.settle_writers(&mut answered);
+        }
+        if (Marks { log_end: before.log_end, ..after }) != before {
+            state.on_commit.drain_into(&mut woken);
+        }
+        if (Marks { high_watermark: before.high_watermark, ..after }) != before {
+            state.on_append.drain_into(&mut woken);
+        }
+        for event in state.replica.take_events() {
+            self.surroundings.reporter.report(event);
+        }
+        let must_propose = state.replica.has_proposal() && !std::mem::replace(&mut state.is_proposal_queued, true);
+        self.schedule_flush(&mut state);
+        drop(state);
+
+        woken.into_iter().for_each(Watch::fire);
+        for (writer, outcome) in answered {
+            let _ = writer.send(outcome);
+        }
+        if must_propose {
+            self.surroundings.proposers.update(|queue| queue.push(Arc::downgrade(self)));
+        }
+        result
+    }
+}
+
+impl State {
+    fn marks(&self) -> Marks {
+        Marks {
+            turns: self.turns,
+            log_start: self.log.start_offset(),
+            log_end: self.log.end_offset(),
+            high_watermark: self.replica.high_watermark(),
+        }
+    }
+}
+
+/// Adds `item`, first dropping those that nobody waits for if the list would have to grow.
+fn push_pruning<T>(list: &mut Vec<T>, item: T, is_alive: impl FnMut(&T) -> bool) {
+    if list.len() == list.capacity() {
+        list.retain(is_alive);
+        list.reserve(list.len());
+    }
+    list.push(item);
+}

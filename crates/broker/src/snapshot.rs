@@ -1,0 +1,73 @@
+//! The cluster as a broker last heard of it, with its own replicas.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use klamm_host::Address;
+use klamm_metadata::{Image, Topic};
+use klamm_wire::{CurrentLeader, ErrorCode, NodeEndpoint, NodeId, TopicId, TopicKey, text};
+
+use crate::partition::Partition;
+
+/// A topic's id, and a partition's index in it.
+pub(crate) type PartitionKey = (TopicId, i32);
+
+#[derive(Clone, Default)]
+pub(crate) struct Snapshot {
+    pub image: Image,
+    /// Every partition of `image` that has a replica on this broker.
+    pub partitions: OrdMap<PartitionKey, Arc<Partition>>,
+    /// Those of them for which the controller cannot elect a leader until it hears where this broker's log ends.
+    pub awaited_logs: OrdSet<PartitionKey>,
+}
+
+impl Snapshot {
+    pub fn topic(&self, key: &TopicKey) -> Result<&Topic, ErrorCode> {
+        match key {
+            TopicKey::Name(name) => self.image.topic(name.as_str()).ok_or(ErrorCode::UnknownTopicOrPartition),
+            TopicKey::Id(id) => self.image.topic_by_id(*id).ok_or(ErrorCode::UnknownTopicId),
+        }
+    }
+
+    /// This broker's replica, or what to tell a client that asked for it here.
+    pub fn partition(&self, key: &TopicKey, index: i32) -> Result<&Arc<Partition>, ErrorCode> {
+        self.partition_of(self.topic(key)?, index)
+    }
+
+    pub fn partition_named(&self, topic: &str, index: i32) -> Result<&Arc<Partition>, ErrorCode> {
+        self.partition_of(self.image.topic(topic).ok_or(ErrorCode::UnknownTopicOrPartition)?, index)
+    }
+
+    fn partition_of(&self, topic: &Topic, index: i32) -> Result<&Arc<Partition>, ErrorCode> {
+        self.partitions.get(&(topic.id, index)).ok_or_else(|| match topic.partition(index) {
+            Some(_) => ErrorCode::NotLeaderOrFollower,
+            None => ErrorCode::UnknownTopicOrPartition,
+        })
+    }
+
+    /// Where clients of `listener` find a broker, unless it is fenced.
+    pub fn address(&self, broker: NodeId, listener: &str) -> Option<&Address> {
+        self.image.broker(broker).filter(|broker| !broker.fenced)?.listeners.get(listener)
+    }
+
+    /// For a client that got `error`: who leads now (KIP-951). Adds that broker's address to `endpoints`.
+    pub fn redirect(
+        &self,
+        (key, index): (&TopicKey, i32),
+        error: ErrorCode,
+        listener: &str,
+        endpoints: &mut Vec<NodeEndpoint>,
+    ) -> Option<CurrentLeader> {
+        if !matches!(error, ErrorCode::NotLeaderOrFollower | ErrorCode::FencedLeaderEpoch) {
+            return None;
+        }
+        let partition = self.topic(key).ok()?.partition(index)?;
+        let id = partition.leader?;
+        let address = self.address(id, listener)?;
+        if endpoints.iter().all(|endpoint| endpoint.id != id) {
+            let rack = self.image.broker(id)?.rack.as_deref().map(text);
+            endpoints.push(NodeEndpoint { id, host: text(&address.host), port: address.port, rack });
+        }
+        Some(CurrentLeader { id, epoch: partition.leader_epoch })
+    }
+}
