@@ -1,1 +1,16 @@
-//! Internal to Klamm: the cluster's records and the image they add up to.
+//! The cluster's [`Record`]s, and the [`Image`] that they add up to. This crate is internal to Klamm, and does no I/O.
+//!
+//! The active controller decides on records, the quorum commits them in [`Batch`]es, and every controller and broker
+//! applies the same batches in the same order.
+
+mod broker;
+mod changes;
+mod image;
+mod record;
+mod topic;
+
+pub use broker::{Broker, Incarnation};
+pub use changes::Changes;
+pub use image::{Image, InvalidRecord};
+pub use record::{Batch, Record};
+pub use topic::{Partition, Topic};

@@ -1,0 +1,77 @@
+//! DeleteTopics, by name or by id.
+
+use std::collections::BTreeMap;
+
+use klamm_events::ControllerEvent;
+use klamm_metadata::{Image, Record};
+use klamm_wire::messages::delete_topics_response::DeletableTopicResult;
+use klamm_wire::messages::{DeleteTopicsRequest, DeleteTopicsResponse};
+use klamm_wire::{ErrorCode, TopicId, TopicName};
+
+use super::Core;
+use super::admin::{Refused, refuse};
+
+/// A topic as a request gives it. Exactly one of the two should be there.
+type Asked = (Option<TopicName>, TopicId);
+
+impl Core {
+    pub(super) fn delete_topics(&mut self, request: &DeleteTopicsRequest, version: i16) -> DeleteTopicsResponse {
+        let by_name = request.topic_names.iter().map(|name| (Some(name.into()), TopicId::NONE));
+        let by_either = request.topics.iter().map(|topic| (topic.name.as_ref().map(Into::into), topic.topic_id.into()));
+        let asked: Vec<Asked> = by_name.chain(by_either).collect();
+        let mut mentions = BTreeMap::<&Asked, usize>::new();
+        asked.iter().for_each(|topic| *mentions.entry(topic).or_default() += 1);
+
+        let before = self.image.clone();
+        let mut responses = Vec::new();
+        for topic in &asked {
+            let Some(count) = mentions.remove(topic) else { continue };
+            let outcome = self.check_enabled(version).and_then(|()| find(&before, topic, count));
+            responses.push(match outcome.and_then(|(name, id)| self.delete_topic(name, id)) {
+                Ok(result) => result,
+                Err(Refused(code, message)) => DeletableTopicResult {
+                    name: topic.0.as_ref().map(Into::into),
+                    topic_id: topic.1.into(),
+                    error_code: code.code(),
+                    error_message: Some(message.into()),
+                    ..Default::default()
+                },
+            });
+        }
+        DeleteTopicsResponse { responses, ..Default::default() }
+    }
+
+    fn check_enabled(&self, version: i16) -> Result<(), Refused> {
+        let code = if version < 3 { ErrorCode::InvalidRequest } else { ErrorCode::TopicDeletionDisabled };
+        if self.settings.delete_topic_enable { Ok(()) } else { refuse(code, "Topic deletion is disabled.") }
+    }
+
+    fn delete_topic(&mut self, name: TopicName, id: TopicId) -> Result<DeletableTopicResult, Refused> {
+        if self.image.topic_by_id(id).is_none() {
+            return refuse(
+                ErrorCode::InvalidRequest,
+                "The provided topic name maps to an ID that was already supplied.",
+            );
+        }
+        let result = DeletableTopicResult { name: Some((&name).into()), topic_id: id.into(), ..Default::default() };
+        self.write(Record::RemoveTopic(id));
+        self.report(ControllerEvent::TopicDeleted { topic: name, topic_id: id });
+        Ok(result)
+    }
+}
+
+fn find(image: &Image, asked: &Asked, mentions: usize) -> Result<(TopicName, TopicId), Refused> {
+    let invalid = |message| refuse(ErrorCode::InvalidRequest, message);
+    let unknown = |code, what| Refused(code, format!("This server does not host this {what}."));
+    let topic = match asked {
+        (None, TopicId::NONE) => return invalid("Neither topic name nor id were specified."),
+        (Some(_), TopicId::NONE) if mentions > 1 => return invalid("Duplicate topic name."),
+        (Some(name), TopicId::NONE) => {
+            image.topic(name).ok_or_else(|| unknown(ErrorCode::UnknownTopicOrPartition, "topic-partition"))?
+        }
+        (Some(_), _) => return invalid("You may not specify both topic name and topic id."),
+        (None, _) if mentions > 1 => return invalid("Duplicate topic id."),
+        (None, id) => image.topic_by_id(*id).ok_or_else(|| unknown(ErrorCode::UnknownTopicId, "topic ID"))?,
+    };
+    Ok((topic.name.clone(), topic.id))
+}

@@ -1,0 +1,184 @@
+//! The state that the records add up to.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
+
+use crate::{Batch, Broker, Changes, Partition, Record, Topic};
+
+/// The cluster as of one offset of the metadata log. Clones share their memory, so cloning takes constant time, and
+/// applying a record to a clone logarithmic time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    offset: Offset,
+    cluster_id: Option<ClusterId>,
+    next_producer_id: ProducerId,
+    default_min_isr: u32,
+    pub(crate) brokers: OrdMap<NodeId, Arc<Broker>>,
+    pub(crate) topics: OrdMap<TopicId, Arc<Topic>>,
+    topic_ids: OrdMap<TopicName, TopicId>,
+}
+
+/// A record cannot be read, or does not fit the image because the two come from different histories.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InvalidRecord {
+    #[error("a metadata record names broker {0}, which is not registered")]
+    UnknownBroker(NodeId),
+    #[error("a metadata record names topic {0}, which does not exist")]
+    UnknownTopic(TopicId),
+    #[error("a metadata record creates topic {:?}, whose name or id is taken", .0.as_str())]
+    TopicExists(TopicName),
+    #[error("a metadata record names partition {1} of topic {0}, which would leave a gap")]
+    PartitionGap(TopicId, i32),
+    #[error("the metadata records at offset {0} do not decode; a newer Klamm may have written them")]
+    Undecodable(Offset),
+}
+
+impl Default for Image {
+    fn default() -> Self {
+        Self {
+            offset: Offset::NONE,
+            cluster_id: None,
+            next_producer_id: ProducerId(0),
+            default_min_isr: 1,
+            brokers: OrdMap::new(),
+            topics: OrdMap::new(),
+            topic_ids: OrdMap::new(),
+        }
+    }
+}
+
+impl Image {
+    /// The offset of the last batch applied; `Offset::NONE` before the first.
+    pub fn offset(&self) -> Offset {
+        self.offset
+    }
+
+    pub fn cluster_id(&self) -> Option<ClusterId> {
+        self.cluster_id
+    }
+
+    pub fn next_producer_id(&self) -> ProducerId {
+        self.next_producer_id
+    }
+
+    /// The `min.insync.replicas` that the controller assumes for topics that do not set it. An ELR is only sound if
+    /// leaders freeze their high watermarks below this many, so a broker must not use a lower default.
+    pub fn default_min_isr(&self) -> u32 {
+        self.default_min_isr
+    }
+
+    pub fn broker(&self, id: NodeId) -> Option<&Broker> {
+        self.brokers.get(&id).map(Arc::as_ref)
+    }
+
+    /// Every registered broker, fenced or not, in order of id.
+    pub fn brokers(&self) -> impl Iterator<Item = &Broker> {
+        self.brokers.values().map(Arc::as_ref)
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&Topic> {
+        self.topic_by_id(*self.topic_ids.get(name)?)
+    }
+
+    pub fn topic_by_id(&self, id: TopicId) -> Option<&Topic> {
+        self.topics.get(&id).map(Arc::as_ref)
+    }
+
+    /// In order of name.
+    pub fn topics(&self) -> impl Iterator<Item = &Topic> {
+        self.topic_ids.values().map(|id| self.topics[id].as_ref())
+    }
+
+    pub fn partition(&self, topic: TopicId, index: i32) -> Option<&Partition> {
+        self.topic_by_id(topic)?.partition(index)
+    }
+
+    /// Applies a batch, and adds what it touched to `changes`. After an error the image holds a part of the batch.
+    pub fn apply_batch(&mut self, batch: &Batch, changes: &mut Changes) -> Result<(), InvalidRecord> {
+        batch.records.iter().try_for_each(|record| self.apply(record, changes))?;
+        self.offset = batch.offset;
+        Ok(())
+    }
+
+    /// Applies one record, and leaves the offset as it is. A refused record changes nothing.
+    pub fn apply(&mut self, record: &Record, changes: &mut Changes) -> Result<(), InvalidRecord> {
+        match record {
+            Record::Cluster(id) => self.cluster_id = Some(*id),
+            Record::Broker(broker) => {
+                self.brokers.insert(broker.id, Arc::new(broker.clone()));
+                changes.brokers.insert(broker.id);
+            }
+            Record::BrokerState { id, fenced, shutting_down } => {
+                let broker = Arc::make_mut(self.brokers.get_mut(id).ok_or(InvalidRecord::UnknownBroker(*id))?);
+                (broker.fenced, broker.shutting_down) = (*fenced, *shutting_down);
+                changes.brokers.insert(*id);
+            }
+            Record::Topic { id, name } => {
+                if self.topics.contains_key(id) || self.topic_ids.contains_key(name) {
+                    return Err(InvalidRecord::TopicExists(name.clone()));
+                }
+                let topic = Topic { id: *id, name: name.clone(), configs: Arc::default(), partitions: OrdMap::new() };
+                self.topics.insert(*id, Arc::new(topic));
+                self.topic_ids.insert(name.clone(), *id);
+                changes.topics.insert(*id);
+            }
+            Record::TopicConfig { topic, key, value } => {
+                let configs = Arc::make_mut(&mut self.topic_mut(*topic)?.configs);
+                match value {
+                    Some(value) => configs.insert(key.clone(), value.clone()),
+                    None => configs.remove(key),
+                };
+                changes.topics.insert(*topic);
+            }
+            Record::Partition { topic: id, index, state } => {
+                let topic = self.topic_mut(*id)?;
+                if !(0..=topic.partition_count()).contains(index) {
+                    return Err(InvalidRecord::PartitionGap(*id, *index));
+                }
+                topic.partitions.insert(*index, Arc::new(state.clone()));
+                changes.partitions.insert((*id, *index));
+            }
+            Record::RemoveTopic(id) => {
+                let topic = self.topics.remove(id).ok_or(InvalidRecord::UnknownTopic(*id))?;
+                self.topic_ids.remove(&topic.name);
+                changes.add_whole(&topic);
+            }
+            Record::NextProducerId(id) => self.next_producer_id = *id,
+            Record::DefaultMinIsr(count) => {
+                self.default_min_isr = *count;
+                changes.topics.extend(self.topics.keys());
+            }
+        }
+        Ok(())
+    }
+
+    /// The one batch that turns an empty image into this one.
+    pub fn snapshot(&self) -> Batch {
+        let mut records = Vec::from_iter(self.cluster_id.map(Record::Cluster));
+        records.push(Record::NextProducerId(self.next_producer_id));
+        records.push(Record::DefaultMinIsr(self.default_min_isr));
+        records.extend(self.brokers().cloned().map(Record::Broker));
+        for topic in self.topics() {
+            records.push(Record::Topic { id: topic.id, name: topic.name.clone() });
+            for (key, value) in topic.configs.iter() {
+                records.push(Record::TopicConfig { topic: topic.id, key: key.clone(), value: Some(value.clone()) });
+            }
+            for (index, state) in topic.partitions() {
+                records.push(Record::Partition { topic: topic.id, index, state: state.clone() });
+            }
+        }
+        Batch { offset: self.offset, records }
+    }
+
+    pub fn from_snapshot(snapshot: &Batch) -> Result<Self, InvalidRecord> {
+        let mut image = Self::default();
+        image.apply_batch(snapshot, &mut Changes::default())?;
+        Ok(image)
+    }
+
+    fn topic_mut(&mut self, id: TopicId) -> Result<&mut Topic, InvalidRecord> {
+        self.topics.get_mut(&id).map(Arc::make_mut).ok_or(InvalidRecord::UnknownTopic(id))
+    }
+}
