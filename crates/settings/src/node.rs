@@ -77,6 +77,9 @@ fn log_dir(given: &mut Given<'_>) -> Result<PathBuf, SettingsError> {
         }
         given.warn("log.dirs", format!("not set, so data goes to {folder:?}, which the system may empty"));
     }
+    if given.text(key).starts_with(['"', '\'']) || given.text(key).contains(" #") {
+        given.warn(key, format!("data goes to {folder:?}: in a properties file, quotes and # are part of a value"));
+    }
     if given.has(METADATA) && folder != *given.text(METADATA) {
         given.warn(METADATA, format!("ignored: Klamm keeps the metadata log in {key}"));
     }

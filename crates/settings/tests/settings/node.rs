@@ -100,6 +100,13 @@ fn each_setting_that_is_not_acted_on_gets_one_warning() {
 }
 
 #[test]
+fn a_folder_name_that_swallows_quotes_or_a_comment_gets_a_warning() {
+    for line in ["log.dirs=\"/data\"", "log.dirs='/data'", "log.dirs=/data # the fast disk"] {
+        assert!(matches!(&warnings(line)[..], [only] if only.ends_with("are part of a value")), "{line}");
+    }
+}
+
+#[test]
 fn a_misspelt_key_gets_a_suggestion() {
     for (written, meant) in [
         ("min.insync.replica", "min.insync.replicas"),
