@@ -11,6 +11,8 @@ mod delete_topics;
 mod election;
 mod partitions;
 mod placement;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
