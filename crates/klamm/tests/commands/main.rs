@@ -1,0 +1,10 @@
+//! The commands, run as a user runs them: the real binary, on real ports and disks.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod clients;
+mod processes;
+mod running;
+mod serve;
+
+use running::{Running, finish, klamm};
