@@ -5,12 +5,14 @@ use std::sync::Arc;
 use arc_swap::{ArcSwap, Guard};
 use klamm_controller::ControllerLink;
 use klamm_events::{BrokerView, Probe, Reporter, View};
+use klamm_groups::Groups;
 use klamm_host::{Host, Latest};
 use klamm_settings::NodeSettings;
 use klamm_wire::{BrokerEpoch, NodeId, Timestamp};
 use tokio::sync::Notify;
 
 use crate::auto_create::AutoCreator;
+use crate::coordinator::Coordinator;
 use crate::error::Failure;
 use crate::fetch::SessionSlots;
 use crate::partition::Surroundings;
@@ -28,6 +30,7 @@ pub(crate) struct Broker {
     pub status: Latest<Status>,
     pub surroundings: Arc<Surroundings>,
     pub auto_creator: AutoCreator,
+    pub groups: Coordinator<Groups>,
     pub producer_ids: ProducerIds,
     pub session_slots: SessionSlots,
     snapshot: ArcSwap<Snapshot>,
@@ -56,6 +59,7 @@ impl Broker {
             status: Latest::new(Status { epoch: BrokerEpoch::NONE, serving: false, stopping: false }),
             surroundings: Arc::new(Surroundings::new(host.clone(), reporter.clone(), failure.clone())),
             auto_creator: AutoCreator::default(),
+            groups: Coordinator::default(),
             producer_ids: ProducerIds::default(),
             session_slots: SessionSlots::new(settings.max_incremental_fetch_session_cache_slots),
             snapshot: ArcSwap::default(),

@@ -6,6 +6,7 @@
 mod api;
 mod auto_create;
 mod broker;
+mod coordinator;
 mod error;
 mod fetch;
 mod folder;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use klamm_events::NodeEvent;
+use klamm_groups::Groups;
 use klamm_host::{Listener, Task};
 use klamm_log::LogStore;
 use klamm_rpc::Limits;
@@ -16,7 +17,7 @@ use crate::api::Caller;
 use crate::broker::Broker;
 use crate::folder::Folder;
 use crate::reconcile::Reconciler;
-use crate::{NodeError, auto_create, housekeeping, membership, producer_ids, replication};
+use crate::{NodeError, auto_create, coordinator, housekeeping, membership, producer_ids, replication};
 
 /// Files for other uses than segments, which take half of the limit, and clients.
 const SPARE_FILES: usize = 64;
@@ -55,6 +56,7 @@ async fn live(broker: &Arc<Broker>, folder: Arc<Folder>, ports: Vec<Port>) -> Re
         host.spawn(replication::propose_isr_changes(broker.clone())),
         host.spawn(producer_ids::keep_stocked(broker.clone())),
         host.spawn(auto_create::run(broker.clone())),
+        host.spawn(coordinator::run::<Groups>(broker.clone())),
     ];
     let unfenced = broker.wait_until(|now| now.image.broker(broker.id).is_some_and(|me| !me.fenced));
     let has_served = tokio::select! {

@@ -87,9 +87,8 @@ impl Groups {
     }
 
     fn list(&self, token: Token, filter: &List) -> Effects<Self> {
-        let passes = |wanted: &[String], name: &str| {
-            wanted.is_empty() || wanted.iter().any(|each| each.trim().eq_ignore_ascii_case(name))
-        };
+        let passes =
+            |wanted: &BTreeSet<String>, name: &str| wanted.is_empty() || wanted.contains(&name.to_ascii_lowercase());
         let listings = (self.groups.iter().map(|(id, group)| group.listing(id)))
             .filter(|listing| passes(&filter.states, listing.state) && passes(&filter.kinds, listing.kind));
         Effects { rests_on: self.written_to, ..answered(token, Ok(Reply::List(listings.collect()))) }
@@ -129,18 +128,17 @@ impl Shard for Groups {
     }
 
     fn handle(&mut self, token: Token, request: Request, context: Context<'_>) -> Effects<Self> {
-        // Clients that only keep offsets have always been allowed the empty group id.
-        let (id, needs_name, creates) = match &request {
+        let (id, creates) = match &request {
             Request::List(filter) => return self.list(token, filter),
-            Request::Join(join) => (&join.group, true, join.identity.member.is_empty()),
-            Request::SyncAssignment(sync) => (&sync.group, true, false),
-            Request::Heartbeat(heartbeat) => (&heartbeat.group, true, false),
-            Request::Leave(leave) => (&leave.group, true, false),
-            Request::Commit(commit) => (&commit.group, false, commit.generation < 0),
-            Request::FetchOffsets(fetch) => (&fetch.group, false, false),
-            Request::Describe(describe) => (&describe.group, false, false),
+            Request::Join(join) => (&join.group, join.identity.member.is_empty()),
+            Request::SyncAssignment(sync) => (&sync.group, false),
+            Request::Heartbeat(heartbeat) => (&heartbeat.group, false),
+            Request::Leave(leave) => (&leave.group, false),
+            Request::Commit(commit) => (&commit.group, commit.generation < 0),
+            Request::FetchOffsets(fetch) => (&fetch.group, false),
+            Request::Describe(describe) => (&describe.group, false),
         };
-        if (needs_name && id.is_empty()) || id.len() > MAX_STRING_BYTES {
+        if id.len() > MAX_STRING_BYTES {
             return answered(token, Err(ErrorCode::InvalidGroupId));
         }
         if creates && self.groups.len() >= MAX_GROUPS as usize && !self.groups.contains_key(id) {

@@ -1,5 +1,6 @@
 //! What can be asked of the groups, and the answers, free of protocol versions.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -210,11 +211,11 @@ pub struct DescribedMember {
     pub assignment: Bytes,
 }
 
-/// An empty filter lets everything through. Case does not matter.
+/// An empty filter lets everything through. Names are in lower case.
 #[derive(Clone, Debug, Default)]
 pub struct List {
-    pub states: Vec<String>,
-    pub kinds: Vec<String>,
+    pub states: BTreeSet<String>,
+    pub kinds: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,14 +5,24 @@ mod create_topics;
 mod delete_topics;
 mod describe_cluster;
 mod describe_configs;
+mod describe_groups;
 mod fetch;
+mod find_coordinator;
 mod forwarding;
+mod group_fields;
+mod heartbeat;
 mod init_producer_id;
+mod join_group;
+mod leave_group;
+mod list_groups;
 mod list_offsets;
 mod metadata;
+mod offset_commit;
+mod offset_fetch;
 mod offset_for_leader_epoch;
 mod operations;
 mod produce;
+mod sync_group;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -39,10 +49,19 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::DeleteTopics, delete_topics::handle),
     (ApiKey::DescribeCluster, describe_cluster::handle),
     (ApiKey::DescribeConfigs, describe_configs::handle),
+    (ApiKey::DescribeGroups, describe_groups::handle),
+    (ApiKey::FindCoordinator, find_coordinator::handle),
+    (ApiKey::Heartbeat, heartbeat::handle),
     (ApiKey::InitProducerId, init_producer_id::handle),
+    (ApiKey::JoinGroup, join_group::handle),
+    (ApiKey::LeaveGroup, leave_group::handle),
+    (ApiKey::ListGroups, list_groups::handle),
     (ApiKey::ListOffsets, list_offsets::handle),
     (ApiKey::Metadata, metadata::handle),
+    (ApiKey::OffsetCommit, offset_commit::handle),
+    (ApiKey::OffsetFetch, offset_fetch::handle),
     (ApiKey::OffsetForLeaderEpoch, offset_for_leader_epoch::handle),
+    (ApiKey::SyncGroup, sync_group::handle),
 ];
 
 /// One connection to the broker.

@@ -11,6 +11,7 @@ const CONFIGS: i32 = 1 << 10 | 1 << 11;
 const IDEMPOTENT_WRITE: i32 = 1 << 12;
 
 pub(super) const ON_TOPIC: i32 = READ | WRITE | CREATE | DELETE | ALTER | DESCRIBE | CONFIGS;
+pub(super) const ON_GROUP: i32 = READ | DELETE | DESCRIBE | CONFIGS;
 pub(super) const ON_CLUSTER: i32 = CREATE | ALTER | DESCRIBE | CLUSTER_ACTION | CONFIGS | IDEMPOTENT_WRITE;
 
 pub(super) fn if_asked(is_asked: bool, operations: i32) -> i32 {

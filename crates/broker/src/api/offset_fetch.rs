@@ -1,0 +1,154 @@
+//! OffsetFetch, versions 1 to 10. Only replicated offsets are told, so every answer is a stable one.
+//!
+//! Unlike Kafka: a group or a partition that a request repeats is answered once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use klamm_groups::{Committed, FetchOffsets, Position};
+use klamm_metadata::Image;
+use klamm_rpc::Incoming;
+use klamm_wire::messages::offset_fetch_request::{OffsetFetchRequestTopic, OffsetFetchRequestTopics};
+use klamm_wire::messages::offset_fetch_response::{
+    OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponsePartitions, OffsetFetchResponseTopic,
+    OffsetFetchResponseTopics,
+};
+use klamm_wire::messages::{OffsetFetchRequest, OffsetFetchResponse};
+use klamm_wire::{ErrorCode, KafkaString, LeaderEpoch, Offset, TopicId, TopicName, TopicPartition, text};
+
+use super::group_fields::{keep_distinct, owned};
+use super::{Caller, Handled, reply_later};
+use crate::broker::Broker;
+use crate::coordinator;
+
+/// From this version, an error of the whole group has a field of its own.
+const HAS_GROUP_ERROR: i16 = 2;
+/// From this version, a request has many groups (KIP-709).
+const BATCHED: i16 = 8;
+const BY_TOPIC_ID: i16 = 10;
+
+type Found = BTreeMap<TopicPartition, Position>;
+
+pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
+    let mut request: OffsetFetchRequest = incoming.decode()?;
+    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    reply_later(&incoming, async move {
+        if version < BATCHED {
+            return fetch_single(&broker, request, version).await;
+        }
+        keep_distinct(&mut request.groups, |group| &group.group_id);
+        let mut groups = Vec::new();
+        for group in request.groups {
+            let (code, topics) = match fetch(&broker, &group.group_id, group.topics, version).await {
+                Ok(topics) => (ErrorCode::None, topics),
+                Err(code) => (code, Vec::new()),
+            };
+            let (group_id, error_code) = (group.group_id, code.into());
+            groups.push(OffsetFetchResponseGroup { group_id, topics, error_code, ..Default::default() });
+        }
+        OffsetFetchResponse { groups, ..Default::default() }
+    })
+}
+
+/// The older versions hold the same as one group of the newer, in other types.
+async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16) -> OffsetFetchResponse {
+    let newer = |OffsetFetchRequestTopic { name, partition_indexes, .. }| OffsetFetchRequestTopics {
+        name,
+        partition_indexes,
+        ..Default::default()
+    };
+    let wanted: Option<Vec<_>> = request.topics.map(|topics| topics.into_iter().map(newer).collect());
+    let topics = match fetch(broker, &request.group_id, wanted.clone(), version).await {
+        Ok(topics) => topics,
+        Err(code) if version >= HAS_GROUP_ERROR => {
+            return OffsetFetchResponse { error_code: code.into(), ..Default::default() };
+        }
+        Err(code) => wanted.into_iter().flatten().map(|topic| answer_topic(topic, |_| Err(code))).collect(),
+    };
+    let older_partition = |partition: OffsetFetchResponsePartitions| OffsetFetchResponsePartition {
+        partition_index: partition.partition_index,
+        committed_offset: partition.committed_offset,
+        committed_leader_epoch: partition.committed_leader_epoch,
+        metadata: partition.metadata,
+        error_code: partition.error_code,
+        ..Default::default()
+    };
+    let older = |OffsetFetchResponseTopics { name, partitions, .. }| OffsetFetchResponseTopic {
+        name,
+        partitions: partitions.into_iter().map(older_partition).collect(),
+        ..Default::default()
+    };
+    OffsetFetchResponse { topics: topics.into_iter().map(older).collect(), ..Default::default() }
+}
+
+async fn fetch(
+    broker: &Broker,
+    group: &KafkaString,
+    wanted: Option<Vec<OffsetFetchRequestTopics>>,
+    version: i16,
+) -> Result<Vec<OffsetFetchResponseTopics>, ErrorCode> {
+    let mut partitions = BTreeSet::new();
+    let name = |mut topic: OffsetFetchRequestTopics| {
+        let name = if version >= BY_TOPIC_ID {
+            broker.snapshot().image.topic_by_id(topic.topic_id.into()).map(|topic| topic.name.clone())
+        } else {
+            Some(TopicName::from(&topic.name))
+        };
+        if let Some(name) = &name {
+            topic.partition_indexes.retain(|&index| partitions.insert(TopicPartition::new(name.clone(), index)));
+        }
+        (name, topic)
+    };
+    let wanted: Option<Vec<_>> = wanted.map(|topics| topics.into_iter().map(name).collect());
+    let partitions = wanted.is_some().then(|| partitions.into_iter().collect());
+    let stored = coordinator::ask(broker, group.as_str(), FetchOffsets { group: owned(group), partitions }).await?;
+
+    let image = &broker.snapshot().image;
+    let found = of_present_topics(stored, image);
+    let answer = |(name, topic): (Option<TopicName>, _)| {
+        answer_topic(topic, |index| {
+            let name = name.clone().ok_or(ErrorCode::UnknownTopicId)?;
+            Ok(found.get(&TopicPartition::new(name, index)))
+        })
+    };
+    Ok(wanted.unwrap_or_else(|| everything(&found, image)).into_iter().map(answer).collect())
+}
+
+/// The offsets of a deleted topic may not have been dropped yet, and mean nothing in a new one of the same name.
+fn of_present_topics(stored: Vec<(TopicPartition, Committed)>, image: &Image) -> Found {
+    let is_present = |(partition, position): &(TopicPartition, Position)| {
+        image.topic(&partition.topic).is_some_and(|topic| [topic.id, TopicId::NONE].contains(&position.topic_id))
+    };
+    stored.into_iter().map(|(partition, committed)| (partition, committed.position)).filter(is_present).collect()
+}
+
+/// The request that would have asked for just what was found.
+fn everything(found: &Found, image: &Image) -> Vec<(Option<TopicName>, OffsetFetchRequestTopics)> {
+    let mut topics = BTreeMap::<&TopicName, Vec<i32>>::new();
+    found.keys().for_each(|partition| topics.entry(&partition.topic).or_default().push(partition.index));
+    let request = |(name, partition_indexes): (&TopicName, _)| {
+        let topic_id = image.topic(name)?.id.into();
+        let topic = OffsetFetchRequestTopics { name: name.into(), topic_id, partition_indexes, ..Default::default() };
+        Some((Some(name.clone()), topic))
+    };
+    topics.into_iter().filter_map(request).collect()
+}
+
+fn answer_topic<'a>(
+    topic: OffsetFetchRequestTopics,
+    look_up: impl Fn(i32) -> Result<Option<&'a Position>, ErrorCode>,
+) -> OffsetFetchResponseTopics {
+    let answer = |partition_index| {
+        let outcome = look_up(partition_index);
+        let position = outcome.ok().flatten();
+        OffsetFetchResponsePartitions {
+            partition_index,
+            committed_offset: position.map_or(Offset::NONE, |it| it.offset).0,
+            committed_leader_epoch: position.map_or(LeaderEpoch::NONE, |it| it.leader_epoch).0,
+            metadata: Some(text(position.map_or("", |it| &it.metadata))),
+            error_code: outcome.err().unwrap_or(ErrorCode::None).into(),
+            ..Default::default()
+        }
+    };
+    let partitions = topic.partition_indexes.into_iter().map(answer).collect();
+    OffsetFetchResponseTopics { name: topic.name, topic_id: topic.topic_id, partitions, ..Default::default() }
+}
