@@ -1,0 +1,95 @@
+//! What the processes of a cluster report: their events in order, and the probes that show their state.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use klamm_events::{Event, Observer, Probe, Reporter, View};
+use klamm_host::Host;
+use klamm_wire::NodeId;
+use parking_lot::Mutex;
+
+use crate::audit::Ledger;
+use crate::limits;
+
+/// An event, with who reported it and when.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Happening {
+    /// Counts from 0.
+    pub number: u64,
+    pub at: Duration,
+    /// A node, such as `broker 1`, or a client's name.
+    pub source: String,
+    pub event: Event,
+}
+
+impl fmt::Display for Happening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>8.3}s  {}: {}", self.at.as_secs_f64(), self.source, self.event)
+    }
+}
+
+pub(crate) struct Journal {
+    clock: Host,
+    ledger: Arc<Mutex<Ledger>>,
+    events: Mutex<VecDeque<Happening>>,
+    probes: Mutex<BTreeMap<String, Vec<Weak<dyn Probe>>>>,
+}
+
+impl Journal {
+    pub fn new(clock: Host, ledger: Arc<Mutex<Ledger>>) -> Arc<Self> {
+        Arc::new(Self { clock, ledger, events: Mutex::default(), probes: Mutex::default() })
+    }
+
+    pub fn reporter(self: &Arc<Self>, source: &str, node: Option<NodeId>) -> Reporter {
+        Reporter::new(Arc::new(Source { journal: Arc::clone(self), name: source.to_owned(), node }))
+    }
+
+    pub fn count(&self) -> u64 {
+        self.events.lock().back().map_or(0, |last| last.number + 1)
+    }
+
+    pub fn since(&self, number: u64) -> Vec<Happening> {
+        let events = self.events.lock();
+        events.range(events.partition_point(|event| event.number < number)..).cloned().collect()
+    }
+
+    pub fn views(&self, source: &str) -> Vec<View> {
+        let probes = self.probes.lock().get(source).cloned().unwrap_or_default();
+        probes.iter().filter_map(Weak::upgrade).flat_map(|probe| probe.views()).collect()
+    }
+
+    /// A dead process's parts may outlive it, and must not be taken for its successor's.
+    pub fn forget_probes(&self, source: &str) {
+        self.probes.lock().remove(source);
+    }
+}
+
+struct Source {
+    journal: Arc<Journal>,
+    name: String,
+    node: Option<NodeId>,
+}
+
+impl Observer for Source {
+    fn event(&self, event: Event) {
+        let journal = &self.journal;
+        if let Some(node) = self.node {
+            journal.ledger.lock().on_event(node, &event);
+        }
+        let (number, at) = (journal.count(), journal.clock.now().since_origin());
+        let mut events = journal.events.lock();
+        if events.len() == limits::EVENTS {
+            events.pop_front();
+        }
+        events.push_back(Happening { number, at, source: self.name.clone(), event });
+    }
+
+    fn probe(&self, probe: Weak<dyn Probe>) {
+        let mut probes = self.journal.probes.lock();
+        let known = probes.entry(self.name.clone()).or_default();
+        known.retain(|probe| probe.strong_count() > 0);
+        known.push(probe);
+    }
+}

@@ -1,0 +1,111 @@
+//! Scenarios: a cluster, its clients, and steps to take, read from a YAML file.
+//!
+//! Whatever can be known to be wrong without running is an error when the file is read, and names file and line.
+//! The built-in scenarios are such files and nothing more.
+
+mod read;
+mod references;
+mod run;
+mod story;
+mod yaml;
+
+use crate::action::{Action, Condition, TopicPlan, suggestion};
+use crate::{ConsumerPlan, LabError, ProducerPlan, Topology, limits, settings};
+
+pub use story::{Line, Report, Told};
+
+/// The id and the text of each file under `scenarios/`, in order of id.
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scenario {
+    /// A built-in scenario's id, or the file's name.
+    pub name: String,
+    pub title: String,
+    pub about: String,
+    pub topology: Topology,
+    pub topics: Vec<TopicPlan>,
+    pub producers: Vec<ProducerPlan>,
+    pub consumers: Vec<ConsumerPlan>,
+    /// Each with its line in the file.
+    pub steps: Vec<(usize, Step)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Do(Action),
+    Say(String),
+    Expect(Condition),
+}
+
+/// A file that is not a scenario.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}:{line}: {message}", file.replace(char::is_control, "?"))]
+pub struct ScenarioError {
+    pub file: String,
+    pub line: usize,
+    pub message: String,
+}
+
+impl Scenario {
+    /// Reads UTF-8 or, after its byte order mark, UTF-16, with any kind of line ending.
+    pub fn parse(file: &str, contents: &[u8]) -> Result<Self, ScenarioError> {
+        let read = || read::scenario(file, &yaml::parse(&decode(contents)?)?);
+        read().map_err(|yaml::Fault { line, message }| ScenarioError { file: file.to_owned(), line, message })
+    }
+
+    pub fn built_in_ids() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(id, _)| *id)
+    }
+
+    pub fn built_in(id: &str) -> Result<Self, LabError> {
+        let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == id) else {
+            let by_ending = Self::built_in_ids().find(|known| known.rsplit('/').next() == Some(id));
+            let advice = match by_ending.or_else(|| suggestion(id, Self::built_in_ids())) {
+                Some(close) => format!("did you mean {close}?"),
+                None => "`klamm scenarios` lists them".to_owned(),
+            };
+            return Err(LabError::Invalid(format!("there is no scenario {id:?}; {advice}")));
+        };
+        Self::parse(id, text.as_bytes()).map_err(|error| LabError::Invalid(error.to_string()))
+    }
+
+    /// Overrides a setting wherever its name has a meaning: on the nodes, topics, producers and consumers.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), LabError> {
+        let scopes = settings::scopes_of(key).map_err(LabError::Invalid)?;
+        let mut lists: Vec<&mut Vec<(String, String)>> = Vec::new();
+        lists.extend(scopes.node.then_some(&mut self.topology.settings));
+        lists.extend(self.topics.iter_mut().filter(|_| scopes.topic).map(|topic| &mut topic.settings));
+        lists.extend(self.producers.iter_mut().filter(|_| scopes.producer).map(|producer| &mut producer.settings));
+        lists.extend(self.consumers.iter_mut().filter(|_| scopes.consumer).map(|consumer| &mut consumer.settings));
+        if lists.is_empty() {
+            return Err(LabError::Invalid(format!("nothing in {:?} takes the setting {key:?}", self.name)));
+        }
+        for settings in lists {
+            settings.retain(|(known, _)| known != key);
+            settings.push((key.to_owned(), value.to_owned()));
+        }
+        Ok(())
+    }
+}
+
+fn decode(contents: &[u8]) -> yaml::Read<String> {
+    if contents.len() > limits::SCENARIO_BYTES {
+        return Err(yaml::fault(1, format!("a scenario is at most {} bytes long", limits::SCENARIO_BYTES)));
+    }
+    let not_text = |line| yaml::fault(line, "this is not UTF-8 text; save the file as UTF-8");
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| match rest.as_chunks() {
+        (pairs, []) => {
+            String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).map_err(|_| not_text(1))
+        }
+        _ => Err(not_text(1)),
+    };
+    let text = match contents {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        _ => String::from_utf8(contents.to_vec()).map_err(|error| {
+            not_text(contents[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count())
+        })?,
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}

@@ -1,0 +1,112 @@
+//! Settings under Kafka's names, as a lab takes them.
+//!
+//! A real node only warns about an unknown key, since it may be a plug-in's. A lab has no plug-ins, and a key that
+//! did nothing would spoil the experiment, so here it is an error.
+
+use std::collections::BTreeMap;
+
+use klamm_host::Address;
+use klamm_settings::{
+    ConsumerSettings, Effect, NodeSettings, ProducerSettings, Properties, Scope, SettingsError, TopicSettings, Warning,
+};
+
+use crate::{ConsumerPlan, LabError, ProducerPlan};
+
+#[derive(Debug)]
+pub(crate) struct SettingFault {
+    pub key: Option<String>,
+    pub message: String,
+}
+
+impl From<SettingFault> for LabError {
+    fn from(fault: SettingFault) -> Self {
+        Self::Invalid(fault.message)
+    }
+}
+
+/// Settings, and the warnings about them.
+pub(crate) type Checked<T> = Result<(T, Vec<String>), SettingFault>;
+type Reader<T> = fn(&Properties) -> Result<(T, Vec<Warning>), SettingsError>;
+
+/// Where a setting's name has a meaning.
+pub(crate) struct Scopes {
+    pub node: bool,
+    pub topic: bool,
+    pub producer: bool,
+    pub consumer: bool,
+}
+
+pub(crate) fn scopes_of(key: &str) -> Result<Scopes, String> {
+    let scopes = [Scope::Node, Scope::Topic, Scope::Producer, Scope::Consumer];
+    match scopes.map(|scope| scope.find(key).is_some()) {
+        [false, false, false, false] => Err(unknown(key, &scopes)),
+        [node, topic, producer, consumer] => Ok(Scopes { node, topic, producer, consumer }),
+    }
+}
+
+pub(crate) fn node(defaults: &[(&str, String)], given: &[(String, String)]) -> Checked<NodeSettings> {
+    read(Scope::Node, defaults, given, NodeSettings::from_properties)
+}
+
+pub(crate) fn producer(plan: &ProducerPlan, bootstrap: &[Address]) -> Checked<ProducerSettings> {
+    let defaults = client_defaults(&plan.name, bootstrap, &plan.settings)?;
+    read(Scope::Producer, &defaults, &plan.settings, ProducerSettings::from_properties)
+}
+
+pub(crate) fn consumer(plan: &ConsumerPlan, bootstrap: &[Address]) -> Checked<ConsumerSettings> {
+    let mut defaults = client_defaults(&plan.name, bootstrap, &plan.settings)?;
+    defaults.push(("group.id", plan.name.clone()));
+    read(Scope::Consumer, &defaults, &plan.settings, ConsumerSettings::from_properties)
+}
+
+pub(crate) fn check_topic_setting(key: &str, value: &str) -> Result<(), String> {
+    TopicSettings::validate(&BTreeMap::from([(key.to_owned(), value.to_owned())])).map_err(|error| error.0)
+}
+
+pub(crate) fn topic_warnings(given: &[(String, String)]) -> impl Iterator<Item = String> {
+    given.iter().filter_map(|(key, _)| match Scope::Topic.find(key)?.effect {
+        Effect::Ignored(reason) => Some(format!("{key}: ignored: {reason}")),
+        Effect::Applied | Effect::Refused(_) => None,
+    })
+}
+
+/// Without `bootstrap`, the settings are only good for checking.
+fn client_defaults(
+    name: &str,
+    bootstrap: &[Address],
+    given: &[(String, String)],
+) -> Result<Vec<(&'static str, String)>, SettingFault> {
+    const SERVERS: &str = "bootstrap.servers";
+    if given.iter().any(|(key, _)| key == SERVERS) {
+        let message = format!("the lab sets {SERVERS} itself; remove it");
+        return Err(SettingFault { key: Some(SERVERS.to_owned()), message });
+    }
+    let servers = bootstrap.iter().map(Address::to_string).reduce(|all, next| format!("{all},{next}"));
+    Ok(vec![(SERVERS, servers.unwrap_or_else(|| "unused:0".to_owned())), ("client.id", name.to_owned())])
+}
+
+fn read<T>(scope: Scope, defaults: &[(&str, String)], given: &[(String, String)], reader: Reader<T>) -> Checked<T> {
+    let mut properties = Properties::from_pairs("the lab", defaults.iter().cloned());
+    for (key, value) in given {
+        if scope.find(key).is_none() {
+            return Err(SettingFault { key: Some(key.clone()), message: unknown(key, &[scope]) });
+        }
+        properties.set("the lab", key, value);
+    }
+    let (settings, warnings) = reader(&properties).map_err(|SettingsError { key, reason, .. }| SettingFault {
+        message: key.as_ref().map_or(reason.clone(), |key| format!("{key}: {reason}")),
+        key,
+    })?;
+    Ok((settings, warnings.into_iter().map(|Warning { key, reason, .. }| format!("{key}: {reason}")).collect()))
+}
+
+fn unknown(key: &str, scopes: &[Scope]) -> String {
+    let owner = |scope: &Scope| format!("{scope:?}").to_lowercase();
+    if let Some(other) = Scope::ALL.iter().find(|scope| scope.find(key).is_some()) {
+        return format!("{key} does not belong here; it is a setting of each {}", owner(other));
+    }
+    match scopes.iter().find_map(|scope| scope.suggest(key)) {
+        Some(close) => format!("unknown setting {key:?}; did you mean {close}?"),
+        None => format!("unknown setting {key:?}; docs/settings.md lists them all"),
+    }
+}
