@@ -43,12 +43,12 @@ impl<T> Cache<T> {
         Self { capacity, queue: Mutex::new(Queue { slots: VecDeque::new(), weight: 0 }) }
     }
 
-    /// Fills `slot`, and empties others to make room.
-    pub fn fill(&self, slot: &Arc<Slot<T>>, value: T, weight: usize) {
+    /// Fills `slot`, and empties others to make room. Returns what those held, since closing a file can be too slow
+    /// to do under the lock.
+    pub fn fill(&self, slot: &Arc<Slot<T>>, value: T, weight: usize) -> Vec<T> {
         if slot.0.lock().replace(Held { value, was_used: false }).is_some() {
-            return;
+            return Vec::new();
         }
-        // Closing a file can be slow, so the evicted are dropped after the lock.
         let mut evicted = Vec::new();
         let mut queue = self.queue.lock();
         let mut second_chances = queue.slots.len();
@@ -62,12 +62,13 @@ impl<T> Cache<T> {
                     queue.slots.push_back((candidate, its_weight));
                     continue;
                 }
-                evicted.push(held.take());
+                evicted.extend(held.take().map(|held| held.value));
             }
             queue.weight -= its_weight;
         }
         queue.slots.push_back((Arc::downgrade(slot), weight));
         queue.weight += weight;
+        evicted
     }
 }
 
@@ -79,9 +80,9 @@ mod tests {
     fn what_was_used_outlives_what_was_not() {
         let cache = Cache::new(3);
         let slots = [(); 5].map(|()| Slot::empty());
-        (0..3).for_each(|n| cache.fill(&slots[n], n, 1));
+        assert!((0..3).all(|n| cache.fill(&slots[n], n, 1).is_empty()));
         assert_eq!(slots[0].get(), Some(0));
-        cache.fill(&slots[3], 3, 2);
+        assert_eq!(cache.fill(&slots[3], 3, 2), [1, 2]);
         assert_eq!(slots.each_ref().map(|slot| slot.get()), [Some(0), None, None, Some(3), None]);
         cache.fill(&slots[4], 4, 3);
         assert_eq!(slots.each_ref().map(|slot| slot.get()), [None, None, None, None, Some(4)]);

@@ -117,10 +117,11 @@ impl Flush {
     /// Slow.
     pub fn run(self) -> Flushed {
         let mut durable = self.folder.durable.lock();
-        let outcome = match self.folder.check_era(self.era) {
+        // A truncation that overtook this job has synced all that it left.
+        let outcome = self.folder.check_in_service().and_then(|()| match self.folder.check_era(self.era) {
             Ok(()) => self.sync(&mut durable, false),
-            Err(_) => self.folder.check_in_service(),
-        };
+            Err(_) => Ok(()),
+        });
         drop(durable);
         let end = self.segments.last().expect("a flush has the active segment").end();
         Flushed { era: self.era, end, snapshot: self.snapshot, began: self.began, outcome }
@@ -149,10 +150,14 @@ impl Durable {
     pub(crate) fn sync_segments(&self, folder: &Folder, segments: &[Segment], end: Offset) -> Result<()> {
         let first = segments.first().map_or(end, Segment::base);
         let retired: Vec<Segment> = folder.retired.lock().iter().filter(|old| old.base() < first).cloned().collect();
-        let synced = self.synced.offset.max(self.start);
-        for segment in retired.iter().chain(segments).filter(|segment| segment.end() > synced) {
+        for segment in retired.iter().chain(segments).filter(|segment| segment.end() > self.synced.offset) {
+            // One that ends before the start counts too while its file is there, since it may have grown meanwhile.
+            let file = match segment.file(folder) {
+                Err(error) if error.is_not_found() && segment.end() <= self.start => continue,
+                file => file?,
+            };
             // After a failed sync the kernel may have dropped the pages, and a second one would lie.
-            let outcome = segment.file(folder)?.sync().during("sync", &segment.path(folder));
+            let outcome = file.sync().during("sync", &segment.path(folder));
             outcome.inspect_err(|cause| folder.fail(cause))?;
         }
         Ok(())

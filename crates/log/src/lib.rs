@@ -14,6 +14,7 @@ mod index;
 mod log;
 mod mark;
 mod names;
+mod open_files;
 mod read;
 mod recovery;
 mod retention;

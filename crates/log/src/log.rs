@@ -36,6 +36,8 @@ pub struct Log {
     pub(crate) pending_snapshot: Option<Arc<Snapshot>>,
     /// A write failed, and what it left after the end could not be removed yet.
     pub(crate) has_debris: bool,
+    /// Decides how much of `segment.jitter.ms` is taken off the active segment's life.
+    pub(crate) jitter_draw: Option<u64>,
     pub(crate) truncated_at: Instant,
     /// The end at the last retention check, which tells a quiet log.
     pub(crate) end_at_last_check: Offset,
@@ -98,7 +100,8 @@ impl Log {
     }
 
     /// Appends whole batches, which the caller has checked and stamped, in one write: all of them or none.
-    /// Their offsets must rise from the end of the log, and may leave gaps.
+    /// Their offsets must rise from the end of the log, and may leave gaps. Their leader epochs must not fall,
+    /// or recovery will take them for torn.
     pub fn append(&mut self, batches: &[u8], now: Timestamp) -> Result<()> {
         self.folder.check_in_service()?;
         let Some(max_timestamp) = self.inspect(batches)? else { return Ok(()) };
@@ -149,7 +152,18 @@ impl Log {
         Ok(())
     }
 
-    fn reason_to_roll(&self, bytes: usize, max_timestamp: Timestamp, now: Timestamp) -> Option<RollReason> {
+    /// `segment.ms`, less the active segment's jitter.
+    fn segment_life(&mut self) -> Duration {
+        let most_ms = self.settings.segment_jitter.min(self.settings.segment).as_millis() as u64;
+        if most_ms == 0 {
+            return self.settings.segment;
+        }
+        let draw = *self.jitter_draw.get_or_insert_with(|| self.folder.store.host().random());
+        self.settings.segment - Duration::from_millis(draw % most_ms)
+    }
+
+    fn reason_to_roll(&mut self, bytes: usize, max_timestamp: Timestamp, now: Timestamp) -> Option<RollReason> {
+        let life = self.segment_life();
         let active = &self.active().summary;
         // As in Kafka, age goes by the records' own timestamps, so that replicas roll alike.
         let (first, latest) = match active.first_timestamp.known() {
@@ -161,7 +175,7 @@ impl Log {
         } else if active.size() + bytes as u64 > self.segment_bytes() {
             Some(RollReason::Size)
         } else {
-            (elapsed(first, latest) > self.settings.segment).then_some(RollReason::Age)
+            (elapsed(first, latest) > life).then_some(RollReason::Age)
         }
     }
 
@@ -172,6 +186,7 @@ impl Log {
         let segment = Segment::create(&self.folder, base, self.segment_bytes())?;
         self.tail = Tail::at(segment.summary.end);
         self.segments.push(segment);
+        self.jitter_draw = None;
         self.pending_snapshot = Some(self.snapshot());
         self.folder.reporter.report(LogEvent::SegmentRolled { partition: self.folder.partition.clone(), base, reason });
         Ok(())
@@ -179,7 +194,7 @@ impl Log {
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
         let segments = self.segments.iter().map(|segment| segment.summary).collect();
-        Arc::new(Snapshot { segments, derived: self.derived.clone() })
+        Arc::new(Snapshot { start: self.start, segments, derived: self.derived.clone() })
     }
 
     pub(crate) fn segment_bytes(&self) -> u64 {

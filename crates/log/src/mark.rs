@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use klamm_host::Open;
-use klamm_wire::Offset;
+use klamm_wire::{LeaderEpoch, Offset};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Context, Result};
@@ -29,9 +29,16 @@ pub(crate) struct Mark {
     /// The base of the segment that `position` is in.
     pub segment: Offset,
     pub position: u64,
+    /// The lowest and the highest in that segment so far, which no batch's checksum covers.
+    pub epochs: Option<(LeaderEpoch, LeaderEpoch)>,
 }
 
 impl Mark {
+    /// The beginning of the segment with this base.
+    pub fn at_base(base: Offset) -> Self {
+        Self { offset: base, segment: base, position: 0, epochs: None }
+    }
+
     pub fn load(folder: &Folder) -> Result<Self> {
         let path = folder.path_of(Name::Synced);
         let contents = folder.disk().read(&path).during("read", &path)?.unwrap_or_default();
@@ -55,7 +62,7 @@ impl Durable {
             None => true,
         };
         let encoded = formats::MARK.seal(&self.synced);
-        let slot = [&[u8::try_from(encoded.len()).expect("a mark is three numbers")], &encoded[..]].concat();
+        let slot = [&[u8::try_from(encoded.len()).expect("a mark is a few numbers")], &encoded[..]].concat();
         let (file, path) = (folder.open(Name::Synced, Open::OrCreate)?, folder.path_of(Name::Synced));
         file.write_at(if wants_sync { SAFE_SLOT } else { FRESH_SLOT }, &slot).during("write", &path)?;
         if wants_sync {

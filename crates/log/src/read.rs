@@ -52,7 +52,8 @@ struct Limits {
 
 impl Log {
     /// Whole batches from the one that holds `from`, none of which reaches `below`. They take at most `max_bytes`,
-    /// except that `at_least_one` lets the first through whatever its size.
+    /// except that `at_least_one` lets the first through whatever its size. Without it there are no batches while
+    /// unsent ranges keep too many files open.
     pub fn read(&self, from: Offset, below: Offset, max_bytes: usize, at_least_one: bool) -> Result<Read> {
         self.folder.check_in_service()?;
         let (start, end) = (self.start, self.end_offset());
@@ -60,7 +61,8 @@ impl Log {
             return Err(LogError::OutOfRange { offset: from, start, end });
         }
         let limits = Limits { from, below: below.min(end), max_bytes: max_bytes as u64, at_least_one };
-        if from >= limits.below || (max_bytes == 0 && !at_least_one) {
+        let may_wait = || !at_least_one && (max_bytes == 0 || self.folder.store.files().are_scarce());
+        if from >= limits.below || may_wait() {
             return Ok(Read::Ready(Records { range: None, next_offset: from, more: from < limits.below }));
         }
         let Some(first) = self.tail.before(from) else {
@@ -119,6 +121,9 @@ impl ColdRead {
     /// Slow. After [`LogError::Changed`], ask the log again.
     pub fn run(self) -> Result<Records> {
         let Self { source, limits } = self;
+        if !limits.at_least_one && source.folder.store.files().are_scarce() {
+            return Ok(Records { range: None, next_offset: limits.from, more: true });
+        }
         source.walk(|walk| {
             walk.skip_to(limits.from)?;
             let first = walk.at.border;

@@ -4,14 +4,15 @@
 //! that does not check out is damage, which is reported and kept. After it, it is a write that a crash tore, and
 //! the log ends there. Nothing is changed until every file's format is known to be one of ours.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use klamm_events::{DeletionReason, LogEvent, Reporter};
-use klamm_host::Instant;
+use klamm_host::{Instant, Open};
 use klamm_settings::TopicSettings;
 use klamm_wire::batch::Header;
-use klamm_wire::{Offset, TopicId, TopicPartition};
+use klamm_wire::{Offset, Timestamp, TopicId, TopicPartition};
 
 use crate::error::{Context, Result};
 use crate::folder::{Durable, Folder};
@@ -48,6 +49,7 @@ impl Log {
             unflushed_since: None,
             pending_snapshot: None,
             has_debris: false,
+            jitter_draw: None,
             truncated_at: Instant::ORIGIN,
             end_at_last_check: Offset(0),
         };
@@ -74,11 +76,14 @@ impl Log {
             let (from, to) = (recorded_start, self.start);
             folder.reporter.report(LogEvent::RecordsDeleted { partition, from, to, segments: 0, reason });
         }
-        // An older snapshot has missed batches that are gone by now.
-        let snapshot = found.snapshot.filter(|snapshot| snapshot.mark().offset >= bases[0]);
+        // A snapshot must cover the start, and must not have missed batches that are gone by now.
+        let is_usable = |snapshot: &Snapshot| snapshot.start <= self.start && snapshot.mark().offset >= bases[0];
+        let snapshot = found.snapshot.filter(is_usable);
         let snapshot_offset = snapshot.as_ref().map_or(Offset(0), |snapshot| snapshot.mark().offset);
-        let Snapshot { segments, derived } =
-            snapshot.unwrap_or_else(|| Snapshot { segments: Vec::new(), derived: Derived::starting_at(bases[0]) });
+        let (segments, derived) = match snapshot {
+            Some(snapshot) => (snapshot.segments, snapshot.derived),
+            None => (Vec::new(), Derived::starting_at(bases[0])),
+        };
         self.derived = derived;
         self.replay(&bases, segments.into_iter().map(|summary| (summary.base, summary)).collect(), mark)?;
 
@@ -130,21 +135,18 @@ impl Log {
     fn scan(&mut self, segment: &mut Segment, next: Option<Offset>, mark: Mark) -> Result<u64> {
         let mut scanner = segment.scanner(&self.folder, u64::MAX, WIDE_WINDOW)?;
         let now = self.folder.calendar();
-        let mut add = |segment: &mut Segment, batch: Header| {
-            segment.summary.add(&batch, now);
-            segment.index_end();
-            self.derived.apply(&batch, now);
-        };
         let whole =
             Border { offset: next.unwrap_or(OFFSET_LIMIT), position: scanner.size().max(segment.summary.size()) };
         let synced = match segment.base().cmp(&mark.segment) {
-            std::cmp::Ordering::Less => whole,
-            std::cmp::Ordering::Equal => Border { offset: mark.offset, position: mark.position },
-            std::cmp::Ordering::Greater => segment.summary.end,
+            Ordering::Less => Expected { end: whole, epochs: None },
+            Ordering::Equal => {
+                Expected { end: Border { offset: mark.offset, position: mark.position }, epochs: mark.epochs }
+            }
+            Ordering::Greater => Expected { end: segment.summary.end, epochs: None },
         };
-        while segment.end() < synced.offset {
-            match scanner.step(segment.summary.end, Expected { end: synced, epochs: None })? {
-                Step::Batch(batch) => add(segment, batch),
+        while segment.end() < synced.end.offset {
+            match scanner.step(segment.summary.end, synced)? {
+                Step::Batch(batch) => self.take_in(segment, &batch, now),
                 Step::Damage(damage) => segment.add_damage(&self.folder, damage),
             }
         }
@@ -155,12 +157,20 @@ impl Log {
                 || self.settings.cleanup_policy.compact
                 || Some(after.offset) == next
                 || scanner.header(after)?.is_some();
-            if !is_vouched_for {
+            // The checksum leaves the epoch out too, and one that falls would wipe the history.
+            let previous = self.derived.epochs.epoch_of(segment.end() + -1);
+            if !is_vouched_for || previous > Some(batch.leader_epoch()) {
                 break;
             }
-            add(segment, batch);
+            self.take_in(segment, &batch, now);
         }
         Ok(scanner.size().saturating_sub(segment.summary.size()))
+    }
+
+    fn take_in(&mut self, segment: &mut Segment, batch: &Header, now: Timestamp) {
+        segment.summary.add(batch, now);
+        segment.index_end();
+        self.derived.apply(batch, now);
     }
 
     /// Ends the log with `last`, and drops its `extra_bytes` and the `later` segments.
@@ -169,7 +179,7 @@ impl Log {
         let mut bytes = extra_bytes;
         if later.is_empty() {
             // The file is missing if a power loss took its name.
-            folder.open(Name::Segment(last.base()), klamm_host::Open::OrCreate)?;
+            folder.open(Name::Segment(last.base()), Open::OrCreate)?;
             if extra_bytes > 0 {
                 last.trim(&folder)?;
                 last.file(&folder)?.sync().during("sync", &last.path(&folder))?;
@@ -179,11 +189,14 @@ impl Log {
             for &base in later {
                 bytes += Segment::new(Summary::empty(base), 0).scanner(&folder, u64::MAX, 0)?.size();
             }
-            folder.carry_out(Name::Cut(end))?;
             if !last.summary.is_empty() {
                 last.summary.has_dead_tail = extra_bytes > 0;
                 self.segments.push(last);
             }
+            let mut durable = Durable { synced: mark, ..Durable::default() };
+            durable.sync_segments(&folder, &self.segments, end)?;
+            folder.sync_names(&mut durable, end)?;
+            folder.carry_out(Name::Cut(end))?;
             self.segments.push(Segment::create(&folder, end, self.segment_bytes())?);
         }
         if bytes > 0 || !later.is_empty() {

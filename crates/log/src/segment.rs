@@ -64,7 +64,7 @@ impl Segment {
     pub fn create(folder: &Folder, base: Offset, segment_bytes: u64) -> Result<Self> {
         let segment = Self::new(Summary::empty(base), segment_bytes);
         let file = folder.open(Name::Segment(base), Open::OrCreate)?;
-        folder.store.files().fill(&segment.shared.file, file, 1);
+        folder.store.files().keep(&segment.shared.file, file);
         Ok(segment)
     }
 
@@ -85,7 +85,7 @@ impl Segment {
             return Ok(file);
         }
         let file = folder.open(Name::Segment(self.base()), Open::Existing)?;
-        folder.store.files().fill(&self.shared.file, file.clone(), 1);
+        folder.store.files().keep(&self.shared.file, file.clone());
         Ok(file)
     }
 
@@ -118,6 +118,8 @@ impl Segment {
     /// Extends the segment over damage that recovery found at its end.
     pub fn add_damage(&mut self, folder: &Folder, damage: Damage) {
         self.summary.end = damage.to;
+        // Otherwise a segment with no sound batch would have no age, and retention would drop it at once.
+        self.summary.last_written = folder.calendar();
         self.shared.contents.lock().damage.push(damage);
         self.report(folder, damage);
     }
@@ -184,6 +186,8 @@ impl Segment {
             Some((end, index)) if end.offset >= self.end() => Arc::new(index),
             _ => return self.rebuild_index(folder, era).map(|index| look(&index)),
         };
+        // After a truncation, the name may belong to the index of other batches.
+        folder.check_era(era)?;
         folder.store.indexes().fill(&slot, index.clone(), index.memory_bytes());
         Ok(look(&index))
     }

@@ -27,6 +27,8 @@ pub(crate) struct Derived {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Snapshot {
+    /// It knows nothing of the segments and epochs before this.
+    pub start: Offset,
     pub segments: Vec<Summary>,
     pub derived: Derived,
 }
@@ -67,6 +69,10 @@ impl Snapshot {
         assert!(offset <= durable.synced.offset, "a snapshot is ahead of what is synced");
         if offset <= durable.snapshot {
             return Ok(());
+        }
+        if self.start > durable.start {
+            // Otherwise a crash would bring back records that this snapshot has forgotten.
+            durable.record_start(folder, self.start)?;
         }
         folder.write(Name::Snapshot(offset), &formats::SNAPSHOT.seal(self))?;
         durable.snapshot = offset;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use klamm_events::Reporter;
-use klamm_host::{Disk, Entry, File, Host, Open};
+use klamm_host::{Disk, Entry, Host, Open};
 use klamm_wire::{Offset, TopicId, TopicPartition};
 
 use crate::cache::Cache;
@@ -15,8 +15,8 @@ use crate::error::{Context, LogError, Result, if_present};
 use crate::formats;
 use crate::index::Index;
 use crate::names::Name;
+use crate::open_files::OpenFiles;
 
-const MAX_OPEN_SEGMENTS: usize = 65_536;
 const MAX_LOADED_INDEX_BYTES: usize = 32 << 20;
 const HIGH_WATERMARKS_FILE: &str = "high-watermarks.klamm";
 const DELETED_SUFFIX: &str = ".klamm-deleted";
@@ -31,15 +31,14 @@ pub struct LogStore(Arc<Shared>);
 struct Shared {
     host: Host,
     root: PathBuf,
-    files: Cache<File>,
+    files: OpenFiles,
     indexes: Cache<Arc<Index>>,
 }
 
 impl LogStore {
     /// Finishes any removal that a crash interrupted. The caller must hold the folder's lock.
     pub fn open(host: Host, root: &Path) -> Result<Self> {
-        // The other half is for sockets, and for files that readers keep open.
-        let files = Cache::new((host.disk().open_file_limit() / 2).clamp(1, MAX_OPEN_SEGMENTS));
+        let files = OpenFiles::within(host.disk().open_file_limit());
         let indexes = Cache::new(MAX_LOADED_INDEX_BYTES);
         let store = Self(Arc::new(Shared { host, root: root.to_owned(), files, indexes }));
         store.disk().create_folder_durably(root).during("create", root)?;
@@ -165,7 +164,7 @@ impl LogStore {
         self.0.host.disk()
     }
 
-    pub(crate) fn files(&self) -> &Cache<File> {
+    pub(crate) fn files(&self) -> &OpenFiles {
         &self.0.files
     }
 

@@ -66,7 +66,7 @@ impl Summary {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { offset: self.end.offset, segment: self.base, position: self.end.position }
+        Mark { offset: self.end.offset, segment: self.base, position: self.end.position, epochs: self.epochs }
     }
 }
 

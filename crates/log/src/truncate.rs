@@ -10,7 +10,7 @@ use klamm_replica::Producers;
 use klamm_wire::Offset;
 
 use crate::Log;
-use crate::error::Result;
+use crate::error::{LogError, Result};
 use crate::folder::{Durable, Folder};
 use crate::mark::Mark;
 use crate::names::Name;
@@ -98,16 +98,16 @@ impl Log {
         self.segments[self.place_of(if kept.is_empty() { Offset(0) } else { end })..]
             .iter()
             .for_each(Segment::end_generation);
-        let active = folder.carry_out(intent).and_then(|()| Segment::create(&folder, end, self.segment_bytes()));
-        let active = active.inspect_err(|cause| folder.fail(cause))?;
+        let fail = |cause: &LogError| folder.fail(cause);
+        let carried_out = folder.carry_out(intent).inspect_err(fail)?;
+        let active = Segment::create(&folder, end, self.segment_bytes()).inspect_err(fail)?;
 
         if kept.is_empty() {
             self.start = end;
             folder.retired.lock().clear();
         }
         self.tail = Tail::at(active.summary.end);
-        let synced = Mark { offset: end, segment: end, position: 0 };
-        *durable = Durable { synced, named_through: Some(end), start: self.start, ..Durable::default() };
+        *durable = Durable { named_through: Some(end), start: self.start, ..carried_out };
         kept.push(active);
         folder.keep_from(kept[0].base());
         (self.segments, self.derived, self.has_debris) = (kept, derived, false);
@@ -118,7 +118,8 @@ impl Log {
 
 impl Folder {
     /// Brings the files in line with a [`Name::Cut`] or a [`Name::Restart`]. Doing it twice is harmless.
-    pub(crate) fn carry_out(&self, intent: Name) -> Result<()> {
+    /// The records that stay must be synced already.
+    pub(crate) fn carry_out(&self, intent: Name) -> Result<Durable> {
         let (end, keeps_records) = match intent {
             Name::Cut(end) => (end, true),
             Name::Restart(end) => (end, false),
@@ -136,8 +137,11 @@ impl Folder {
         if !keeps_records {
             self.open(Name::Start(end), Open::New)?;
         }
+        // Without a mark, the next recovery would take damage before the cut for a torn write.
+        let mut durable = Durable { synced: Mark::at_base(end), ..Durable::default() };
+        self.tolerate(durable.record_mark(self, true));
         self.sync()?;
         self.remove(intent)?;
-        self.sync()
+        self.sync().map(|()| durable)
     }
 }
