@@ -6,7 +6,11 @@
 // The binary is where the real world comes in.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod act;
 mod journal;
+mod lab;
+mod run;
+mod scenarios;
 mod serve;
 mod signals;
 
@@ -16,22 +20,37 @@ use clap::{Parser, Subcommand};
 
 const COULD_NOT_RUN: u8 = 2;
 
-/// A Kafka-compatible cluster that you can see into, break and replay.
+/// A Kafka-compatible cluster that you can see into, break and replay. Without a command, it starts the lab.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true)]
 struct CommandLine {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Options of the lab")]
+    lab: lab::Args,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a simulated cluster with real ports, to point a client at and break
+    Lab(lab::Args),
+    /// Do one thing to the running lab, and wait until it has taken effect
+    Do(act::Args),
+    /// List the built-in scenarios
+    Scenarios(scenarios::Args),
+    /// Simulate a scenario, tell its story and check its expectations
+    Run(run::Args),
     /// Run one real node, on real disks, in place of a Kafka broker or controller
     Serve(serve::Args),
 }
 
 fn main() -> ExitCode {
-    let outcome = match CommandLine::parse().command {
+    let CommandLine { command, lab } = CommandLine::parse();
+    let outcome = match command.unwrap_or(Command::Lab(lab)) {
+        Command::Lab(args) => lab::run(args),
+        Command::Do(args) => act::run(args),
+        Command::Scenarios(args) => scenarios::run(args),
+        Command::Run(args) => run::run(args),
         Command::Serve(args) => serve::run(args),
     };
     if let Err(error) = &outcome {

@@ -3,7 +3,9 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod clients;
+mod lab;
 mod processes;
+mod run;
 mod running;
 mod serve;
 
