@@ -62,3 +62,8 @@ pub use producer::{Delivery, Producer, Receipt, Record};
 pub fn tokio_host() -> Host {
     klamm_host::real::host(tokio::runtime::Handle::current())
 }
+
+/// Compiles the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/client.md")]
+struct Manual;

@@ -1,9 +1,12 @@
 //! Tests of whole clusters in the simulator: the shipped controller, broker and client, in virtual time.
 
+mod client;
 mod elections;
+mod groups;
 mod harness;
 mod idempotence;
 mod outages;
+mod protocol;
 mod replication;
 mod scenarios;
 mod storm;

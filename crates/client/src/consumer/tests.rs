@@ -1,1 +1,0 @@
-//! The consumer's core, driven by hand.

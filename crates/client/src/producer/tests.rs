@@ -1,1 +1,0 @@
-//! The producer's core, driven by hand.
