@@ -25,7 +25,12 @@ impl RaftLogReader<Types> for Store {
     }
 
     async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<EntryOf<Types>>> {
-        Ok(self.read(|contents| contents.batch(start..end.max(start)).cloned().map(Into::into).collect()))
+        Ok(self.read(|contents| {
+            // A replication task that is about to be replaced may ask for purged entries, and would send the
+            // remaining ones as if they began at `start`.
+            let end = if contents.entries.contains_key(&start) { end.max(start) } else { start };
+            contents.batch(start..end).cloned().map(Into::into).collect()
+        }))
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<VoteOf<Types>>> {
@@ -73,5 +78,32 @@ impl RaftLogStorage<Types> for Store {
     async fn purge(&mut self, last: LogIdOf<Types>) -> io::Result<()> {
         Store::purge(self, last.into());
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use klamm_events::Reporter;
+    use klamm_sim::Sim;
+
+    use super::super::types::{Entry, Payload, Position};
+    use super::*;
+
+    #[test]
+    fn a_batch_begins_where_it_was_asked_to_or_is_empty() {
+        let sim = Sim::new(1);
+        let host = sim.machine("controller").boot();
+        let position = |index| Position { term: 1, index };
+        let story = async {
+            let (mut store, _writing) = Store::open(&host, "/metadata".into(), &Reporter::default()).await.unwrap();
+            let entry = |index| Change::Entry(Entry { position: position(index), payload: Payload::Blank });
+            store.submit((0..5).map(entry).collect(), None).await.unwrap();
+            Store::purge(&store, position(2));
+            assert_eq!(store.limited_get_log_entries(3, 5).await.unwrap().len(), 2);
+            assert_eq!(store.limited_get_log_entries(2, 5).await.unwrap().len(), 0);
+        };
+        sim.block_on(Duration::from_secs(1), story).unwrap();
     }
 }

@@ -32,6 +32,8 @@ pub(crate) enum Declined {
     Misdirected,
     #[error("the controller lost its disk, and has not caught up yet")]
     NotVoting,
+    #[error("the entries would leave a gap in the log")]
+    Gap,
 }
 
 impl<M: QuorumMessage> Internal for Addressed<M> {
@@ -70,6 +72,10 @@ impl QuorumMessage for Append {
     type Answer = Appended;
 
     async fn deliver(self, quorum: &Quorum) -> Result<Appended, Declined> {
+        let first = self.previous.map_or(0, |previous| previous.index.saturating_add(1));
+        if !self.entries.iter().zip(first..=u64::MAX).all(|(entry, index)| entry.position.index == index) {
+            return Err(Declined::Gap);
+        }
         let request = AppendEntriesRequest {
             vote: self.ballot.into(),
             prev_log_id: self.previous.map(Into::into),
