@@ -103,6 +103,9 @@ fn cross_check(given: &mut Given<'_>) -> Result<(), SettingsError> {
     {
         return Err(given.invalid(key, "Value must be at least 1, or -1 to keep records for ever"));
     }
+    if given.list("log.cleanup.policy").any(|policy| policy == "compact") {
+        given.warn("log.cleanup.policy", "records will need keys, but Klamm does not compact logs");
+    }
     // Only a warning, because the session that counts is the one set on the controllers.
     let (heartbeat, session) = ("broker.heartbeat.interval.ms", "broker.session.timeout.ms");
     if given.typed::<u64>(heartbeat)? >= given.typed(session)? {

@@ -33,8 +33,6 @@ settings! {
         /// How many fetch sessions a broker keeps.
         max_incremental_fetch_session_cache_slots: usize =
             int("max.incremental.fetch.session.cache.slots").default("1000").at_least(0);
-        /// The most partitions in one page of DescribeTopicPartitions.
-        max_request_partition_size_limit: usize = int("max.request.partition.size.limit").default("2000").at_least(1);
 
         /// Whether asking for an unknown topic's metadata creates it.
         auto_create_topics_enable: bool = boolean("auto.create.topics.enable").default("true");
@@ -48,8 +46,6 @@ settings! {
         min_insync_replicas: usize = int("min.insync.replicas").default("1").at_least(1).dynamic();
         /// The default of a topic's `unclean.leader.election.enable`.
         unclean_leader_election_enable: bool = boolean("unclean.leader.election.enable").default("false").dynamic();
-        /// The default of a topic's `max.message.bytes`.
-        message_max_bytes: usize = int("message.max.bytes").default("1048588").at_least(0).dynamic();
 
         /// How long a follower may trail its leader before it leaves the ISR.
         replica_lag_time_max: Duration = long("replica.lag.time.max.ms").default("30000").at_least(1);
@@ -86,9 +82,6 @@ settings! {
         /// How often the controller looks for leadership to return.
         leader_imbalance_check_interval: Duration =
             long("leader.imbalance.check.interval.seconds").default("300").at_least(1);
-        /// How often the controller retries unclean elections.
-        unclean_leader_election_interval: Duration =
-            long("unclean.leader.election.interval.ms").default("300000").at_least(1).internal();
         /// How long a candidate waits for votes.
         controller_quorum_election_timeout: Duration =
             int("controller.quorum.election.timeout.ms").default("1000").at_least(1);
@@ -114,12 +107,6 @@ settings! {
         log_retention_check_interval: Duration = long("log.retention.check.interval.ms").default("300000").at_least(1);
         /// How long after a start the first such check runs.
         log_initial_task_delay: Duration = long("log.initial.task.delay.ms").default("30000").at_least(0).internal();
-        /// How often each log's last synced offset is saved.
-        log_flush_offset_checkpoint_interval: Duration =
-            int("log.flush.offset.checkpoint.interval.ms").default("60000").at_least(1);
-        /// How often each log's start offset is saved.
-        log_flush_start_offset_checkpoint_interval: Duration =
-            int("log.flush.start.offset.checkpoint.interval.ms").default("60000").at_least(1);
         /// Whether compacted topics are compacted.
         log_cleaner_enable: bool = boolean("log.cleaner.enable").default("true").ignored(NO_COMPACTION);
         /// How long the cleaner rests when nothing needs compacting.
@@ -144,11 +131,6 @@ settings! {
         offsets_commit_timeout: Duration = int("offsets.commit.timeout.ms").default("5000").at_least(1);
         /// How much a new coordinator reads at a time.
         offsets_load_buffer_size: usize = int("offsets.load.buffer.size").default("5242880").at_least(1);
-        /// How long an empty group's offsets are kept.
-        offsets_retention: Duration = int("offsets.retention.minutes").default("10080").at_least(1);
-        /// How often expired offsets are looked for.
-        offsets_retention_check_interval: Duration =
-            long("offsets.retention.check.interval.ms").default("600000").at_least(1);
         /// The longest note that a commit may carry.
         offset_metadata_max_bytes: usize = int("offset.metadata.max.bytes").default("4096").at_least(0);
         /// How long an empty group's first rebalance waits for more members.
@@ -237,6 +219,8 @@ settings! {
         /// An older name of `node.id`. If both are set, they must agree.
         int("broker.id").default("-1");
 
+        /// The default of a topic's `max.message.bytes`.
+        int("message.max.bytes").default("1048588").at_least(0).dynamic();
         /// The default of a topic's `compression.type`.
         string("compression.type")
             .default("producer")
@@ -260,10 +244,6 @@ settings! {
         long("log.roll.jitter.ms").at_least(0).dynamic();
         /// The default of a topic's `segment.jitter.ms`, when `log.roll.jitter.ms` is not set.
         int("log.roll.jitter.hours").default("0").at_least(0);
-        /// The default of a topic's `segment.index.bytes`.
-        int("log.index.size.max.bytes").default("10485760").at_least(4).dynamic();
-        /// The default of a topic's `index.interval.bytes`.
-        int("log.index.interval.bytes").default("4096").at_least(0).dynamic();
         /// The default of a topic's `flush.messages`.
         long("log.flush.interval.messages").default(UNLIMITED).at_least(1).dynamic();
         /// The default of a topic's `flush.ms`.
@@ -280,8 +260,6 @@ settings! {
         int("log.retention.hours").default("168");
         /// The default of a topic's `retention.bytes`.
         long("log.retention.bytes").default("-1").dynamic();
-        /// The default of a topic's `file.delete.delay.ms`.
-        long("log.segment.delete.delay.ms").default("60000").at_least(0).dynamic();
         /// The default of a topic's `delete.retention.ms`.
         long("log.cleaner.delete.retention.ms").default("86400000").at_least(0).dynamic().ignored(NO_COMPACTION);
         /// The default of a topic's `min.compaction.lag.ms`.

@@ -53,12 +53,6 @@ settings! {
             .default("0")
             .at_least(0)
             .inherits(&["log.roll.jitter.ms", "log.roll.jitter.hours"]);
-        /// The index size at which a new segment starts.
-        segment_index_bytes: usize =
-            int("segment.index.bytes").default("10485760").at_least(4).inherits(&["log.index.size.max.bytes"]);
-        /// How many bytes of log lie between two index entries.
-        index_interval_bytes: u64 =
-            int("index.interval.bytes").default("4096").at_least(0).inherits(&["log.index.interval.bytes"]);
         /// How many records may be unsynced. At 1, each write is synced before its reply.
         flush_messages: Option<u64> =
             long("flush.messages").default(UNLIMITED).at_least(1).inherits(&["log.flush.interval.messages"]);
@@ -68,7 +62,7 @@ settings! {
             .at_least(0)
             .inherits(&["log.flush.interval.ms", "log.flush.scheduler.interval.ms"]);
 
-        /// Whether old records are deleted, compacted or both.
+        /// With `delete`, retention applies. With `compact`, records need keys, but Klamm does not compact logs.
         cleanup_policy: CleanupPolicy =
             list("cleanup.policy").default("delete").one_of(&["compact", "delete"]).inherits(&["log.cleanup.policy"]);
         /// How long records are kept; -1 for ever.
@@ -78,9 +72,6 @@ settings! {
             .inherits(&["log.retention.ms", "log.retention.minutes", "log.retention.hours"]);
         /// How much of each partition is kept; -1 for all.
         retention_bytes: Option<u64> = long("retention.bytes").default("-1").inherits(&["log.retention.bytes"]);
-        /// How long a deleted segment's files stay on disk.
-        file_delete_delay: Duration =
-            long("file.delete.delay.ms").default("60000").at_least(0).inherits(&["log.segment.delete.delay.ms"]);
         /// How long compaction keeps a tombstone.
         delete_retention: Duration = long("delete.retention.ms")
             .default("86400000")

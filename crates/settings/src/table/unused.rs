@@ -3,6 +3,9 @@
 use super::{CLASSIC_GROUPS_ONLY, NO_COMPACTION, NO_TRANSACTIONS};
 use crate::setting::{Setting, UNLIMITED, boolean, class, double, int, list, long, password, short, string};
 
+const INDEX_SIZES_ITSELF: &str = "Klamm's indexes size themselves";
+const DELETES_AT_ONCE: &str = "a file that is being read stays open, so Klamm need not wait to delete it";
+
 pub(super) const TOPIC: &[Setting] = unused! {
     ignored("Klamm uses each codec's usual level") => {
         int("compression.gzip.level").default("-1").between(1, 9).inherits(&["compression.gzip.level"]);
@@ -19,6 +22,13 @@ pub(super) const TOPIC: &[Setting] = unused! {
         boolean("remote.log.copy.disable").default("false");
         boolean("remote.log.delete.on.disable").default("false");
         boolean("remote.storage.enable").default("false");
+    }
+    ignored(INDEX_SIZES_ITSELF) => {
+        int("index.interval.bytes").default("4096").at_least(0).inherits(&["log.index.interval.bytes"]);
+        int("segment.index.bytes").default("10485760").at_least(4).inherits(&["log.index.size.max.bytes"]);
+    }
+    ignored(DELETES_AT_ONCE) => {
+        long("file.delete.delay.ms").default("60000").at_least(0).inherits(&["log.segment.delete.delay.ms"]);
     }
     ignored("Klamm grows segment files as it writes") => {
         boolean("preallocate").default("false").inherits(&["log.preallocate"]);
@@ -262,6 +272,27 @@ pub(super) const NODE: &[Setting] = unused! {
         int("compression.gzip.level").default("-1").between(1, 9).dynamic();
         int("compression.lz4.level").default("9").between(1, 17).dynamic();
         int("compression.zstd.level").default("3").between(-131072, 22).dynamic();
+    }
+    ignored(INDEX_SIZES_ITSELF) => {
+        int("log.index.interval.bytes").default("4096").at_least(0).dynamic();
+        int("log.index.size.max.bytes").default("10485760").at_least(4).dynamic();
+    }
+    ignored(DELETES_AT_ONCE) => {
+        long("log.segment.delete.delay.ms").default("60000").at_least(0).dynamic();
+    }
+    ignored("Klamm saves these offsets when they change") => {
+        int("log.flush.offset.checkpoint.interval.ms").default("60000").at_least(1);
+        int("log.flush.start.offset.checkpoint.interval.ms").default("60000").at_least(1);
+    }
+    ignored("Klamm holds an election as soon as it can succeed") => {
+        long("unclean.leader.election.interval.ms").default("300000").at_least(1).internal();
+    }
+    ignored("Klamm has no DescribeTopicPartitions") => {
+        int("max.request.partition.size.limit").default("2000").at_least(1);
+    }
+    ignored("Klamm does not expire committed offsets") => {
+        long("offsets.retention.check.interval.ms").default("600000").at_least(1);
+        int("offsets.retention.minutes").default("10080").at_least(1);
     }
     ignored("Klamm grows segment files as it writes") => {
         boolean("log.preallocate").default("false").dynamic();

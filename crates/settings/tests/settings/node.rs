@@ -38,9 +38,9 @@ fn the_built_in_node_draws_no_warning() {
 
 #[test]
 fn values_take_their_unit_from_their_name() {
-    let node = node_with("leader.imbalance.check.interval.seconds=5\noffsets.retention.minutes= 2 \nbroker.rack=");
+    let node = node_with("leader.imbalance.check.interval.seconds=5\nlog.roll.hours= 2 \nbroker.rack=");
     assert_eq!(node.leader_imbalance_check_interval, Duration::from_secs(5));
-    assert_eq!(node.offsets_retention, Duration::from_secs(120));
+    assert_eq!(node.topic_defaults.segment, Duration::from_hours(2));
     assert_eq!(node.broker_session_timeout, Duration::from_secs(9));
     assert_eq!(node.broker_rack, None);
 }
@@ -92,6 +92,7 @@ fn each_setting_that_is_not_acted_on_gets_one_warning() {
         warnings("num.io.threads=8\nnum.io.threads=16"),
         ["server.properties:8: num.io.threads: ignored: Klamm sizes its own threads, queues and sockets"]
     );
+    assert!(matches!(&warnings("log.cleanup.policy=compact")[..], [only] if only.contains("does not compact")));
     for setting in Scope::Node.settings().filter(|setting| matches!(setting.effect, Effect::Ignored(_))) {
         let said = warnings(&format!("{}={}", setting.name, setting.default.unwrap_or("1")));
         let start = format!("server.properties:7: {}: ignored: ", setting.name);
