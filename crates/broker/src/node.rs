@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use klamm_controller::{Controller, ControllerLink};
+use klamm_controller::{Controller, ControllerError, ControllerLink};
 use klamm_events::{NodeEvent, Reporter};
 use klamm_host::{Address, Host, Task};
 use klamm_settings::NodeSettings;
@@ -105,13 +105,17 @@ async fn bind(host: &Host, settings: &NodeSettings) -> Result<Vec<Port>, NodeErr
 
 /// Ties the folder to the controller's cluster, and makes the controller's failure the node's.
 async fn watch(host: Host, controller: Arc<Controller>, folder: Arc<Folder>, failure: Arc<Failure>) {
+    let path = folder.path().to_owned();
     let join = async {
         let cluster = controller.cluster_id().await;
         host.blocking(move || folder.join(cluster)).await
     };
     tokio::select! {
         biased;
-        error = controller.failed() => failure.set(NodeError::Controller(error.to_string())),
+        error = controller.failed() => failure.set(match error {
+            ControllerError::OtherCluster { ours, theirs } => NodeError::FolderOfOtherCluster { path, ours, theirs },
+            error => NodeError::Controller(error.to_string()),
+        }),
         Err(error) = join => failure.set(error),
     }
 }

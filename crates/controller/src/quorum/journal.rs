@@ -67,9 +67,12 @@ impl Journal {
         host.disk().create_folder(folder).map_err(failed)?;
         let file = host.disk().open(&path, Open::OrCreate).map_err(failed)?;
         let mut journal = Self { host, path: path.clone(), file, end, synced: 0, name_is_durable: false };
+        if end < bytes.len() as u64 {
+            journal.file.truncate(end).map_err(failed)?;
+        }
         if !bytes.is_empty() {
             // A process that was killed may have written more than it synced.
-            journal.file.truncate(end).and_then(|()| journal.sync()).map_err(failed)?;
+            journal.sync().map_err(failed)?;
         }
         Ok(Opened { journal, changes, cut_bytes: bytes.len() as u64 - end })
     }
