@@ -146,7 +146,11 @@ impl Work {
         let plans = keys.into_iter().map(plan).collect();
         let (store, broker) = (self.store.clone(), self.broker.clone());
         let open = move |(name, id, settings, watermark): (TopicPartition, TopicId, _, Offset)| {
-            let log = Log::open(&store, name.clone(), id, settings, broker.reporter.clone())?;
+            let mut log = Log::open(&store, name.clone(), id, settings, broker.reporter.clone())?;
+            // A killed process may have left records in the page cache that `flush.messages` wants on disk.
+            if let Some(job) = log.flush().filter(|_| log.must_flush()) {
+                log.finish_flush(job.run())?;
+            }
             Ok(Partition::new(broker.id, name, id, log, watermark, broker.surroundings.clone()))
         };
         Ok(on_disk_threads(&self.broker.host, plans, open).await?)

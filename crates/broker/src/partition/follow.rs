@@ -34,6 +34,11 @@ impl Partition {
         state.replica.position(state.log.epochs(), state.log.start_offset())
     }
 
+    /// Whether the log ends in records that this replica may not vouch for yet.
+    pub fn owes_flush(&self) -> bool {
+        self.state.lock().replica.owes_flush()
+    }
+
     /// Acts on the answer to a fetch from `asked`, unless the replica has moved on since.
     pub async fn take_answer(self: &Arc<Self>, mut asked: Position, data: &PartitionData) -> Progress {
         let Some(records) = self.sound_batches(&asked, data.records.as_deref().unwrap_or_default()) else {

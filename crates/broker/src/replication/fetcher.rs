@@ -72,7 +72,8 @@ impl Fetcher<'_> {
                 self.followed.lose_session();
                 request.session_epoch = 0;
             }
-            if !self.followed.tell(self.lane.leader, as_i32(settings.replica_fetch_max_bytes), &mut request) {
+            if !self.followed.tell(self.lane.leader, as_i32(settings.replica_fetch_max_bytes), host.now(), &mut request)
+            {
                 request.session_id = 0;
                 self.wait_for_change().await;
                 continue;

@@ -80,12 +80,17 @@ impl Followed {
     }
 
     /// Puts what has changed into `request`, and says whether there is anything to fetch.
-    pub fn tell(&mut self, leader: NodeId, max_bytes: i32, request: &mut FetchRequest) -> bool {
+    pub fn tell(&mut self, leader: NodeId, max_bytes: i32, now: Instant, request: &mut FetchRequest) -> bool {
         request.topics.clear();
         request.forgotten_topics_data.clear();
         while let Some(key @ (topic, index)) = self.changed.pop_first() {
             let awake = self.entries.get(&key).filter(|entry| entry.rests_until.is_none());
             let position = awake.and_then(|entry| entry.partition.position()).filter(|at| at.leader == leader);
+            if position.is_some() && awake.is_some_and(|entry| entry.partition.owes_flush()) {
+                // The flush was begun under another leader, so this fetcher has not waited for it.
+                self.rest(key, now, FIRST_BACKOFF);
+                continue;
+            }
             let topic_id = topic.into();
             match position {
                 Some(position) if self.told.insert(key, position) != Some(position) => {
