@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use futures_util::stream::{BoxStream, Stream, StreamExt};
 use klamm_host::{Address, Host};
 use klamm_rpc::Peer;
 use klamm_settings::NodeSettings;
 use klamm_wire::{ClusterId, NodeId};
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
-use openraft::network::{Backoff, RPCOption, RaftNetworkFactory, RaftNetworkV2};
+use openraft::network::{Backoff, RPCOption, RaftNetworkFactory, RaftNetworkV2, stream_append_sequential};
 use openraft::raft::{
-    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, TransferLeaderRequest, TransferLeaderResponse,
-    VoteRequest, VoteResponse,
+    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, StreamAppendResult, TransferLeaderRequest,
+    TransferLeaderResponse, VoteRequest, VoteResponse,
 };
 use openraft::type_config::alias::{SnapshotOf, VoteOf};
 
@@ -96,6 +98,19 @@ impl RaftNetworkV2<Types> for Line {
             Appended::Conflict => AppendEntriesResponse::Conflict,
             Appended::Outvoted(ballot) => AppendEntriesResponse::HigherVote(ballot.into()),
         })
+    }
+
+    /// Ends each stream after one request. Openraft looks at its plan for a follower between streams, and one that is
+    /// never short of entries would otherwise keep to an outdated plan for ever.
+    fn stream_append<'s, S>(
+        &'s mut self,
+        requests: S,
+        option: RPCOption,
+    ) -> BoxFuture<'s, Result<BoxStream<'s, Result<StreamAppendResult<Types>, RPCError<Types>>>, RPCError<Types>>>
+    where
+        S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
+    {
+        stream_append_sequential(self, requests.take(1), option)
     }
 
     async fn vote(

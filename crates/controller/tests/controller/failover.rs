@@ -27,6 +27,24 @@ fn no_topic_is_lost_with_the_active_controller_which_then_catches_up_by_snapshot
 }
 
 #[test]
+fn a_follower_that_is_wiped_under_load_catches_up_while_the_log_is_compacted() {
+    for seed in 0..40 {
+        let mut quorum = Quorum::new(seed, 3, &[OFTEN_COMPACTED]);
+        let (creating, acknowledged) = quorum.keep_creating(SECOND / 5);
+        let follower = (quorum.active() + 1) % 3;
+        quorum.machine(follower).disk().set_delay(SECOND / 1000 * (seed as u32 % 20));
+        for round in 0..4 {
+            quorum.sim.run_for(SECOND + SECOND / 100 * (seed as u32 + round));
+            quorum.machine(follower).wipe();
+            quorum.start(follower);
+        }
+        quorum.sim.run_for(3 * SECOND);
+        drop(creating);
+        quorum.expect_everywhere(&acknowledged.lock());
+    }
+}
+
+#[test]
 fn a_leader_that_is_cut_off_acknowledges_nothing_and_stands_down() {
     let quorum = Quorum::new(1, 3, &[]);
     let (old, network) = (quorum.active(), quorum.sim.network());
@@ -146,8 +164,9 @@ fn storm(seed: u64, is_watched: bool) -> u64 {
 
 #[test]
 fn no_topic_is_lost_in_a_storm_of_faults() {
-    let seeds = std::env::var("SEEDS").map_or(20, |seeds| seeds.parse().unwrap());
-    (0..seeds).for_each(|seed| _ = storm(seed, false));
+    let seeds = std::env::var("SEEDS").unwrap_or("0..20".to_owned());
+    let (first, end) = seeds.split_once("..").expect("SEEDS is a range, such as 0..1000");
+    (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| _ = storm(seed, false));
 }
 
 #[test]
