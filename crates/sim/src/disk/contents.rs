@@ -158,8 +158,12 @@ impl Contents {
             2 => damaged.fill(0),
             3 => dice.fill(damaged),
             _ => {
-                let hole = dice.index(damaged.len() + 1);
-                damaged[..hole].fill(0);
+                // Later sectors may reach the platter before earlier ones, so a hole is made of whole sectors.
+                let border = |offset: usize| (self.kept_bytes + offset) / SECTOR_BYTES * SECTOR_BYTES;
+                let end = intact + dice.index(damaged.len() + 1);
+                let start = border(intact).saturating_sub(self.kept_bytes);
+                let end = tail.len().min(border(end) + SECTOR_BYTES - self.kept_bytes);
+                tail[start..end].fill(0);
             }
         }
         self.platter.write(self.kept_bytes, &tail);
