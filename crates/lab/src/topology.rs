@@ -147,7 +147,7 @@ impl Topology {
     fn identity(&self, id: NodeId) -> Vec<(&'static str, String)> {
         let (mut roles, mut listeners, mut advertised) = (vec![], vec![], vec![]);
         let mut listen = |name: &str, port: u16, address: Address| {
-            listeners.push(format!("{name}://:{port}"));
+            listeners.push(format!("{name}://{}:{port}", host_name(id)));
             advertised.push(format!("{name}://{address}"));
         };
         let mut pairs = vec![];

@@ -39,7 +39,7 @@ impl Deliveries {
         self.repeats += u64::from(!self.given.insert((offset, content)));
     }
 
-    /// `log` is the leader's records and where they start, if there is a leader.
+    /// `log` is the offset from which the leader's records count, and those records; if there is a leader.
     pub fn judge(&self, log: Option<(Offset, &[Stored])>) -> Reading {
         let (delivered, redelivered, late) = (self.given.len() as u64, self.repeats, self.late.clone());
         let mut reading = Reading { delivered, redelivered, late, ..Reading::default() };
@@ -47,7 +47,7 @@ impl Deliveries {
             (log, self.given.first(), self.given.last())
         {
             let held: BTreeSet<_> = records.iter().map(|record| (record.offset, record.print.content)).collect();
-            let due = if self.is_from_start { start } else { *first }..=*last;
+            let due = if self.is_from_start { start } else { start.max(*first) }..=*last;
             let offset = |(offset, _): &(Offset, u64)| *offset;
             reading.skipped = held.difference(&self.given).map(offset).filter(|offset| due.contains(offset)).collect();
             reading.vanished = self.given.difference(&held).map(offset).filter(|offset| *offset >= start).collect();

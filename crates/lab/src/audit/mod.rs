@@ -213,6 +213,9 @@ impl Cluster {
                 fates.unexplained.clear();
             }
             let groups = state.and_then(|state| ledger.deliveries.get(&(state.topic_id, partition.index)));
+            // A group may have passed over records that an earlier leader had expired, and this one has not yet.
+            let expired = ledger.expired.get(&partition).copied().unwrap_or_default();
+            let log = log.map(|(_, records)| (expired, records));
             let groups = groups.into_iter().flatten().map(|(group, given)| (group.clone(), given.judge(log))).collect();
             Examined { partition, state, fates, groups }
         };

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::harness::*;
 
 const QUICK_SEEDS: u64 = 20;
-const FAULTS: usize = 25;
+const FAULTS: usize = 30;
 
 #[test]
 fn promises_hold_through_random_faults() {
@@ -17,8 +17,18 @@ fn promises_hold_through_random_faults() {
         std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
     };
     let (first, count) = (number("KLAMM_FIRST_SEED", 1), number("KLAMM_SEEDS", QUICK_SEEDS));
-    let excused = (first..first + count).filter(|seed| Storm::new(*seed).rage()).count() as u64;
+    let (mut excused, mut acknowledged, mut lost, mut duplicated) = (0, 0, 0, 0);
+    for seed in first..first + count {
+        let mut storm = Storm::new(seed);
+        storm.rage();
+        excused += u64::from(storm.lab.has_exceeded_fault_budget());
+        let audit = storm.lab.audit();
+        acknowledged += audit.acknowledged;
+        lost += audit.lost;
+        duplicated += audit.duplicated;
+    }
     println!("{count} seeds passed, of which {excused} lost enough disks to excuse a loss");
+    println!("of {acknowledged} acknowledged records, the settings let {lost} be lost and {duplicated} duplicated");
     assert!(count < QUICK_SEEDS || excused * 5 <= count, "too few seeds held the cluster to its promise");
 }
 
@@ -72,6 +82,7 @@ impl Storm {
             .set("offsets.topic.num.partitions", 2)
             .set("leader.imbalance.check.interval.seconds", dice.pick(&[3, 20, 300]))
             .set("metadata.log.max.record.bytes.between.snapshots", dice.pick(&[500, 20_000_000]))
+            .set("log.retention.check.interval.ms", 2000)
             .set("log.roll.ms", dice.pick(&[700, 5000, 1_000_000]));
         let min_isr = dice.pick(&[1, 2, 2, 2, 2, 3]);
         let fragile_count = if dice.below(10) == 0 { topology.brokers } else { min_isr - 1 };
@@ -80,7 +91,10 @@ impl Storm {
         let partitions = 1 + dice.below(3);
         let mut storm = Self { script, lab: Lab::seeded(topology, seed), dice, partitions, fragile };
         let flush = storm.dice.pick(&["", "", "", "flush.messages=1", "flush.ms=300"]);
-        storm.act(format!("create topic storm partitions={partitions} min.insync.replicas={min_isr} {flush}"));
+        let retention = storm.dice.pick(&["", "", "", "", "retention.ms=8000"]);
+        storm.act(format!(
+            "create topic storm partitions={partitions} min.insync.replicas={min_isr} {flush} {retention}"
+        ));
         storm.add_clients();
         storm
     }
@@ -102,8 +116,10 @@ impl Storm {
         }
     }
 
-    /// Says whether the seed went beyond the fault budget.
-    fn rage(mut self) -> bool {
+    fn rage(&mut self) {
+        // Quick blows land in the middle of elections and recoveries; slow ones let sessions and lag limits run out.
+        let lulls =
+            self.dice.pick(&[&[0, 3, 50, 400, 1000, 2500, 6000][..], &[1, 2, 4, 8, 16, 100, 2000], &[2500, 4000]]);
         for round in 1..=FAULTS {
             let fault = self.fault();
             self.note(&fault);
@@ -111,7 +127,7 @@ impl Storm {
             if let Err(LabError::Invalid(cause)) = self.lab.attempt(&fault) {
                 panic!("{fault}: {cause}");
             }
-            let lull = self.dice.pick(&[0, 3, 50, 400, 1000, 2500, 6000]);
+            let lull = self.dice.pick(lulls);
             let lull = if self.lab.topology().fast_failover { lull } else { lull * 4 };
             self.act(format!("wait {lull}ms"));
             if round % 5 == 0 {
@@ -125,7 +141,6 @@ impl Storm {
         assert_eq!(self.lab.act("send 20 records to storm from careful"), "20 of 20 acknowledged");
         self.lab.play("wait until consumer one caught-up timeout 5m\n wait until settled\n expect pending is 0");
         self.lab.assert_promises_kept();
-        self.lab.has_exceeded_fault_budget()
     }
 
     fn fault(&mut self) -> String {

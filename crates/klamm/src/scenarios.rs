@@ -1,0 +1,29 @@
+//! `klamm scenarios`: lists the built-in scenarios.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use klamm_lab::Scenario;
+use serde_json::json;
+
+use crate::run::print;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Print one JSON object for each scenario, on a line of its own
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let width = Scenario::built_in_ids().map(str::len).max().unwrap_or(0);
+    for id in Scenario::built_in_ids() {
+        let Scenario { title, about, .. } = Scenario::built_in(id)?;
+        match args.json {
+            true => print(&json!({ "id": id, "title": title, "about": about }).to_string())?,
+            false => print(&format!("{id:width$}  {title}"))?,
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
