@@ -106,7 +106,7 @@ fn offset_fetch() {
 #[test]
 fn the_wrong_broker_says_so_wherever_each_version_has_room() {
     let lab = three_brokers();
-    let wrong = lab.leader(OFFSETS) % 3 + 1;
+    let wrong = lab.coordinator("g") % 3 + 1;
     for version in OffsetFetchRequest::VERSIONS {
         let error = ErrorCode::NotCoordinator;
         let expected = if version >= 2 { Err(error) } else { Ok(vec![nothing(0, error)]) };
