@@ -16,9 +16,6 @@ use super::terminal::Terminal;
 
 /// In simulated time.
 const STARTUP_PATIENCE: Duration = Duration::from_secs(120);
-/// The real time for which the simulation may run before the outside is heard again.
-const SLICE: Duration = Duration::from_millis(10);
-const STEPS_PER_CLOCK_READING: usize = 64;
 const INPUTS_PER_TURN: usize = 1024;
 /// How often actions, events and memory are looked at, while anything happens.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(10);
@@ -125,11 +122,9 @@ impl Driver {
             let cause = "this computer slept or is overloaded. The nodes lost that time together, so none is fenced";
             self.terminal.alert(sim.now(), format_args!("fell {seconds} s behind the real clock: {cause}"));
         }
-        while self.real.now() < real.now + SLICE {
-            if !(0..STEPS_PER_CLOCK_READING).all(|_| sim.step_by(stride.target)) {
-                return sim.run_until(stride.target);
-            }
-        }
+        // No input is taken on the way. Work costs no simulated time, so a client that was heard whenever it spoke
+        // could keep the clock still, and with it every timeout. This way it is the client that has to wait.
+        sim.run_until(stride.target);
     }
 
     fn begin(&mut self, action: Action, reply: oneshot::Sender<Outcome>) {

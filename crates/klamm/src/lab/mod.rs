@@ -51,7 +51,7 @@ pub struct Args {
     /// The seed of the simulation [default: a new one each time]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Shorten Kafka's timeouts, so that a dead or lagging broker is noticed within two seconds
+    /// Shorten Kafka's timeouts, so that a dead or lagging broker is noticed in about two seconds
     #[arg(long)]
     fast_failover: bool,
     /// The IP address to listen on. Whoever can reach it can use and break the cluster

@@ -18,7 +18,7 @@ use super::requests::ANONYMOUS;
 use super::terminal::Terminal;
 
 /// In each direction of one connection. This is what bounds the queues between the two halves.
-pub const CHUNKS_ON_THEIR_WAY: usize = 16;
+pub const CHUNKS_ON_THEIR_WAY: usize = 4;
 const CHUNK_BYTES: usize = 64 * 1024;
 /// A machine lasts as long as the lab, so ids beyond this many share that of the anonymous clients.
 const NAMED_CLIENTS: usize = 1000;

@@ -7,9 +7,10 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use klamm_events::Severity;
+use klamm_events::{Event, Severity};
 use klamm_host::Instant;
 use klamm_lab::{Action, Happening};
+use serde::Deserialize;
 
 use super::DEFAULT_HTTP_PORT;
 use super::api::Status;
@@ -30,8 +31,8 @@ const CYAN: &str = "1;36";
 
 pub struct Terminal {
     is_verbose: bool,
-    /// By node and kind of event.
-    bursts: BTreeMap<(String, String), Burst>,
+    /// By node and kind of event. All kinds count as one, `None`, where they concern the internal topic.
+    bursts: BTreeMap<(String, Option<String>), Burst>,
 }
 
 struct Burst {
@@ -77,10 +78,10 @@ impl Terminal {
         };
         let text = event.to_string();
         if !self.is_verbose {
-            let fields = serde_json::to_value(event).unwrap_or_default();
-            let key = (source.clone(), fields["event"].as_str().unwrap_or_default().replace('_', " "));
+            let is_internal = event.severity() < Severity::Error && text.contains(INTERNAL_PARTITION);
+            let key = (source.clone(), (!is_internal).then(|| kind_of(event)));
             let burst = self.bursts.entry(key).or_insert(Burst { start: *at, shown: 0, folded: 0 });
-            if burst.shown == EVENTS_PER_BURST || style != RED && text.contains(INTERNAL_PARTITION) {
+            if is_internal || burst.shown == EVENTS_PER_BURST {
                 burst.folded += 1;
                 return;
             }
@@ -93,14 +94,25 @@ impl Terminal {
     pub fn tell_folded(&mut self, now: Instant) {
         let now = now.since_origin();
         for ((source, kind), burst) in self.bursts.extract_if(.., |_, burst| burst.start + BURST <= now) {
-            let Burst { shown, folded, .. } = burst;
-            match (shown, folded) {
-                (_, 0) => {}
-                (0, _) => line(now, &source, FAINT, format_args!("({folded} × {kind}, in the topic of group offsets)")),
-                _ => line(now, &source, FAINT, format_args!("({folded} more × {kind}; --verbose shows all)")),
+            let count = burst.folded;
+            match kind {
+                _ if count == 0 => {}
+                Some(kind) => line(now, &source, FAINT, format_args!("({count} more of {kind}; --verbose shows all)")),
+                None => line(now, &source, FAINT, format_args!("({count} more about __consumer_offsets)")),
             }
         }
     }
+}
+
+/// The event's name in JSON, such as `isr_changed`.
+fn kind_of(event: &Event) -> String {
+    #[derive(Deserialize)]
+    struct Tagged {
+        event: String,
+    }
+    // By way of text, because a `serde_json::Value` cannot hold a topic's id of 128 bits.
+    let tagged = serde_json::to_vec(event).and_then(|json| serde_json::from_slice::<Tagged>(&json));
+    tagged.map_or_else(|_| "that kind".to_owned(), |tagged| tagged.event)
 }
 
 /// Prints the ready line, and for a person also what to do next.

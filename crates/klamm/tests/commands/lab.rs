@@ -69,6 +69,7 @@ fn bare_command_says_ready_and_what_to_try_and_ends_on_a_signal() {
     }
     lab.signal(Signal::INT);
     assert_eq!((lab.exit_code(), lab.stdout()), (0, format!("{ready}\n")));
+    assert!(!lab.stderr().contains("warning"));
 }
 
 #[test]
@@ -86,6 +87,24 @@ fn records_survive_a_killed_leader_which_comes_back_on_its_port() {
     lab.act("wait until isr orders-0 is 1,2,3");
     let first_broker = lab.bootstrap.split(',').next().unwrap();
     assert_eq!(Clients::of(first_broker).read("orders", 2), ["before", "after"]);
+}
+
+#[test]
+fn burst_of_like_events_is_folded_into_a_count() {
+    let mut lab = Lab::start(&[]);
+    lab.act("create topic orders partitions=20 replicas=1,2,3");
+    lab.act("kill broker 1");
+    lab.process.line_with("14 more of leader_elected");
+    assert_eq!(lab.process.stderr().matches("elected broker 2").count(), 6);
+}
+
+#[test]
+fn lab_of_two_brokers_works_under_an_advertised_name() {
+    let lab = Lab::start(&["--brokers", "2", "--advertise", "localhost"]);
+    assert_eq!(lab.bootstrap.matches("localhost:").count(), 2);
+    let clients = Clients::of(&lab.bootstrap.replace("localhost", "127.0.0.1"));
+    lab.act("create topic orders replicas=2,1");
+    clients.write(&clients.producer(&[]), "orders", "a").unwrap();
 }
 
 #[test]
