@@ -62,7 +62,7 @@ impl Broker {
             groups: Coordinator::default(),
             producer_ids: ProducerIds::default(),
             session_slots: SessionSlots::new(settings.max_incremental_fetch_session_cache_slots),
-            snapshot: ArcSwap::default(),
+            snapshot: ArcSwap::from_pointee(Snapshot::empty(&settings)),
             published: Notify::new(),
             host,
             settings,

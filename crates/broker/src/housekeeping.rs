@@ -19,7 +19,7 @@ async fn after(broker: &Broker, pause: Duration) -> bool {
 
 async fn check_lag(broker: &Broker) {
     while after(broker, broker.settings.replica_lag_time_max / 2).await {
-        broker.snapshot().partitions.values().for_each(|partition| partition.check_lag());
+        broker.snapshot().all_available().for_each(|partition| partition.check_lag());
     }
 }
 
@@ -27,7 +27,7 @@ async fn apply_retention(broker: &Broker) {
     let mut pause = broker.settings.log_initial_task_delay;
     while after(broker, pause).await {
         pause = broker.settings.log_retention_check_interval;
-        let jobs = broker.snapshot().partitions.values().filter_map(|partition| partition.apply_retention()).collect();
+        let jobs = broker.snapshot().all_available().filter_map(|partition| partition.apply_retention()).collect();
         let surroundings = broker.surroundings.clone();
         let clean = move |job| {
             surroundings.clean_up(job);
@@ -40,7 +40,7 @@ async fn apply_retention(broker: &Broker) {
 async fn expire_producers(broker: &Broker) {
     let expiration = broker.settings.producer_id_expiration;
     while after(broker, broker.settings.producer_id_expiration_check_interval).await {
-        broker.snapshot().partitions.values().for_each(|partition| partition.expire_producers(expiration));
+        broker.snapshot().all_available().for_each(|partition| partition.expire_producers(expiration));
     }
 }
 
@@ -61,5 +61,5 @@ async fn checkpoint(broker: &Broker, store: &LogStore) {
 /// Leaves out the partitions that would find theirs again without help.
 pub(crate) fn high_watermarks(broker: &Broker) -> HighWatermarks {
     let snapshot = broker.snapshot();
-    snapshot.partitions.iter().filter_map(|(key, partition)| Some((*key, partition.watermark_to_save()?))).collect()
+    snapshot.all_available().filter_map(|partition| Some((partition.key(), partition.watermark_to_save()?))).collect()
 }

@@ -75,9 +75,9 @@ async fn live(broker: &Arc<Broker>, folder: Arc<Folder>, ports: Vec<Port>) -> Re
     heartbeats.await;
     join_all(tasks.into_iter().map(Task::stop)).await;
     reconciler.stop().await;
-    close_logs(broker, store).await?;
     // Before the first snapshot no log has been opened, so none is known to be synced.
     if broker.snapshot().image.offset().known().is_some() {
+        close_logs(broker, store).await?;
         host.blocking(move || folder.mark_clean(epoch)).await?;
     }
     Ok(())

@@ -33,6 +33,7 @@ pub(crate) async fn register(
         incarnation: Incarnation(host.random_u128()),
         listeners,
         rack: settings.broker_rack.clone(),
+        min_isr: settings.topic_defaults.min_insync_replicas.try_into().unwrap_or(u32::MAX),
         clean_epoch: folder.clean_epoch(),
     };
     let after = settings.initial_broker_registration_timeout;
@@ -138,7 +139,7 @@ impl Heart<'_> {
             epoch: broker.epoch(),
             metadata_offset: snapshot.image.offset(),
             wish,
-            log_ends: snapshot.awaited_logs.iter().filter_map(|key| snapshot.partitions[key].log_end()).collect(),
+            log_ends: snapshot.awaited_logs.iter().filter_map(|key| snapshot.available(key).ok()?.log_end()).collect(),
         };
         let outcome = self.link.call(&request, timeout).await;
         match (&outcome, std::mem::replace(&mut self.is_quorum_lost, outcome.is_err())) {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use klamm_controller::MetadataFeed;
 use klamm_events::NodeEvent;
 use klamm_host::Task;
-use klamm_log::{HighWatermarks, Log, LogStore};
+use klamm_log::{HighWatermarks, Log, LogError, LogStore};
 use klamm_metadata::{Changes, Image, Topic};
 use klamm_replica::{Assignment, Member};
 use klamm_settings::TopicSettings;
@@ -92,6 +92,9 @@ impl Work {
             self.remove_strays(&image).await?;
         }
         self.settings.retain(|topic, _| !changes.topics.contains(topic));
+        if image.default_min_isr() as usize != next.settings.topic_defaults.min_insync_replicas {
+            next.settings = Arc::new(broker.settings.with_min_isr(image.default_min_isr()));
+        }
         next.image = image;
 
         let (mut gone, mut new) = (Vec::new(), Vec::new());
@@ -101,8 +104,11 @@ impl Work {
                 true => next.awaited_logs.insert(key),
                 false => next.awaited_logs.remove(&key),
             };
+            if let Some(partition) = next.partitions.get(&key) {
+                partition.wait_out_cut().await;
+            }
             match (next.partitions.get(&key), state) {
-                (Some(partition), Some(_)) => self.assign(&next.image, partition),
+                (Some(partition), Some(_)) => self.assign(&next, partition),
                 (Some(partition), None) => {
                     partition.retire();
                     self.fetchers.follow(partition, None);
@@ -114,8 +120,8 @@ impl Work {
         }
         // A new topic may need the folder of a deleted one.
         on_disk_threads(&broker.host, gone, |partition| partition.delete()).await?;
-        for partition in self.open(&next.image, new).await? {
-            self.assign(&next.image, &partition);
+        for partition in self.open(&next, new).await? {
+            self.assign(&next, &partition);
             next.partitions.insert(partition.key(), partition);
         }
         broker.publish(next);
@@ -137,29 +143,37 @@ impl Work {
         self.broker.host.blocking(remove).await
     }
 
-    async fn open(&mut self, image: &Image, keys: Vec<PartitionKey>) -> Result<Vec<Arc<Partition>>, NodeError> {
+    async fn open(&mut self, next: &Snapshot, keys: Vec<PartitionKey>) -> Result<Vec<Arc<Partition>>, NodeError> {
         let plan = |key @ (id, index): PartitionKey| {
-            let topic = image.topic_by_id(id).expect("the partition is in the image");
+            let topic = next.image.topic_by_id(id).expect("the partition is in the image");
             let watermark = self.saved_watermarks.remove(&key).unwrap_or_default();
-            (TopicPartition::new(topic.name.clone(), index), id, self.settings_of(image, topic), watermark)
+            (TopicPartition::new(topic.name.clone(), index), id, self.settings_of(next, topic), watermark)
         };
         let plans = keys.into_iter().map(plan).collect();
         let (store, broker) = (self.store.clone(), self.broker.clone());
         let open = move |(name, id, settings, watermark): (TopicPartition, TopicId, _, Offset)| {
-            let mut log = Log::open(&store, name.clone(), id, settings, broker.reporter.clone())?;
+            let mut log = match Log::open(&store, name.clone(), id, settings, broker.reporter.clone()) {
+                // Where the disk ignores case, a client could otherwise stop the broker by naming a topic.
+                Err(error @ LogError::Foreign { .. }) => {
+                    broker.reporter.report(NodeEvent::PartitionOffline { partition: name, cause: error.to_string() });
+                    return Ok(None);
+                }
+                opened => opened?,
+            };
             // A killed process may have left records in the page cache that `flush.messages` wants on disk.
             if let Some(job) = log.flush().filter(|_| log.must_flush()) {
                 log.finish_flush(job.run())?;
             }
-            Ok(Partition::new(broker.id, name, id, log, watermark, broker.surroundings.clone()))
+            Ok(Some(Partition::new(broker.id, name, id, log, watermark, broker.surroundings.clone())))
         };
-        Ok(on_disk_threads(&self.broker.host, plans, open).await?)
+        Ok(on_disk_threads(&self.broker.host, plans, open).await?.into_iter().flatten().collect())
     }
 
-    fn assign(&mut self, image: &Image, partition: &Arc<Partition>) {
+    fn assign(&mut self, next: &Snapshot, partition: &Arc<Partition>) {
+        let image = &next.image;
         let topic = image.topic_by_id(partition.topic_id).expect("the partition is in the image");
         let state = topic.partition(partition.name.index).expect("the partition is in the image");
-        let settings = self.settings_of(image, topic);
+        let settings = self.settings_of(next, topic);
         let member = |&id| match image.broker(id) {
             Some(broker) => Member { id, epoch: broker.epoch, active: broker.is_active() },
             None => Member { id, epoch: BrokerEpoch::NONE, active: false },
@@ -178,15 +192,8 @@ impl Work {
         self.fetchers.follow(partition, leader.map(|leader| (leader, state.leader_epoch)));
     }
 
-    fn settings_of(&mut self, image: &Image, topic: &Topic) -> Arc<TopicSettings> {
-        let resolve = || {
-            let mut settings = TopicSettings::resolve(&self.broker.settings, &topic.configs);
-            if !topic.configs.contains_key("min.insync.replicas") {
-                // The controller keeps replicas eligible on the strength of its own default.
-                settings.min_insync_replicas = settings.min_insync_replicas.max(image.default_min_isr() as usize);
-            }
-            Arc::new(settings)
-        };
+    fn settings_of(&mut self, next: &Snapshot, topic: &Topic) -> Arc<TopicSettings> {
+        let resolve = || Arc::new(TopicSettings::resolve(&next.settings, &topic.configs));
         self.settings.entry(topic.id).or_insert_with(resolve).clone()
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use klamm_host::Address;
 use klamm_metadata::{Image, Topic};
+use klamm_settings::NodeSettings;
 use klamm_wire::{CurrentLeader, ErrorCode, NodeEndpoint, NodeId, TopicId, TopicKey, text};
 
 use crate::partition::Partition;
@@ -12,16 +13,23 @@ use crate::partition::Partition;
 /// A topic's id, and a partition's index in it.
 pub(crate) type PartitionKey = (TopicId, i32);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Snapshot {
     pub image: Image,
-    /// Every partition of `image` that has a replica on this broker.
+    /// The broker's own, with what `image` says on top.
+    pub settings: Arc<NodeSettings>,
+    /// Every partition of `image` that has a replica on this broker, unless its folder is taken by something else.
     pub partitions: OrdMap<PartitionKey, Arc<Partition>>,
     /// Those of them for which the controller cannot elect a leader until it hears where this broker's log ends.
     pub awaited_logs: OrdSet<PartitionKey>,
 }
 
 impl Snapshot {
+    pub fn empty(settings: &NodeSettings) -> Self {
+        let (image, partitions, awaited_logs) = Default::default();
+        Self { image, settings: Arc::new(settings.clone()), partitions, awaited_logs }
+    }
+
     pub fn topic(&self, key: &TopicKey) -> Result<&Topic, ErrorCode> {
         match key {
             TopicKey::Name(name) => self.image.topic(name.as_str()).ok_or(ErrorCode::UnknownTopicOrPartition),
@@ -39,10 +47,20 @@ impl Snapshot {
     }
 
     fn partition_of(&self, topic: &Topic, index: i32) -> Result<&Arc<Partition>, ErrorCode> {
-        self.partitions.get(&(topic.id, index)).ok_or_else(|| match topic.partition(index) {
-            Some(_) => ErrorCode::NotLeaderOrFollower,
+        self.available(&(topic.id, index)).map_err(|error| match topic.partition(index) {
+            Some(state) if state.leader == Some(self.settings.node_id) => ErrorCode::KafkaStorageError,
+            Some(_) => error,
             None => ErrorCode::UnknownTopicOrPartition,
         })
+    }
+
+    /// A replica whose lock is not held for slow work.
+    pub fn available(&self, key: &PartitionKey) -> Result<&Arc<Partition>, ErrorCode> {
+        self.partitions.get(key).filter(|partition| !partition.is_being_cut()).ok_or(ErrorCode::NotLeaderOrFollower)
+    }
+
+    pub fn all_available(&self) -> impl Iterator<Item = &Arc<Partition>> {
+        self.partitions.values().filter(|partition| !partition.is_being_cut())
     }
 
     /// Where clients of `listener` find a broker, unless it is fenced.

@@ -69,6 +69,8 @@ pub struct RegisterBroker {
     /// Advertised addresses, by listener name.
     pub listeners: BTreeMap<String, Address>,
     pub rack: Option<String>,
+    /// The default `min.insync.replicas` in the broker's settings.
+    pub min_isr: u32,
     /// The epoch that a clean stop saved. Without the right one, the broker leaves every ISR and ELR.
     pub clean_epoch: Option<BrokerEpoch>,
 }

@@ -46,6 +46,10 @@ pub enum NodeEvent {
         partition: TopicPartition,
         cause: String,
     },
+    PartitionOffline {
+        partition: TopicPartition,
+        cause: String,
+    },
     CleanupFailed {
         cause: String,
     },
@@ -66,7 +70,7 @@ impl NodeEvent {
             | Self::CleanupFailed { .. }
             | Self::AutoCreationRefused { .. }
             | Self::ConnectionRefused { .. } => Severity::Warning,
-            Self::Failed { .. } | Self::ReadFailed { .. } => Severity::Error,
+            Self::Failed { .. } | Self::ReadFailed { .. } | Self::PartitionOffline { .. } => Severity::Error,
         }
     }
 }
@@ -89,6 +93,7 @@ impl fmt::Display for NodeEvent {
             Self::ConnectionRefused { peer, cause } => write!(f, "closed the connection from {peer}: {cause}"),
             Self::LeaderUnreachable { leader, cause } => write!(f, "cannot fetch from broker {leader}: {cause}"),
             Self::PartitionRemoved { partition } => write!(f, "removed its copy of {partition}"),
+            Self::PartitionOffline { partition, cause } => write!(f, "leaves {partition} offline: {cause}"),
             Self::CleanupFailed { cause } => write!(f, "cannot remove old segments, and will try again: {cause}"),
             Self::AutoCreationRefused { topic, cause } => write!(f, "cannot create {topic} on first use: {cause}"),
             Self::ReadFailed { partition, cause } => write!(f, "cannot read {partition}: {cause}"),

@@ -19,6 +19,8 @@ pub struct Broker {
     /// Advertised addresses, by listener name.
     pub listeners: BTreeMap<String, Address>,
     pub rack: Option<String>,
+    /// The default `min.insync.replicas` in its own settings.
+    pub min_isr: u32,
     /// A fenced broker is hidden from clients, and leads nothing.
     pub fenced: bool,
     /// It has asked for a controlled shutdown. Only a new registration clears this.

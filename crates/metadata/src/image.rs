@@ -63,8 +63,9 @@ impl Image {
         self.next_producer_id
     }
 
-    /// The `min.insync.replicas` that the controller assumes for topics that do not set it. An ELR is only sound if
-    /// leaders freeze their high watermarks below this many, so a broker must not use a lower default.
+    /// The `min.insync.replicas` of topics that do not set it: the highest in the settings of the active controller and
+    /// the brokers. They must all go by one value. A leader with a lower one would commit records that eligible
+    /// replicas lack, and a controller with a lower one would pass over replicas that hold them all.
     pub fn default_min_isr(&self) -> u32 {
         self.default_min_isr
     }

@@ -59,7 +59,12 @@ impl Frames {
         Ok(Some(self.buffer.split_to(size)))
     }
 
-    /// Reads more bytes. Call it only after `take` has found no frame.
+    /// The bytes that have arrived and not been taken.
+    pub(crate) fn held(&self) -> usize {
+        self.buffer.len()
+    }
+
+    /// Reads more bytes.
     pub(crate) fn poll_fill(&mut self, context: &mut Context<'_>, stream: &Stream) -> Poll<Result<(), FrameError>> {
         self.make_room();
         let room = self.spare();

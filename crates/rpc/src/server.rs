@@ -20,6 +20,8 @@ use crate::{Incoming, Refusal};
 pub const MAX_OVERLAPPING_REQUESTS: usize = 256;
 /// No request starts while this much waits to be sent.
 const MAX_UNSENT_BYTES: usize = 64 << 10;
+/// Reading stops once this much has arrived behind a request that may not start yet.
+const MAX_READ_AHEAD_BYTES: usize = 4 << 10;
 /// Accepting fails while the process is out of files, and would spin.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
@@ -116,7 +118,7 @@ struct Exchange<S> {
     limits: Limits,
     service: S,
     frames: Frames,
-    /// A request that has arrived and may not start yet. Nothing more is read until it has.
+    /// A request that has arrived and may not start yet.
     queued: Option<Incoming>,
     replies: VecDeque<Reply>,
     outgoing: Outgoing,
@@ -169,6 +171,10 @@ impl<S: Service> Exchange<S> {
             active |= wrote;
             match self.queued {
                 Some(_) if wrote => {}
+                // Only a read tells that the peer has left.
+                Some(_)
+                    if self.frames.held() < MAX_READ_AHEAD_BYTES
+                        && self.frames.poll_fill(context, &self.stream)?.is_ready() => {}
                 None if self.frames.poll_fill(context, &self.stream)?.is_ready() => active = true,
                 _ => return self.check_idle(context, active),
             }

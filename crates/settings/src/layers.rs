@@ -28,6 +28,14 @@ impl Layers {
         Self(Arc::new([(Source::StaticBroker, properties)]))
     }
 
+    /// As if the node's properties gave `name` this value.
+    pub fn with_property(&self, name: &'static str, value: String) -> Self {
+        let mut layers = self.0.to_vec();
+        let (_, properties) = layers.last_mut().expect("the properties are the weakest layer");
+        properties.insert(name, value);
+        Self(layers.into())
+    }
+
     /// Every value that the node settings called `names` have, strongest first.
     pub fn values(&self, names: &[&str]) -> impl Iterator<Item = (&'static Setting, &str, Source)> {
         names.iter().filter_map(|name| Scope::Node.find(name)).flat_map(|setting| {

@@ -39,6 +39,16 @@ impl NodeSettings {
         )
     }
 
+    /// These settings, with the default `min.insync.replicas` that the whole cluster goes by.
+    pub fn with_min_isr(&self, count: u32) -> Self {
+        let mut settings = self.clone();
+        if count as usize != self.topic_defaults.min_insync_replicas {
+            settings.layers = self.layers.with_property("min.insync.replicas", count.to_string());
+            settings.topic_defaults.min_insync_replicas = count as usize;
+        }
+        settings
+    }
+
     /// The listener that other brokers fetch from. `None` on a node that is not a broker.
     pub fn inter_broker_listener(&self) -> Option<&Listener> {
         self.listeners.iter().find(|listener| listener.inter_broker)

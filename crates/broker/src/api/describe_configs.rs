@@ -1,6 +1,9 @@
-//! DescribeConfigs v1-4, for topics and brokers.
+//! DescribeConfigs v1-4, for topics and brokers. A resource that is named twice is described once.
 
-use klamm_rpc::Incoming;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use klamm_rpc::{Incoming, Reply};
 use klamm_settings::{Described, Synonym, TopicSettings};
 use klamm_wire::messages::describe_configs_request::DescribeConfigsResource;
 use klamm_wire::messages::describe_configs_response::{
@@ -9,8 +12,8 @@ use klamm_wire::messages::describe_configs_response::{
 use klamm_wire::messages::{DescribeConfigsRequest, DescribeConfigsResponse};
 use klamm_wire::{ErrorCode, text, topics};
 
-use super::{Caller, Handled, reply_now};
-use crate::broker::Broker;
+use super::{Caller, Handled};
+use crate::snapshot::Snapshot;
 
 const TOPIC: i8 = 2;
 const BROKER: i8 = 4;
@@ -18,7 +21,13 @@ const BROKER: i8 = 4;
 const MAX_RESOURCES: usize = 20_000;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let request: DescribeConfigsRequest = incoming.decode()?;
+    let (request, responder): (DescribeConfigsRequest, _) = (incoming.decode()?, incoming.responder());
+    let snapshot = Arc::clone(&caller.broker.snapshot());
+    // Describing thousands of topics takes long enough to hold up the other connections of this thread.
+    Ok(Reply::later(caller.broker.host.blocking(move || responder.reply(&respond(&snapshot, &request)))))
+}
+
+fn respond(snapshot: &Snapshot, request: &DescribeConfigsRequest) -> DescribeConfigsResponse {
     let result = |(place, resource): (usize, &DescribeConfigsResource)| {
         let (resource_type, resource_name) = (resource.resource_type, resource.resource_name.clone());
         let result = DescribeConfigsResult { resource_type, resource_name, ..Default::default() };
@@ -27,12 +36,12 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
             Some(keys) => keys.iter().any(|key| key.as_str() == setting.name),
         };
         let described = match place < MAX_RESOURCES {
-            true => describe(&caller.broker, resource),
+            true => describe(snapshot, resource),
             false => Err((ErrorCode::InvalidRequest, format!("Ask for at most {MAX_RESOURCES} resources at once."))),
         };
         match described {
             Ok(all) => {
-                let configs = all.into_iter().filter(is_asked).map(|setting| config(setting, &request)).collect();
+                let configs = all.into_iter().filter(is_asked).map(|setting| config(setting, request)).collect();
                 DescribeConfigsResult { configs, error_message: Some(text("")), ..result }
             }
             Err((error, message)) => {
@@ -40,23 +49,24 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
             }
         }
     };
-    let results = request.resources.iter().enumerate().map(result).collect();
-    reply_now(&incoming, &DescribeConfigsResponse { results, ..Default::default() })
+    let mut seen = BTreeSet::new();
+    let distinct =
+        request.resources.iter().filter(|asked| seen.insert((asked.resource_type, asked.resource_name.as_str())));
+    DescribeConfigsResponse { results: distinct.enumerate().map(result).collect(), ..Default::default() }
 }
 
-fn describe(broker: &Broker, resource: &DescribeConfigsResource) -> Result<Vec<Described>, (ErrorCode, String)> {
-    let name = resource.resource_name.as_str();
+fn describe(snapshot: &Snapshot, resource: &DescribeConfigsResource) -> Result<Vec<Described>, (ErrorCode, String)> {
+    let (name, me) = (resource.resource_name.as_str(), snapshot.settings.node_id);
     match resource.resource_type {
         TOPIC => {
             topics::validate_name(name).map_err(|error| (ErrorCode::InvalidTopicException, error.to_string()))?;
-            let snapshot = broker.snapshot();
             let topic = snapshot.image.topic(name).ok_or((ErrorCode::UnknownTopicOrPartition, String::new()))?;
-            Ok(TopicSettings::describe(&broker.settings, &topic.configs))
+            Ok(TopicSettings::describe(&snapshot.settings, &topic.configs))
         }
         // The defaults that were set for all brokers while they ran.
         BROKER if name.is_empty() => Ok(Vec::new()),
-        BROKER if name.parse() == Ok(broker.id.0) => Ok(broker.settings.describe()),
-        BROKER => Err((ErrorCode::InvalidRequest, format!("This is broker {}, and describes no other.", broker.id))),
+        BROKER if name == me.to_string() => Ok(snapshot.settings.describe()),
+        BROKER => Err((ErrorCode::InvalidRequest, format!("This is broker {me}, and describes no other."))),
         other => Err((ErrorCode::InvalidRequest, format!("Resources of type {other} have no settings here."))),
     }
 }

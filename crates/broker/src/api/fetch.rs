@@ -1,5 +1,7 @@
 //! Fetch v4-18, for consumers and followers. Records leave as ranges of segment files.
 
+use std::time::Duration;
+
 use klamm_host::{FileRange, Outgoing};
 use klamm_rpc::{Incoming, Reply};
 use klamm_wire::fetch::{Part, Response};
@@ -25,7 +27,9 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     };
     let max_bytes = usize::try_from(request.max_bytes).unwrap_or(0).min(broker.settings.fetch_max_bytes);
     let min_bytes = usize::try_from(request.min_bytes).unwrap_or(0).min(max_bytes);
-    let demand = Demand { min_bytes, max_bytes, max_wait: millis(request.max_wait_ms) };
+    // A connection whose client has vanished is not idle while it waits.
+    let max_wait = millis(request.max_wait_ms).min(broker.settings.connections_max_idle.unwrap_or(Duration::MAX));
+    let demand = Demand { min_bytes, max_bytes, max_wait };
     Ok(Reply::later(async move {
         let mut response = gather(&broker, lease, demand).await;
         let misdirected = response.partitions.iter_mut().filter(|answer| answer.error != ErrorCode::None);

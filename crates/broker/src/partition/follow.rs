@@ -1,6 +1,7 @@
 //! Copying a leader's log.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use klamm_events::ReplicaEvent;
 use klamm_host::Instant;
@@ -34,6 +35,20 @@ impl Partition {
         state.replica.position(state.log.epochs(), state.log.start_offset())
     }
 
+    pub fn is_being_cut(&self) -> bool {
+        self.is_being_cut.load(Ordering::SeqCst)
+    }
+
+    pub async fn wait_out_cut(&self) {
+        loop {
+            let ended = self.cut_ended.notified();
+            if !self.is_being_cut() {
+                return;
+            }
+            ended.await;
+        }
+    }
+
     /// Whether the log ends in records that this replica may not vouch for yet.
     pub fn owes_flush(&self) -> bool {
         self.state.lock().replica.owes_flush()
@@ -63,7 +78,14 @@ impl Partition {
                 }
                 Copied::NeedsCut(step) => {
                     let partition = self.clone();
-                    match host.blocking(move || partition.cut(&asked, step)).await {
+                    self.is_being_cut.store(true, Ordering::SeqCst);
+                    let cut = move || {
+                        let position = partition.cut(&asked, step);
+                        partition.is_being_cut.store(false, Ordering::SeqCst);
+                        partition.cut_ended.notify_waiters();
+                        position
+                    };
+                    match host.blocking(cut).await {
                         // The leader would refuse a fetch from here, if its log starts inside the first batch.
                         Some(now)
                             if now != asked && Some(now.offset) == answer.first_offset && now.last_epoch.is_none() =>

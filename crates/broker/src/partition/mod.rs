@@ -11,6 +11,7 @@ mod upkeep;
 mod watch;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use klamm_events::ReplicaView;
 use klamm_host::{Instant, Task};
@@ -21,6 +22,7 @@ use klamm_wire::batch::Rules;
 use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
+use tokio::sync::Notify;
 
 pub(crate) use append::{Appended, Commit, Origin};
 pub(crate) use follow::Progress;
@@ -36,6 +38,9 @@ pub(crate) struct Partition {
     /// Apart from `state`, since batches are checked without that lock.
     rules: Mutex<Rules>,
     state: Mutex<State>,
+    /// A follower's log is being cut, which holds the lock through several syncs. Threads that serve sockets stay away.
+    is_being_cut: AtomicBool,
+    cut_ended: Notify,
     surroundings: Arc<Surroundings>,
 }
 
@@ -52,6 +57,8 @@ struct State {
     /// When the flusher runs: `Instant::ORIGIN` while it does, and `Instant::NEVER` if there is none.
     flush_at: Instant,
     flusher: Option<Task>,
+    /// Counts flushers, so that one which was replaced as it woke does nothing.
+    flushers: u64,
 }
 
 /// What waiters wait for a change in.
@@ -93,8 +100,17 @@ impl Partition {
             is_proposal_queued: false,
             flush_at: Instant::NEVER,
             flusher: None,
+            flushers: 0,
         });
-        Arc::new(Self { name, topic_id, rules, state, surroundings })
+        Arc::new(Self {
+            name,
+            topic_id,
+            rules,
+            state,
+            is_being_cut: false.into(),
+            cut_ended: Notify::new(),
+            surroundings,
+        })
     }
 
     pub fn key(&self) -> PartitionKey {

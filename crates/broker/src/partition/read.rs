@@ -56,6 +56,9 @@ impl Partition {
         at_least_one: bool,
         watch: impl FnOnce(&Look) -> Option<Watch>,
     ) -> Result<Look, ErrorCode> {
+        if self.is_being_cut() {
+            return Err(ErrorCode::NotLeaderOrFollower);
+        }
         self.decide(|state, now| {
             let isolation = state.admit_reader(reader, wanted.leader_epoch)?;
             let (log_start, log_end) = (state.log.start_offset(), state.log.end_offset());

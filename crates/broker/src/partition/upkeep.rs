@@ -21,18 +21,27 @@ impl Partition {
             return;
         };
         let (host, partition) = (self.surroundings.host.clone(), Arc::downgrade(self));
-        state.flush_at = due;
+        (state.flush_at, state.flushers) = (due, state.flushers + 1);
+        let number = state.flushers;
         state.flusher = Some(self.surroundings.host.spawn(async move {
             if due > host.now() {
                 host.sleep_until(due).await;
             }
-            if let Some(partition) = partition.upgrade() {
-                partition.state.lock().flush_at = Instant::ORIGIN;
-                if partition.flush().await {
-                    partition.decide(|state, _| state.flush_at = Instant::NEVER);
-                }
+            let Some(partition) = partition.upgrade() else { return };
+            partition.wait_out_cut().await;
+            if partition.begin_flusher(number) && partition.flush().await {
+                partition.decide(|state, _| state.flush_at = Instant::NEVER);
             }
         }));
+    }
+
+    /// From here on nothing replaces the flusher, unless something already has.
+    fn begin_flusher(&self, number: u64) -> bool {
+        let mut state = self.state.lock();
+        if state.flushers == number {
+            state.flush_at = Instant::ORIGIN;
+        }
+        state.flushers == number
     }
 
     /// Syncs what has been appended so far, and says whether that worked.
@@ -42,6 +51,7 @@ impl Partition {
             Some(job) => Some(self.surroundings.host.blocking(move || job.run()).await),
             None => None,
         };
+        self.wait_out_cut().await;
         self.decide(|state, now| {
             if state.is_retired {
                 return false;

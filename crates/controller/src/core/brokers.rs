@@ -61,18 +61,20 @@ impl Core {
         }
         let floor = self.image.broker(id).map_or(BrokerEpoch(0), |previous| previous.epoch.next());
         let epoch = BrokerEpoch(self.image.offset().next().0).max(floor);
-        let RegisterBroker { incarnation, listeners, rack, .. } = request;
+        let RegisterBroker { incarnation, listeners, rack, min_isr, .. } = request;
         self.write(Record::Broker(Broker {
             id,
             epoch,
             incarnation,
             listeners,
             rack,
+            min_isr,
             fenced: true,
             shutting_down: false,
         }));
         self.report(ControllerEvent::BrokerRegistered { broker: id, epoch, unclean });
         self.sessions.insert(id, Session::new(now + self.settings.broker_session_timeout, true));
+        self.adopt_default_min_isr();
         if unclean {
             self.distrust_logs_of(id);
         }

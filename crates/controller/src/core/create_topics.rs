@@ -63,7 +63,12 @@ impl Core {
             topic_id: id.into(),
             num_partitions: assignment.len() as i32,
             replication_factor: assignment[0].len() as i16,
-            configs: Some(TopicSettings::describe(&self.settings, &configs).into_iter().map(listed).collect()),
+            configs: Some(
+                TopicSettings::describe(&self.settings.with_min_isr(self.image.default_min_isr()), &configs)
+                    .into_iter()
+                    .map(listed)
+                    .collect(),
+            ),
             ..Default::default()
         };
         if is_trial {

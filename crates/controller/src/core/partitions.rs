@@ -80,7 +80,8 @@ impl Core {
     }
 
     pub(super) fn adopt_default_min_isr(&mut self) {
-        let configured = u32::try_from(self.settings.topic_defaults.min_insync_replicas).unwrap_or(u32::MAX);
+        let own = u32::try_from(self.settings.topic_defaults.min_insync_replicas).unwrap_or(u32::MAX);
+        let configured = self.image.brokers().map(|broker| broker.min_isr).fold(own, u32::max);
         if configured != self.image.default_min_isr() {
             self.write(Record::DefaultMinIsr(configured));
             let has_eligible = |state: &Partition| !state.elr.is_empty() || !state.last_known_elr.is_empty();
@@ -152,7 +153,10 @@ impl Core {
     }
 
     fn policy(&self, topic: &Topic) -> Policy {
-        let settings = TopicSettings::resolve(&self.settings, &topic.configs);
+        let mut settings = TopicSettings::resolve(&self.settings, &topic.configs);
+        if !topic.configs.contains_key("min.insync.replicas") {
+            settings.min_insync_replicas = self.image.default_min_isr() as usize;
+        }
         Policy { min_isr: settings.min_insync_replicas, allows_unclean: settings.unclean_leader_election_enable }
     }
 }

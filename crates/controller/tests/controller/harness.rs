@@ -98,8 +98,15 @@ impl Quorum {
     pub fn start_broker(&self) {
         let (host, link) = (self.broker.clone(), self.link.separate());
         let (incarnation, listeners) = (Incarnation(1), BTreeMap::new());
-        let request =
-            RegisterBroker { broker: BROKER, cluster_id: None, incarnation, listeners, rack: None, clean_epoch: None };
+        let request = RegisterBroker {
+            broker: BROKER,
+            cluster_id: None,
+            incarnation,
+            listeners,
+            rack: None,
+            min_isr: 1,
+            clean_epoch: None,
+        };
         let epoch = self.finish(link.call(&request, MINUTE)).unwrap().unwrap().epoch;
         let pulse = BrokerHeartbeat {
             broker: BROKER,

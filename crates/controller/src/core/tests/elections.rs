@@ -120,3 +120,14 @@ fn a_stale_or_senseless_proposal_changes_nothing() {
     }
     assert_eq!(story.image, before);
 }
+
+#[test]
+fn a_minimum_that_only_the_brokers_have_keeps_replicas_eligible_too() {
+    let mut story = Story::new(2);
+    story.create(assigned("orders", &[&[1, 2]]));
+    let request = RegisterBroker { min_isr: 2, ..story.new_process(3) };
+    story.register(request).unwrap();
+    assert_eq!(story.image.default_min_isr(), 2);
+    story.lose(2);
+    story.expect("leader 1; ISR 1; ELR 2");
+}

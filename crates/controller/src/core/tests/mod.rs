@@ -92,6 +92,7 @@ impl Story {
         self.processes += 1;
         let incarnation = Incarnation(self.processes);
         RegisterBroker {
+            min_isr: 1,
             broker: NodeId(id),
             cluster_id: None,
             incarnation,

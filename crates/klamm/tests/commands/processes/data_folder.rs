@@ -105,3 +105,17 @@ fn one_whose_partitions_have_no_known_owner() {
     fs::remove_file(folder.join("node.klamm")).unwrap();
     check_refused(servers.node(1), &folder, "says whose it is");
 }
+
+#[test]
+fn a_partition_whose_folder_is_taken_stays_offline_while_the_others_are_served() {
+    let mut servers = used(Controllers::Combined);
+    let taken = servers.node(1).data().join("taken-0");
+    fs::create_dir(&taken).unwrap();
+    fs::write(taken.join("notes.txt"), "not Klamm's").unwrap();
+    let before = contents(&taken);
+    servers.create(NewTopic::new("taken"));
+    servers.create(NewTopic::new("later"));
+    assert!(super::output(servers.node(1)).contains("leaves taken-0 offline"));
+    assert!(servers.node(1).data().join("later-0").exists());
+    assert_eq!(contents(&taken), before);
+}

@@ -42,7 +42,7 @@ fn metadata_finds_topics_by_id_from_version_12() {
 fn a_topic_is_made_on_first_use_only_if_both_sides_allow_it() {
     for (broker_allows, client_allows) in [(true, true), (true, false), (false, true)] {
         let topology = Topology { brokers: 1, controllers: 1, ..Topology::default() }.set("num.partitions", "4");
-        let mut lab = Lab::with(topology.set("auto.create.topics.enable", &broker_allows.to_string()));
+        let mut lab = Lab::with(topology.set("auto.create.topics.enable", broker_allows));
         let first = lab.call(1, metadata(&["fresh"], client_allows)).topics.remove(0);
         assert_eq!(ErrorCode::from(first.error_code), ErrorCode::UnknownTopicOrPartition);
         lab.act("wait 1s");
@@ -154,4 +154,25 @@ fn the_cluster_is_described_with_fenced_brokers_only_on_request() {
     assert_eq!(brokers(2, true), [(1, false), (2, true), (3, false)]);
     let wrong = line.call(1, &DescribeClusterRequest { endpoint_type: 2, ..Default::default() });
     assert_eq!(ErrorCode::from(wrong.error_code), ErrorCode::MismatchedEndpointType);
+}
+
+#[test]
+fn a_resource_that_is_named_many_times_is_described_once() {
+    let resource = DescribeConfigsResource { resource_type: 4, resource_name: text("1"), ..Default::default() };
+    let reply = single().call(1, DescribeConfigsRequest { resources: vec![resource; 4000], ..Default::default() });
+    assert_eq!(reply.results.len(), 1);
+}
+
+#[test]
+fn a_client_that_leaves_with_a_request_queued_frees_its_connection() {
+    let mut lab = Lab::with(Topology { brokers: 1, controllers: 1, ..Topology::default() }.set("max.connections", "2"));
+    lab.act("create topic orders");
+    for _ in 0..4 {
+        let line = Line::to(&lab, 1);
+        let waiting = FetchRequest { max_wait_ms: i32::MAX, ..line.fetch_request(12, &[(0, 0)]) };
+        let _calls = (line.connection.call_at(&waiting, 12, LONG), line.connection.call_at(&waiting, 12, LONG));
+        lab.run(lab.host("caller").sleep(Duration::from_secs(1)));
+        line.connection.close();
+    }
+    assert_eq!(Line::to(&lab, 1).write(0, &["a"]), 0);
 }
