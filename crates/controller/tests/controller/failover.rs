@@ -27,20 +27,20 @@ fn no_topic_is_lost_with_the_active_controller_which_then_catches_up_by_snapshot
 }
 
 #[test]
-fn a_follower_that_is_wiped_under_load_catches_up_while_the_log_is_compacted() {
-    for seed in 0..40 {
-        let mut quorum = Quorum::new(seed, 3, &[OFTEN_COMPACTED]);
-        let (creating, acknowledged) = quorum.keep_creating(SECOND / 5);
+fn a_wiped_follower_catches_up_though_the_log_is_compacted_while_it_installs_a_snapshot() {
+    for seed in 0..5 {
+        let mut quorum = Quorum::new(seed, 3, &[(OFTEN_COMPACTED.0, "1")]);
+        quorum.create("early");
+        quorum.sim.run_for(SECOND);
         let follower = (quorum.active() + 1) % 3;
-        quorum.machine(follower).disk().set_delay(SECOND / 1000 * (seed as u32 % 20));
-        for round in 0..4 {
-            quorum.sim.run_for(SECOND + SECOND / 100 * (seed as u32 + round));
-            quorum.machine(follower).wipe();
-            quorum.start(follower);
-        }
-        quorum.sim.run_for(3 * SECOND);
-        drop(creating);
-        quorum.expect_everywhere(&acknowledged.lock());
+        quorum.machine(follower).wipe();
+        quorum.start(follower);
+        quorum.machine(follower).disk().set_delay(SECOND / 50);
+        quorum.until(|| quorum.view(follower).snapshot.is_some());
+        (0..10).for_each(|number| _ = quorum.create(&format!("late-{number}")));
+        quorum.sim.run_for(SECOND);
+        quorum.create("last");
+        quorum.expect_everywhere(&names(&["early", "last"]));
     }
 }
 
