@@ -3,6 +3,7 @@
 mod bad_requests;
 mod crashes;
 mod data_folder;
+mod full_disk;
 mod load;
 mod quorum;
 mod shutdown;

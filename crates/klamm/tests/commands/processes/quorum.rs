@@ -45,7 +45,7 @@ fn a_killed_controller_loses_no_topic_and_catches_up_by_snapshot() {
     // The broker's own list would not show what the controller has forgotten.
     let admin = servers.admin();
     for topic in created.lock().clone() {
-        let again = servers.run(admin.create_topic(NewTopic::new(&*topic)));
+        let again = servers.run(admin.create_topic(NewTopic::new(&topic)));
         assert_eq!(again.err().and_then(|error| error.code()), Some(ErrorCode::TopicAlreadyExists), "{topic}");
     }
 }
@@ -54,7 +54,7 @@ fn a_killed_controller_loses_no_topic_and_catches_up_by_snapshot() {
 async fn create_for_ever(admin: Admin, created: Arc<Mutex<Vec<String>>>) {
     for number in 0.. {
         let name = format!("topic-{number}");
-        match admin.create_topic(NewTopic::new(&*name)).await {
+        match admin.create_topic(NewTopic::new(&name)).await {
             Ok(_) => created.lock().push(name),
             Err(error) => eprintln!("{name}: {error}"),
         }
