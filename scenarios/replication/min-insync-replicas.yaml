@@ -17,8 +17,7 @@ producers:
   shop:
     topic: orders
     rate: 20 # records a second
-    acks: all
-    enable.idempotence: true
+    acks: all # and so idempotent, by default
   impatient: # has no rate, so it sends only when a step says so
     acks: all
     enable.idempotence: false

@@ -137,7 +137,7 @@ fn histories(attempts: &[&Attempt], identities: &Identities<'_>, evidence: Evide
 
 /// The record that each stored one is a copy of. Without a sequence, each sending explains at most one copy.
 fn owners(attempts: &[&Attempt], identities: &Identities<'_>, records: &[Stored]) -> Vec<Option<usize>> {
-    let mut acknowledged: BTreeMap<(Offset, u64), Vec<(Option<Timestamp>, usize)>> = BTreeMap::new();
+    let mut acknowledged: BTreeMap<(Offset, u64), Vec<_>> = BTreeMap::new();
     let mut uncertain: BTreeMap<(u64, Option<Timestamp>), VecDeque<usize>> = BTreeMap::new();
     for (attempt, owners) in attempts.iter().zip(&identities.of_attempts) {
         let sendings = (0..).zip(attempt.records.iter().zip(owners.iter().copied()));

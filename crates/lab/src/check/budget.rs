@@ -48,7 +48,7 @@ impl Cluster {
     pub(crate) fn count_lost_data(&mut self, node: NodeId) {
         let survey = self.survey();
         for state in survey.partitions().filter(|state| state.replicas.contains(&node)) {
-            let min_isr = usize::try_from(self.topic_settings(&survey, state).min_insync_replicas).unwrap_or(1);
+            let min_isr = self.topic_settings(&survey, state).min_insync_replicas;
             let account = self.budget.0.entry(key(state)).or_default();
             account.damaged.insert(node);
             if account.damaged.len() >= min_isr.min(state.replicas.len()) {

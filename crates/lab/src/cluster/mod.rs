@@ -12,6 +12,7 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use klamm_events::{ControllerView, Reporter, View};
@@ -51,6 +52,7 @@ pub struct Cluster {
     pub(crate) nodes: BTreeMap<NodeId, nodes::Node>,
     clients: Mutex<BTreeMap<String, Host>>,
     producers: BTreeMap<String, producers::Running>,
+    records_sent: Arc<AtomicU64>,
     consumers: BTreeMap<String, consumers::Running>,
     /// What `slow` has set, by machine, for the links to clients that do not exist yet.
     delays: BTreeMap<String, Duration>,
@@ -87,6 +89,7 @@ impl Cluster {
             nodes,
             clients: Mutex::default(),
             producers: BTreeMap::new(),
+            records_sent: Arc::default(),
             consumers: BTreeMap::new(),
             delays: BTreeMap::new(),
             metadata: Mutex::default(),

@@ -1,6 +1,8 @@
 //! Simulated producers. Each numbers its records from 0: the key is `7` and the value `NAME 7`.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use klamm_client::{Error, Producer, Record};
@@ -49,6 +51,8 @@ struct Sender {
     host: Host,
     producer: Producer,
     tally: Arc<Latest<Tally>>,
+    /// By all the cluster's producers.
+    sent: Arc<AtomicU64>,
 }
 
 impl Running {
@@ -60,6 +64,7 @@ impl Running {
 impl Sender {
     /// Queues the next record. The future is of its fate, which is tallied whether or not anyone waits for it.
     async fn send(&self, to: &Destination) -> Result<impl Future<Output = Result<(), Error>> + use<>, Error> {
+        self.sent.fetch_add(1, Relaxed);
         let number = self.tally.update(|tally| {
             tally.numbered += 1;
             tally.numbered - 1
@@ -87,7 +92,7 @@ impl Sender {
 
     async fn send_steadily(self, topic: TopicName, rate: u32) {
         let (to, mut next) = (Destination { topic, partition: None }, self.host.now());
-        while self.tally.read(|tally| tally.numbered) < limits::RECORDS {
+        while self.sent.load(Relaxed) < limits::RECORDS {
             drop(self.send(&to).await);
             next = self.host.now().max(next + Duration::from_secs(1) / rate);
             self.host.sleep_until(next).await;
@@ -133,14 +138,15 @@ impl Cluster {
         self.warnings.extend(warnings);
         let host = self.client_host(&plan.name);
         let producer = Producer::new(&host, settings, self.reporter(&plan.name));
-        let sender = Sender { name: plan.name.as_str().into(), host, producer, tally: Arc::default() };
+        let sent = Arc::clone(&self.records_sent);
+        let sender = Sender { name: plan.name.as_str().into(), host, producer, tally: Arc::default(), sent };
         self.producers.insert(plan.name.clone(), Running { steady: plan.steady.clone(), sender, task: None });
         self.start_producer(&plan.name).map(drop)
     }
 
     /// Whether the producers have sent as many records as they may.
     pub(crate) fn is_out_of_records(&self) -> bool {
-        self.producers.values().map(|producer| producer.tally().numbered).sum::<u64>() >= limits::RECORDS
+        self.records_sent.load(Relaxed) >= limits::RECORDS
     }
 
     pub(super) fn producer(&self, name: &str) -> Result<&Running, String> {

@@ -50,8 +50,15 @@ pub struct ScenarioError {
 impl Scenario {
     /// Reads UTF-8 or, after its byte order mark, UTF-16, with any kind of line ending.
     pub fn parse(file: &str, contents: &[u8]) -> Result<Self, ScenarioError> {
-        let read = || read::scenario(file, &yaml::parse(&decode(contents)?)?);
-        read().map_err(|yaml::Fault { line, message }| ScenarioError { file: file.to_owned(), line, message })
+        let read = |text: String| {
+            let scenario = yaml::parse(&text).and_then(|root| read::scenario(file, &root));
+            scenario.map_err(|fault| false_space(&text).filter(|space| space.line <= fault.line).unwrap_or(fault))
+        };
+        decode(contents).and_then(read).map_err(|yaml::Fault { line, message }| ScenarioError {
+            file: file.to_owned(),
+            line,
+            message,
+        })
     }
 
     pub fn built_in_ids() -> impl Iterator<Item = &'static str> {
@@ -87,6 +94,19 @@ impl Scenario {
         }
         Ok(())
     }
+}
+
+/// Text copied from a web page often has no-break spaces where YAML needs plain ones, and looks right all the same.
+fn false_space(text: &str) -> Option<yaml::Fault> {
+    (1..).zip(text.lines()).find_map(|(number, line)| {
+        let starts = [Some(line.trim_start_matches([' ', '-'])), line.split_once(':').map(|(_, value)| value)];
+        let mut firsts = starts.into_iter().flatten().filter_map(|rest| rest.chars().next());
+        let space = firsts.find(|first| first.is_whitespace() && !first.is_ascii())?;
+        Some(yaml::fault(
+            number,
+            format!("U+{:04X} looks like a space but is none; type a plain one", u32::from(space)),
+        ))
+    })
 }
 
 fn decode(contents: &[u8]) -> yaml::Read<String> {

@@ -1,5 +1,6 @@
 //! Tests of whole clusters in the simulator: the shipped controller, broker and client, in virtual time.
 
+mod actions;
 mod client;
 mod elections;
 mod groups;

@@ -28,6 +28,13 @@ fn every_built_in_scenario_passes_with_several_seeds() {
 }
 
 #[test]
+fn the_example_in_the_manual_passes() {
+    let (_, example) = include_str!("../../../../docs/scenarios.md").split_once("```yaml").unwrap();
+    let report = parse(example.split_once("```").unwrap().0).run(1).unwrap();
+    assert!(report.passed, "{report}");
+}
+
+#[test]
 fn looking_at_every_step_leaves_the_trace_unchanged() {
     let scenario = Scenario::built_in(FIRST).unwrap();
     let mut cluster = Cluster::start(scenario.topology.clone(), 1).unwrap();
@@ -93,6 +100,7 @@ fn an_error_names_the_line_and_the_fix() {
         ("", 1, "the file is empty"),
         ("title: x\n", 1, "needs `steps`"),
         ("title: [\nsteps:\n", 1, "this is not YAML"),
+        ("title:\u{a0}x\nsteps:\n - heal", 1, "U+00A0 looks like a space"),
         ("title: x\nstep:\n - heal", 2, "did you mean `steps`?"),
         ("steps:\n - heal\nsteps:\n - heal", 3, "already given on line 1"),
         ("steps:\n - heal\n---\nsteps:\n - heal", 4, "a file holds one scenario"),
