@@ -4,6 +4,7 @@
 
 mod bench;
 mod compat;
+mod mutants;
 
 use std::process::ExitCode;
 
@@ -19,12 +20,15 @@ enum Chore {
     Compat(compat::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
     ClassPath,
+    /// Plants bugs in a copy of the tree, and demands that the checker catch each
+    Mutants(mutants::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
         Chore::Compat(args) => compat::run(args),
+        Chore::Mutants(args) => mutants::run(args),
         Chore::ClassPath => print_class_path(),
     };
     outcome.unwrap_or_else(|error| {
