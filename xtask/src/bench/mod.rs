@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
     workload: Vec<String>,
     /// How long Kafka may go on improving after its least warm-up (40 s on one node, 90 s on more)
-    #[arg(long, value_name = "SECONDS", default_value_t = 15, conflicts_with = "trial")]
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, conflicts_with = "trial")]
     extra_warm_up: u64,
 }
 
