@@ -32,7 +32,7 @@ fn advice(cause: &StoredError) -> &'static str {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LinkError {
-    #[error("no active controller answered within {after:?}: {cause}")]
+    #[error("no active controller answered within {after:.1?}: {cause}")]
     NoAnswer { after: Duration, cause: String, may_have_taken_effect: bool },
     #[error("the controllers belong to another cluster, {0}")]
     OtherCluster(ClusterId),

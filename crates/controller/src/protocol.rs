@@ -86,7 +86,7 @@ pub struct Registered {
 pub enum RegistrationRefused {
     #[error("the controllers belong to another cluster, {0}")]
     OtherCluster(ClusterId),
-    #[error("another process holds this node id, and its session lasts for {expires_in:?} more")]
+    #[error("another process holds this node id, and its session lasts for {expires_in:.1?} more")]
     IdInUse { expires_in: Duration },
 }
 

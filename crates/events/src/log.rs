@@ -114,7 +114,8 @@ impl fmt::Display for LogEvent {
             Self::DamageFound { partition, file, position, from, to } => write!(
                 f,
                 "{partition} is damaged from offset {from} up to {to} (at byte {position} of {file:?}); \
-                 those records stay on disk and will not be served"
+                 those records stay on disk and will not be served. If another replica is in sync, stop this node, \
+                 remove the partition's folder and start it again"
             ),
             Self::FileIgnored { file, cause } => write!(f, "{file:?} is ignored and will be made again: {cause}"),
             Self::UpkeepFailed { partition, cause } => write!(f, "{partition} skipped some upkeep: {cause}"),

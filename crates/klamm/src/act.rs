@@ -51,6 +51,10 @@ fn lab_address(text: &str) -> Result<Address, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if args.words == ["help"] {
+        let _ = writeln!(io::stdout(), "{EXAMPLES}");
+        return Ok(ExitCode::SUCCESS);
+    }
     let action: Action = sentence(&args.words).parse()?;
     match post(&args.http, &action)? {
         ActionReply::Done(what_happened) => {

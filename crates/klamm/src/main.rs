@@ -7,8 +7,10 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod act;
+mod bursts;
 mod journal;
 mod lab;
+mod node_log;
 mod run;
 mod scenarios;
 mod serve;

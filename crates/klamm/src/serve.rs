@@ -1,21 +1,19 @@
 //! `klamm serve`: one node on the real host, from its settings to its controlled shutdown.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use klamm_broker::Node;
-use klamm_events::{Event, Observer, Reporter, Severity};
+use klamm_events::{Reporter, Severity};
 use klamm_host::{Host, real};
 use klamm_settings::{NodeSettings, Properties};
-use klamm_wire::NodeId;
 
 use crate::journal;
+use crate::node_log::NodeLog;
 use crate::signals::StopSignals;
 
 const PROPERTIES_FILE_BYTES: u64 = 1 << 20;
@@ -41,14 +39,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         properties.set_assignment("--override", assignment)?;
     }
     let (settings, warnings) = NodeSettings::from_properties(&properties)?;
-    let least = if args.verbose { Severity::Detail } else { Severity::Notice };
-    let log = NodeLog { node: settings.node_id, least };
+    let log = Arc::new(NodeLog::new(settings.node_id, args.verbose));
     warnings.iter().for_each(|warning| log.write(Severity::Warning, warning));
 
     journal::exit_on_panic();
     real::raise_open_file_limit();
     let runtime = real::runtime().context("cannot start threads")?;
-    let outcome = runtime.block_on(serve(real::host(runtime.handle().clone()), settings, log));
+    let outcome = runtime.block_on(serve(real::host(runtime.handle().clone()), settings, log.clone()));
+    log.finish();
     // A node that failed may have a thread stuck in its disk, which dropping the runtime would wait for.
     runtime.shutdown_background();
     outcome.map(|()| ExitCode::SUCCESS)
@@ -63,11 +61,13 @@ fn read_properties(path: &Path) -> Result<Properties> {
     Ok(Properties::parse(&path.to_string_lossy(), &bytes)?)
 }
 
-async fn serve(host: Host, settings: NodeSettings, log: NodeLog) -> Result<()> {
+async fn serve(host: Host, settings: NodeSettings, log: Arc<NodeLog>) -> Result<()> {
     let mut signals = StopSignals::catch()?;
     let version = env!("CARGO_PKG_VERSION");
     log.write(Severity::Notice, format_args!("starts Klamm {version}, with its data in {:?}", settings.log_dir));
-    let node = Node::start(host, settings, Reporter::new(Arc::new(log))).await?;
+    let (for_telling, its_host) = (log.clone(), host.clone());
+    let _telling = host.spawn(async move { for_telling.tell_folded(its_host).await });
+    let node = Node::start(host, settings, Reporter::new(log.clone())).await?;
     for (listener, address) in node.addresses() {
         log.write(Severity::Notice, format_args!("listens on {listener}://{address}"));
     }
@@ -87,32 +87,5 @@ async fn serve(host: Host, settings: NodeSettings, log: NodeLog) -> Result<()> {
         biased;
         outcome = node.stop() => Ok(outcome?),
         () = signals.next_interrupt() => bail!("interrupted while stopping; the next start will recover the logs"),
-    }
-}
-
-/// Writes events as `2026-01-01T12:00:00.000Z INFO  node 1: …`.
-#[derive(Clone, Copy)]
-struct NodeLog {
-    node: NodeId,
-    least: Severity,
-}
-
-impl NodeLog {
-    fn write(&self, severity: Severity, message: impl Display) {
-        let level = match severity {
-            _ if severity < self.least => return,
-            Severity::Detail => "DEBUG",
-            Severity::Notice => "INFO",
-            Severity::Warning => "WARN",
-            Severity::Error => "ERROR",
-        };
-        let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH));
-        journal::write(format_args!("{time} {level:<5} node {}: {}", self.node, journal::printable(message)));
-    }
-}
-
-impl Observer for NodeLog {
-    fn event(&self, event: Event) {
-        self.write(event.severity(), event);
     }
 }

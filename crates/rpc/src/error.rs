@@ -16,7 +16,7 @@ pub enum RpcError {
     Unsupported { address: Address, api: &'static str },
     #[error("the connection to {address} was lost: {cause}")]
     Lost { address: Address, cause: String },
-    #[error("{address} did not answer within {after:?}")]
+    #[error("{address} did not answer within {after:.1?}")]
     TimedOut { address: Address, after: Duration },
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use klamm_events::NodeEvent;
+use klamm_events::{NodeEvent, ReplicaEvent};
 use klamm_rpc::{Connection, RpcError};
 use klamm_wire::messages::fetch_request::ReplicaState;
 use klamm_wire::messages::{ApiVersionsRequest, FetchRequest, FetchResponse};
@@ -124,7 +124,15 @@ impl Fetcher<'_> {
         for topic in &response.responses {
             for data in &topic.partitions {
                 let key = (topic.topic_id.into(), data.partition_index);
+                let error = ErrorCode::from(data.error_code);
+                let is_news = self.followed.answered(key, error);
                 let Some((partition, asked)) = self.followed.asked(key) else { continue };
+                // Other errors pass once the metadata has reached both sides.
+                if is_news && matches!(error, ErrorCode::CorruptMessage | ErrorCode::KafkaStorageError) {
+                    let cause = format!("it answers {} at offset {}; see its log", error_name(error), asked.offset);
+                    let (partition, leader) = (partition.name.clone(), asked.leader);
+                    self.broker.reporter.report(ReplicaEvent::ReplicationFailed { partition, leader, cause });
+                }
                 match partition.take_answer(asked, data).await {
                     Progress::Made => self.followed.moved_on(key),
                     Progress::OwesFlush => unflushed.push(partition.clone()),

@@ -8,7 +8,7 @@ use klamm_host::Instant;
 use klamm_replica::Position;
 use klamm_wire::messages::FetchRequest;
 use klamm_wire::messages::fetch_request::{FetchPartition, FetchTopic, ForgottenTopic};
-use klamm_wire::{LeaderEpoch, NodeId};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId};
 
 use crate::partition::Partition;
 use crate::snapshot::PartitionKey;
@@ -30,6 +30,8 @@ struct Entry {
     partition: Arc<Partition>,
     backoff: Duration,
     rests_until: Option<Instant>,
+    /// The leader's last answer.
+    error: ErrorCode,
 }
 
 impl Followed {
@@ -37,14 +39,20 @@ impl Followed {
         if let Some(until) = self.entries.remove(&key).and_then(|old| old.rests_until) {
             self.resting.remove(&(until, key));
         }
-        self.entries
-            .extend(partition.map(|partition| (key, Entry { partition, backoff: FIRST_BACKOFF, rests_until: None })));
+        self.entries.extend(partition.map(|partition| {
+            (key, Entry { partition, backoff: FIRST_BACKOFF, rests_until: None, error: ErrorCode::None })
+        }));
         self.changed.insert(key);
     }
 
     /// The partition that an answer is for, and the position that it answers.
     pub fn asked(&self, key: PartitionKey) -> Option<(&Arc<Partition>, Position)> {
         Some((&self.entries.get(&key)?.partition, *self.told.get(&key)?))
+    }
+
+    /// Notes the leader's answer, and says whether it differs from the last.
+    pub fn answered(&mut self, key: PartitionKey, error: ErrorCode) -> bool {
+        self.entries.get_mut(&key).is_some_and(|entry| std::mem::replace(&mut entry.error, error) != error)
     }
 
     pub fn moved_on(&mut self, key: PartitionKey) {

@@ -1,26 +1,20 @@
 //! What the lab tells its user: where it listens, what to try, and what happens.
-//!
-//! One dead broker changes every partition that it held, so a burst of like events is folded into a count.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use klamm_events::{Event, Severity};
+use klamm_events::Severity;
 use klamm_host::Instant;
 use klamm_lab::{Action, Happening};
-use serde::Deserialize;
 
 use super::DEFAULT_HTTP_PORT;
 use super::api::Status;
+use crate::bursts::Bursts;
 use crate::journal;
 
 /// Of one kind, from one node.
 const EVENTS_PER_BURST: u32 = 6;
-const BURST: Duration = Duration::from_millis(500);
-/// Its fifty partitions would crowd out the user's own.
-const INTERNAL_PARTITION: &str = "__consumer_offsets-";
 
 const PLAIN: &str = "0";
 const BOLD: &str = "1";
@@ -31,19 +25,12 @@ const CYAN: &str = "1;36";
 
 pub struct Terminal {
     is_verbose: bool,
-    /// By node and kind of event. All kinds count as one, `None`, where they concern the internal topic.
-    bursts: BTreeMap<(String, Option<String>), Burst>,
-}
-
-struct Burst {
-    start: Duration,
-    shown: u32,
-    folded: u32,
+    bursts: Bursts,
 }
 
 impl Terminal {
     pub fn new(is_verbose: bool) -> Self {
-        Self { is_verbose, bursts: BTreeMap::new() }
+        Self { is_verbose, bursts: Bursts::showing(EVENTS_PER_BURST) }
     }
 
     pub fn is_verbose(&self) -> bool {
@@ -77,42 +64,18 @@ impl Terminal {
             Severity::Error => RED,
         };
         let text = event.to_string();
-        if !self.is_verbose {
-            let is_internal = event.severity() < Severity::Error && text.contains(INTERNAL_PARTITION);
-            let key = (source.clone(), (!is_internal).then(|| kind_of(event)));
-            let burst = self.bursts.entry(key).or_insert(Burst { start: *at, shown: 0, folded: 0 });
-            if is_internal || burst.shown == EVENTS_PER_BURST {
-                burst.folded += 1;
-                return;
-            }
-            burst.shown += 1;
+        if self.is_verbose || self.bursts.admit(*at, source, event, &text) {
+            line(*at, source, style, text);
         }
-        line(*at, source, style, text);
     }
 
     /// Sums up the bursts that are over.
     pub fn tell_folded(&mut self, now: Instant) {
         let now = now.since_origin();
-        for ((source, kind), burst) in self.bursts.extract_if(.., |_, burst| burst.start + BURST <= now) {
-            let count = burst.folded;
-            match kind {
-                _ if count == 0 => {}
-                Some(kind) => line(now, &source, FAINT, format_args!("({count} more of {kind}; --verbose shows all)")),
-                None => line(now, &source, FAINT, format_args!("({count} more about __consumer_offsets)")),
-            }
+        for (source, sum) in self.bursts.close(now) {
+            line(now, &source, FAINT, sum);
         }
     }
-}
-
-/// The event's name in JSON, such as `isr_changed`.
-fn kind_of(event: &Event) -> String {
-    #[derive(Deserialize)]
-    struct Tagged {
-        event: String,
-    }
-    // By way of text, because a `serde_json::Value` cannot hold a topic's id of 128 bits.
-    let tagged = serde_json::to_vec(event).and_then(|json| serde_json::from_slice::<Tagged>(&json));
-    tagged.map_or_else(|_| "that kind".to_owned(), |tagged| tagged.event)
 }
 
 /// Prints the ready line, and for a person also what to do next.

@@ -10,4 +10,5 @@ mod outages;
 mod protocol;
 mod replication;
 mod scenarios;
+mod storage;
 mod storm;

@@ -13,7 +13,7 @@ fn a_timeout_closes_the_connection_and_fails_every_call_on_it() {
     let patient = connection.call_internal(&work("slow", 30), MINUTE);
     world.sim.run_for(SECOND);
     let error = world.finish(connection.call_internal(&work("hasty", 0), 2 * SECOND)).unwrap_err();
-    assert_eq!((error.to_string(), world.second()), ("server:9092 did not answer within 2s".to_owned(), 3));
+    assert_eq!((error.to_string(), world.second()), ("server:9092 did not answer within 2.0s".to_owned(), 3));
     assert!(error.may_have_taken_effect());
     assert_eq!(world.finish(patient), Err(error));
 

@@ -176,3 +176,18 @@ fn a_client_that_leaves_with_a_request_queued_frees_its_connection() {
     }
     assert_eq!(Line::to(&lab, 1).write(0, &["a"]), 0);
 }
+
+#[test]
+fn replicas_are_spread_over_the_racks_that_brokers_name() {
+    let racks = ["a", "a", "b", "b", "c", "c"].map(String::from).into();
+    let mut lab = Lab::with(Topology { brokers: 6, racks, ..Topology::default() });
+    lab.act("create topic orders partitions=12");
+    let reply = lab.call(1, metadata(&["orders"], false));
+    let rack_of = |id: &i32| reply.brokers.iter().find(|broker| broker.node_id == *id).unwrap().rack.clone().unwrap();
+    assert_eq!(reply.topics[0].partitions.len(), 12);
+    for partition in &reply.topics[0].partitions {
+        let mut racks: Vec<String> = partition.replica_nodes.iter().map(|id| rack_of(id).as_str().to_owned()).collect();
+        racks.sort();
+        assert_eq!(racks, ["a", "b", "c"]);
+    }
+}
