@@ -141,6 +141,7 @@ impl Cluster {
             ("log.dirs", node.data().display().to_string()),
             ("offsets.topic.replication.factor", copies.to_string()),
         ]);
+        properties.extend(node.port.as_ref().map(|port| ("advertised.listeners", format!("PLAINTEXT://{port}"))));
         properties.extend(settings.iter().map(|(key, value)| (*key, value.to_string())));
         properties.iter().map(|(key, value)| format!("{key}={value}\n")).collect()
     }

@@ -55,7 +55,7 @@ pub fn klamm(profile: &str) -> Result<PathBuf> {
 }
 
 /// A folder that `fill` has filled. It is made again when the fill was cut short or one of its `inputs` has changed.
-fn cached(name: &str, inputs: &[&Path], fill: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
+pub fn cached(name: &str, inputs: &[&Path], fill: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
     let configured = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let cache = configured.or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let cache = cache.context("set HOME or XDG_CACHE_HOME")?.join("klamm");

@@ -16,7 +16,7 @@ use clap::Parser;
 enum Chore {
     /// Measures Klamm beside Apache Kafka, in about six minutes
     Bench(bench::Args),
-    /// Runs outside Kafka clients against a cluster while its brokers are killed
+    /// Runs outside Kafka clients, their test suites and Kafka's tools against a cluster
     Compat(compat::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
     ClassPath,

@@ -4,7 +4,7 @@
 
 mod admin;
 mod generator;
-mod link;
+pub mod link;
 mod measure;
 mod report;
 mod statistics;

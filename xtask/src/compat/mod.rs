@@ -1,24 +1,51 @@
-//! Outside clients against a cluster whose brokers are being killed. `compat/README.md` tells the story.
+//! Programs that others wrote for Kafka, against a cluster. `compat/README.md` describes each part.
 
 mod driver;
 mod history;
 mod story;
+mod suites;
+mod tally;
 mod target;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use xtask::install;
 use xtask::program::{Jvm, Program};
 
-use driver::Client;
-use story::Tally;
-use target::Target;
+use tally::Tally;
+
+const PARTS: &[Part] = &[
+    Part { name: "kills", about: "Three clients write and read while brokers are killed", run: story::run },
+    Part { name: "franz-go", about: "franz-go's own tests", run: suites::franz_go::run },
+    Part { name: "kafka-python", about: "kafka-python's own integration tests", run: suites::kafka_python::run },
+];
+
+struct Part {
+    name: &'static str,
+    about: &'static str,
+    /// A check that fails goes in the tally. An error means that the part could not run.
+    run: fn(&Setup, &mut Tally) -> Result<()>,
+}
+
+/// What every part is told.
+pub struct Setup {
+    pub program: Program,
+    pub quick: bool,
+    /// The tests that a client's suite is limited to, if any.
+    pub tests: Vec<String>,
+    /// Whether a client's suite records its outcomes as Kafka's.
+    pub renew: bool,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// One round of kills instead of three, and short timeouts
+    /// The parts to run [default: all]
+    #[arg(value_name = "PART", value_parser = part_names())]
+    parts: Vec<String>,
+    /// A short selection from each part
     #[arg(long)]
     quick: bool,
     /// The server to check
@@ -27,6 +54,12 @@ pub struct Args {
     /// A Klamm binary to use instead of building one
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
+    /// Runs only this test of a client's suite, as named in its on-kafka.txt; may be repeated
+    #[arg(long = "test", value_name = "NAME", requires = "parts")]
+    tests: Vec<String>,
+    /// With --against kafka: rewrites the on-kafka.txt of a client's suite instead of checking it
+    #[arg(long, conflicts_with_all = ["quick", "tests"])]
+    renew: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -35,23 +68,24 @@ enum Server {
     Kafka,
 }
 
+fn part_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(PARTS.iter().map(|part| PossibleValue::new(part.name).help(part.about)))
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(args.against == Server::Klamm || args.binary.is_none(), "--binary does not go with --against kafka");
+    ensure!(args.against == Server::Kafka || !args.renew, "--renew needs --against kafka");
     let program = match (args.against, args.binary) {
         (Server::Kafka, _) => Program::kafka(Jvm::Quick)?,
         (Server::Klamm, Some(binary)) => Program::klamm(binary)?,
         (Server::Klamm, None) => Program::klamm(install::klamm("release")?)?,
     };
-    let clients = Client::install_all()?;
-    let rounds = if args.quick { 1 } else { 3 };
+    let setup = Setup { program, quick: args.quick, tests: args.tests, renew: args.renew };
     let mut tally = Tally::default();
-    if let Program::Klamm { binary } = &program {
-        println!("The live lab");
-        story::tell(|logs| Target::lab(binary, logs), &clients, rounds, &mut tally)?;
+    for part in PARTS.iter().filter(|part| args.parts.is_empty() || args.parts.iter().any(|name| name == part.name)) {
+        println!("{}, against {}", part.name, setup.program);
+        (part.run)(&setup, &mut tally).with_context(|| format!("cannot run the part {}", part.name))?;
     }
-    println!("Processes of {program}");
-    story::tell(|_| Target::processes(&program, args.quick), &clients, rounds, &mut tally)?;
-
-    println!("{} passed, {} failed", tally.passed, tally.failed);
+    println!("{} passed, {} failed, {} not judged", tally.passed, tally.failed, tally.not_judged);
     Ok(if tally.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

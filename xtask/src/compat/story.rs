@@ -5,43 +5,30 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use klamm_wire::ErrorCode;
+use xtask::program::Program;
 use xtask::wait_for;
 
 use super::driver::{Client, Driver, PATIENCE};
 use super::history::PARTITIONS;
 use super::target::{BROKERS, Target};
+use super::{Setup, Tally};
 
 /// How many records each partition must take before writing counts as going on.
 const ENOUGH: usize = 20;
 
-#[derive(Default)]
-pub struct Tally {
-    pub passed: usize,
-    pub failed: usize,
-}
-
-impl Tally {
-    fn count(&mut self, what: &str, outcome: &Result<()>, took: Duration) {
-        match outcome {
-            Ok(()) => {
-                self.passed += 1;
-                println!("  ok      {what} ({:.1} s)", took.as_secs_f64());
-            }
-            Err(error) => {
-                self.failed += 1;
-                println!("  FAILED  {what}: {error:#}");
-            }
-        }
+pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
+    let clients = Client::install_all()?;
+    let rounds = if setup.quick { 1 } else { 3 };
+    if let Program::Klamm { binary } = &setup.program {
+        println!(" in the live lab");
+        tell(|logs| Target::lab(binary, logs), &clients, rounds, tally)?;
     }
+    println!(" as processes");
+    tell(|_| Target::processes(&setup.program, setup.quick), &clients, rounds, tally)
 }
 
 /// Tells the story on the cluster that `start` makes. `start` is given a folder for logs.
-pub fn tell(
-    start: impl FnOnce(&Path) -> Result<Target>,
-    clients: &[Client],
-    rounds: i32,
-    tally: &mut Tally,
-) -> Result<()> {
+fn tell(start: impl FnOnce(&Path) -> Result<Target>, clients: &[Client], rounds: i32, tally: &mut Tally) -> Result<()> {
     let logs = tempfile::Builder::new().prefix("klamm-compat-").tempdir()?;
     let (began, failed_before) = (Instant::now(), tally.failed);
     let mut target = match start(logs.path()) {

@@ -5,14 +5,30 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use klamm_wire::messages::MetadataRequest;
 use xtask::cluster::{Cluster, Controllers};
 use xtask::process::{Process, run, tail};
 use xtask::program::Program;
 use xtask::wait_for;
 
+use crate::bench::link::Link;
+
 pub const BROKERS: i32 = 3;
 
 const NO_REBALANCE_DELAY: (&str, &str) = ("group.initial.rebalance.delay.ms", "0");
+
+/// Three brokers and one controller, once every broker knows of the other two.
+pub fn serving(program: &Program, settings: &[(&str, &str)]) -> Result<Cluster> {
+    let cluster = Cluster::start(program, BROKERS, Controllers::Separate(1), settings)?;
+    for port in cluster.nodes().iter().filter_map(|node| node.port.as_ref()) {
+        let known = || Link::open(port.number)?.call(&MetadataRequest::default()).map(|reply| reply.brokers.len());
+        wait_for("the brokers to know each other", Duration::from_secs(180), || {
+            Ok(known().is_ok_and(|count| count == BROKERS as usize).then_some(()))
+        })
+        .with_context(|| cluster.logs())?;
+    }
+    Ok(cluster)
+}
 
 pub enum Target {
     Lab { process: Process, binary: PathBuf, log: PathBuf, bootstrap: String, http_port: String },
