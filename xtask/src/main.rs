@@ -4,6 +4,7 @@
 
 mod bench;
 mod compat;
+mod differential;
 mod mutants;
 
 use std::process::ExitCode;
@@ -18,6 +19,8 @@ enum Chore {
     Bench(bench::Args),
     /// Runs outside Kafka clients, their test suites and Kafka's tools against a cluster
     Compat(compat::Args),
+    /// Sends the same requests to Klamm and to Apache Kafka, and compares the replies
+    Differential(differential::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
     ClassPath,
     /// Plants bugs in a copy of the tree, and demands that the checker catch each
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
         Chore::Compat(args) => compat::run(args),
+        Chore::Differential(args) => differential::run(args),
         Chore::Mutants(args) => mutants::run(args),
         Chore::ClassPath => print_class_path(),
     };

@@ -1,0 +1,39 @@
+# A classic group gains a member, loses one, and ends.
+- CreateTopics: {}
+  varied: false
+- DescribeGroups: {}
+- Heartbeat: {}
+- SyncGroup: {}
+- LeaveGroup: {}
+- JoinGroup: {}
+- JoinGroup: {}
+- DescribeGroups: {IncludeAuthorizedOperations: true}
+- Heartbeat: {}
+- OffsetCommit: {}
+- SyncGroup: {}
+- SyncGroup: {}
+- Heartbeat: {}
+- OffsetCommit: {}
+- {OffsetCommit: {}, as: outsider}
+- OffsetDelete: {}
+- DeleteGroups: {}
+- {JoinGroup: [{ProtocolType: other}, {Name: other}], as: b}
+- {JoinGroup: {}, as: b, versions: 4+}
+- {JoinGroup: {}, as: b}
+- Heartbeat: {}
+- DescribeGroups: {}
+- SyncGroup: {}
+- OffsetCommit: {}
+- JoinGroup: {}
+- {SyncGroup: {Assignments: []}, as: b}
+- SyncGroup: {Assignments: [{}, {MemberId: $b.member, Assignment: ""}]}
+- DescribeGroups: {}
+- ListGroups: {StatesFilter: [Stable]}
+- LeaveGroup: {}
+- {Heartbeat: {}, as: b}
+- {JoinGroup: {}, as: b}
+- {LeaveGroup: {}, as: b}
+- DescribeGroups: {}
+- OffsetFetch: {}
+- DeleteGroups: {}
+- ListGroups: {}

@@ -1,0 +1,36 @@
+# Transactions in which the client adds its partitions.
+- CreateTopics: {}
+  varied: false
+- DescribeTransactions: {}
+- InitProducerId: {}
+- {EndTxn: [{}, {Committed: false}], versions: 0-4}
+- {Produce: &write {TransactionalId: ^x, Transactional: true, BaseSequence: 0}, versions: 3-11, varied: false}
+- {TxnOffsetCommit: {}, versions: 0-4}
+- AddPartitionsToTxn: {}
+- {AddPartitionsToTxn: {VerifyOnly: true, Partitions: [0, 1]}, versions: 4+}
+- {AddPartitionsToTxn: {Partitions: [1, 2]}, versions: 0-3}
+- {Produce: *write, versions: 3-11}
+- {Produce: {BaseSequence: 2}, varied: false}
+- AddOffsetsToTxn: {}
+- {TxnOffsetCommit: {}, versions: 0-4}
+- OffsetFetch: {RequireStable: true}
+- Fetch: {IsolationLevel: 1}
+- ListOffsets: {IsolationLevel: 1}
+  each: {Timestamp: [-1, -3, 0]}
+- DescribeProducers: {}
+- DescribeTransactions: {}
+- ListTransactions: {StateFilters: [Ongoing], ProducerIdFilters: [$producer]}
+- {EndTxn: {}, versions: 0-4}
+- {EndTxn: [{}, {Committed: false}], versions: 0-4}
+- OffsetFetch: {RequireStable: true}
+- {AddPartitionsToTxn: {}, versions: 0-3}
+- {Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 2}, versions: 3-11}
+- AddOffsetsToTxn: {}
+- {TxnOffsetCommit: {CommittedOffset: 9}, versions: 0-4}
+- {EndTxn: {Committed: false}, versions: 0-4}
+- Fetch: {IsolationLevel: 1}
+- OffsetFetch: {}
+- DescribeTransactions: {}
+- InitProducerId: {ProducerId: $producer, ProducerEpoch: $epoch}
+- InitProducerId: {ProducerId: $producer, ProducerEpoch: $epoch+-1}
+- ListTransactions: {}

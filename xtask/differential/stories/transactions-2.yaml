@@ -1,0 +1,25 @@
+# Transactions in which the broker adds the partitions, and every end raises the epoch (KIP-890).
+- CreateTopics: {}
+  varied: false
+- InitProducerId: {}
+- {EndTxn: [{}, {Committed: false}], versions: 5}
+- {Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 4, Index: 1}, versions: 12+, varied: false}
+- {Produce: &write {TransactionalId: ^x, Transactional: true, BaseSequence: 0}, versions: 12+}
+- {TxnOffsetCommit: {}, versions: 5}
+- DescribeTransactions: {}
+- OffsetFetch: {RequireStable: true, Topics: null}
+- {EndTxn: {}, versions: 5}
+- {EndTxn: [{ProducerEpoch: $epoch+-1}, {ProducerEpoch: $epoch+-1, Committed: false}, {}], versions: 5}
+- {Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 2, ProducerEpoch: $epoch+-1}, versions: 12+}
+- {TxnOffsetCommit: {ProducerEpoch: $epoch+-1}, versions: 5}
+- {Produce: *write, versions: 12+}
+- {TxnOffsetCommit: {CommittedOffset: 9}, versions: 5}
+- OffsetCommit: {}
+- {EndTxn: {Committed: false}, versions: 5}
+- OffsetFetch: {RequireStable: true}
+- Fetch: {IsolationLevel: 1}
+- Fetch: {IsolationLevel: 1, FetchOffset: 5}
+- DescribeProducers: {}
+- DescribeTransactions: {}
+- ListTransactions: {TransactionalIdPattern: "^.*"}
+- ListTransactions: [{TransactionalIdPattern: "["}, {StateFilters: [Empty, Dead, ongoing]}]

@@ -1,0 +1,24 @@
+# A second producer takes the transactional id, and an operator aborts what a third left open.
+- CreateTopics: {}
+  varied: false
+- InitProducerId: {}
+- AddPartitionsToTxn: {}
+- Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 0}
+- {InitProducerId: {}, as: b}
+- DescribeTransactions: {}
+- {InitProducerId: {}, as: b}
+- Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 2}
+- Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 0, Index: 1}
+- AddPartitionsToTxn: {}
+- AddOffsetsToTxn: {}
+- TxnOffsetCommit: {}
+- EndTxn: {}
+- {InitProducerId: {ProducerId: $producer, ProducerEpoch: $epoch}, versions: 3+}
+- Fetch: {IsolationLevel: 1}
+- {InitProducerId: {TransactionalId: ^y}, as: c}
+- {Produce: {TransactionalId: ^y, Transactional: true, BaseSequence: 0}, as: c, versions: 12+}
+- {WriteTxnMarkers: {}, as: c}
+- {WriteTxnMarkers: [{CoordinatorEpoch: -1}, {ProducerEpoch: -1}, {PartitionIndexes: [1, 2]}], as: c}
+- {WriteTxnMarkers: {TransactionVersion: 2}, as: c}
+- DescribeProducers: {}
+- Fetch: {IsolationLevel: 1}
