@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::controller::Shared;
 use crate::core::{Core, Proposal};
+use crate::describe_quorum::Audience;
 use crate::protocol::NotActive;
 use crate::quorum::{Quorum, Status};
 
@@ -145,6 +146,7 @@ async fn serve(shared: &Shared, quorum: &Quorum, term: u64) -> Result<Infallible
     let image = member.applied.read(|applied| applied.image.clone());
     let mut core = Core::activate(member.settings.clone(), image, quorum.cluster_id(), host.random_u128(), host.now());
     let (desk, mut jobs) = mpsc::channel::<Job>(MAX_QUEUED_JOBS);
+    *shared.audience.lock() = Audience::default();
     shared.role.set(Role::Active(Desk(desk)));
 
     let lost = || loss(quorum.status(), term, host.now());
@@ -169,6 +171,7 @@ async fn serve(shared: &Shared, quorum: &Quorum, term: u64) -> Result<Infallible
         if !records.is_empty() {
             let committed = quorum.commit(term, Batch::encode(&records).into()).await;
             core.committed(committed.ok_or_else(|| lost().unwrap_or(DeactivationReason::NewElection))?);
+            shared.audience.lock().committed(core.decided_offset(), host.now());
         } else if let Some(reason) = lost() {
             return Err(reason);
         }

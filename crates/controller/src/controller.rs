@@ -8,8 +8,10 @@ use klamm_events::Reporter;
 use klamm_host::{Host, Latest, Listener, Task};
 use klamm_settings::NodeSettings;
 use klamm_wire::ClusterId;
+use parking_lot::Mutex;
 
 use crate::active::{self, Role};
+use crate::describe_quorum::Audience;
 use crate::quorum::{Member, Quorum, Scope};
 use crate::{ControllerError, server};
 
@@ -25,6 +27,7 @@ pub(crate) struct Shared {
     /// Set once this controller knows which cluster it belongs to.
     pub quorum: Latest<Option<Arc<Quorum>>>,
     pub role: Latest<Role>,
+    pub audience: Mutex<Audience>,
     is_stopping: Latest<bool>,
     outcome: Latest<Option<Result<(), ControllerError>>>,
 }
@@ -40,8 +43,8 @@ impl Controller {
     ) -> Result<Self, ControllerError> {
         let (member, writing) = Member::open(host.clone(), Arc::new(settings.clone()), folder, reporter).await?;
         let scope = Scope::new(host.clone());
-        let (quorum, role, is_stopping, outcome) = Default::default();
-        let shared = Arc::new(Shared { member, scope, quorum, role, is_stopping, outcome });
+        let (quorum, role, audience, is_stopping, outcome) = Default::default();
+        let shared = Arc::new(Shared { member, scope, quorum, role, audience, is_stopping, outcome });
         shared.member.reporter.register(&shared);
 
         let serving = join_all(listeners.into_iter().map(|listener| server::serve(shared.clone(), listener)));

@@ -7,6 +7,7 @@
 mod active;
 mod controller;
 mod core;
+mod describe_quorum;
 mod error;
 mod feed;
 mod link;

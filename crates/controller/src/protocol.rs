@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use klamm_host::Address;
 use klamm_metadata::{Incarnation, Partition};
 use klamm_rpc::Internal;
-use klamm_wire::{BrokerEpoch, ClusterId, ErrorCode, LeaderEpoch, NodeId, Offset, PartitionEpoch, ProducerId, TopicId};
+use klamm_wire::{
+    BrokerEpoch, ClusterId, ErrorCode, LeaderEpoch, Message, NodeId, Offset, PartitionEpoch, ProducerId, Request,
+    TopicId,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -224,12 +227,35 @@ pub(crate) struct SnapshotPart {
     pub is_last: bool,
 }
 
+/// What has settings, numbered as in Kafka's requests.
+pub mod resource_type {
+    pub const TOPIC: i8 = 2;
+    pub const BROKER: i8 = 4;
+    pub const BROKER_LOGGER: i8 = 8;
+    pub const CLIENT_METRICS: i8 = 16;
+    pub const GROUP: i8 = 32;
+}
+
 /// The body of a Kafka admin request. [`ControllerLink::forward`](crate::ControllerLink::forward) sends these.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Forward {
     pub api_key: i16,
     pub version: i16,
     pub body: Bytes,
+}
+
+impl Forward {
+    /// The body of the response, or why the request could not be read.
+    pub fn answer<R: Request>(self, decide: impl FnOnce(&R) -> R::Response) -> Result<Bytes, String> {
+        let Self { version, mut body, .. } = self;
+        if !R::VERSIONS.contains(&version) {
+            return Err(format!("the controller does not have {} v{version}", R::KEY));
+        }
+        let response = decide(&R::decode(&mut body, version).map_err(|error| error.to_string())?);
+        let mut out = BytesMut::new();
+        response.encode(&mut out, version).map_err(|error| error.to_string())?;
+        Ok(out.freeze())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

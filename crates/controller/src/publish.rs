@@ -25,6 +25,7 @@ pub(crate) async fn fetch(shared: &Shared, request: FetchMetadata) -> Result<Met
         // The broker has heard from a later controller.
         return Err(NotActive::UNTOUCHED);
     }
+    shared.audience.lock().fetched(broker, after, member.host.now());
     desk.mention(move |core| core.note_progress(broker, acted_on));
     let news =
         member.applied.wait_until(|applied| applied.image.offset() > after && applied.image.cluster_id().is_some());

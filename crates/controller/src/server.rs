@@ -12,10 +12,10 @@ use crate::controller::Shared;
 use crate::core::Core;
 use crate::protocol::{
     AllocateProducerIds, AlterPartition, BrokerHeartbeat, ControllerRequest, FetchMetadata, Forward, Forwarded,
-    RegisterBroker,
+    NotActive, RegisterBroker,
 };
-use crate::publish;
 use crate::quorum::{Addressed, Append, AskVote, Declined, Greeting, HandOver, Install, QuorumMessage};
+use crate::{describe_quorum, publish};
 
 /// A snapshot travels between controllers in one frame. This is room for millions of partitions.
 const MAX_QUORUM_FRAME_BYTES: usize = 256 << 20;
@@ -26,6 +26,19 @@ pub(crate) async fn serve(shared: Arc<Shared>, listener: Listener) {
     let max_idle = shared.member.settings.connections_max_idle.unwrap_or(Duration::MAX);
     let limits = Limits { max_frame_bytes: MAX_QUORUM_FRAME_BYTES, max_connections: MAX_CONNECTIONS, max_idle };
     klamm_rpc::serve(shared.member.host.clone(), listener, limits, |_| Session(shared.clone())).await;
+}
+
+async fn administer(shared: Arc<Shared>, forward: Forward) -> Result<Forwarded, NotActive> {
+    let desk = Desk::of(&shared).await?;
+    if forward.api_key != ApiKey::DescribeQuorum.code() {
+        let (body, offset) = desk.decide(|core, _| core.administer(forward)).await?;
+        return Ok(Forwarded { body, offset });
+    }
+    // Deciding nothing shows that this controller still leads.
+    let ((), offset) = desk.decide(|_, _| ()).await?;
+    let (quorum, version) = (shared.quorum.get().ok_or(NotActive::UNTOUCHED)?, forward.version);
+    let body = forward.answer(|request| describe_quorum::describe(&shared, &quorum, request, version));
+    Ok(Forwarded { body, offset })
 }
 
 struct Session(Arc<Shared>);
@@ -47,10 +60,7 @@ impl Service for Session {
             FetchMetadata::KEY => self.answer(&incoming, |shared, request: FetchMetadata| async move {
                 publish::fetch(&shared, request).await
             }),
-            Forward::KEY => self.answer(&incoming, |shared, request: Forward| async move {
-                let (body, offset) = Desk::of(&shared).await?.decide(|core, _| core.administer(request)).await?;
-                Ok(Forwarded { body, offset })
-            }),
+            Forward::KEY => self.answer(&incoming, administer),
             Greeting::KEY => self.answer(&incoming, |shared, _: Greeting| async move { shared.member.standing() }),
             Append::KEY => self.deliver::<Append>(&incoming),
             AskVote::KEY => self.deliver::<AskVote>(&incoming),

@@ -66,6 +66,22 @@ pub enum ControllerEvent {
         broker: NodeId,
         reason: FencingReason,
     },
+    BrokerUnregistered {
+        broker: NodeId,
+    },
+    ConfigChanged {
+        /// Such as "topic orders" or "all brokers".
+        resource: String,
+        key: String,
+        /// `None` if it was removed. A secret is not shown.
+        value: Option<String>,
+    },
+    /// It was stored, and has no effect.
+    ConfigIgnored {
+        resource: String,
+        key: String,
+        reason: String,
+    },
     TopicCreated {
         topic: TopicName,
         topic_id: TopicId,
@@ -75,6 +91,24 @@ pub enum ControllerEvent {
     TopicDeleted {
         topic: TopicName,
         topic_id: TopicId,
+    },
+    PartitionsAdded {
+        topic: TopicName,
+        topic_id: TopicId,
+        previous: i32,
+        partitions: i32,
+    },
+    ReassignmentStarted {
+        partition: TopicPartition,
+        topic_id: TopicId,
+        previous: Vec<NodeId>,
+        target: Vec<NodeId>,
+    },
+    ReassignmentEnded {
+        partition: TopicPartition,
+        topic_id: TopicId,
+        replicas: Vec<NodeId>,
+        cancelled: bool,
     },
     LeaderElected {
         partition: TopicPartition,
@@ -118,6 +152,7 @@ pub enum FencingReason {
     ShutDown,
     /// A new process registered under its id.
     Replaced,
+    Unregistered,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -148,6 +183,8 @@ pub enum PartitionCause {
     LeaderAsked(NodeId),
     LogEndReported(NodeId),
     Rebalance,
+    Reassignment,
+    AdminAsked,
     SettingsChanged,
 }
 
@@ -158,6 +195,7 @@ impl ControllerEvent {
             Self::MetadataSnapshotWritten { .. } => Severity::Detail,
             Self::ControllerDeactivated { reason: DeactivationReason::QuorumSilent, .. }
             | Self::WaitingForVoters { .. }
+            | Self::ConfigIgnored { .. }
             | Self::VoterRejoining { .. }
             | Self::MetadataTailCut { .. }
             | Self::BrokerFenced { reason: FencingReason::SessionExpired, .. }
@@ -211,8 +249,29 @@ impl fmt::Display for ControllerEvent {
                     FencingReason::SessionExpired => "its heartbeats stopped",
                     FencingReason::ShutDown => "it is shutting down",
                     FencingReason::Replaced => "a new process took its place",
+                    FencingReason::Unregistered => "it is being unregistered",
                 };
                 write!(f, "fenced broker {broker}, because {reason}")
+            }
+            Self::BrokerUnregistered { broker } => write!(f, "unregistered broker {broker}"),
+            Self::ConfigChanged { resource, key, value: Some(value) } => {
+                write!(f, "set {} of {resource} to {value:?}", key.escape_debug())
+            }
+            Self::ConfigChanged { resource, key, value: None } => {
+                write!(f, "removed {} from {resource}", key.escape_debug())
+            }
+            Self::ConfigIgnored { resource, key, reason } => {
+                write!(f, "stored {} of {resource}, which has no effect: {reason}", key.escape_debug())
+            }
+            Self::PartitionsAdded { topic, previous, partitions, .. } => {
+                write!(f, "grew topic {topic} from {previous} to {partitions} partitions")
+            }
+            Self::ReassignmentStarted { partition, previous, target, .. } => {
+                write!(f, "began to move {partition} from {} to {}", Listed(previous), Listed(target))
+            }
+            Self::ReassignmentEnded { partition, replicas, cancelled, .. } => {
+                let how = if *cancelled { "cancelled" } else { "completed" };
+                write!(f, "{how} the move of {partition}, which is now on {}", Listed(replicas))
             }
             Self::TopicCreated { topic, partitions, replication_factor, .. } => {
                 let plural = if *partitions == 1 { "" } else { "s" };
@@ -261,7 +320,9 @@ impl fmt::Display for PartitionCause {
             Self::LeaderAsked(broker) => write!(f, "its leader, broker {broker}, asked"),
             Self::LogEndReported(broker) => write!(f, "broker {broker} told where its log ends"),
             Self::Rebalance => f.write_str("leadership is being rebalanced"),
-            Self::SettingsChanged => f.write_str("the controller's settings changed"),
+            Self::Reassignment => f.write_str("its replicas were reassigned"),
+            Self::AdminAsked => f.write_str("an administrator asked"),
+            Self::SettingsChanged => f.write_str("the settings changed"),
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::{Image, Topic};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Changes {
     pub brokers: BTreeSet<NodeId>,
+    /// Whether the dynamic settings of the cluster, or of any broker, differ.
+    pub node_configs: bool,
     /// Created, removed, or with other configs (its own or the cluster's defaults).
     pub topics: BTreeSet<TopicId>,
     /// Includes every partition of a created or removed topic, but not those of a topic whose configs changed.
@@ -24,8 +26,8 @@ impl Changes {
     pub fn between(old: &Image, new: &Image) -> Self {
         let mut changes = Self::default();
         changes.brokers.extend(old.brokers.diff(&new.brokers).map(key));
-        if old.default_min_isr() != new.default_min_isr() {
-            changes.topics.extend(new.topics.keys());
+        if old.default_min_isr() != new.default_min_isr() || old.node_configs != new.node_configs {
+            changes.add_node_configs(new);
         }
         for difference in old.topics.diff(&new.topics) {
             match difference {
@@ -42,7 +44,13 @@ impl Changes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.brokers.is_empty() && self.topics.is_empty() && self.partitions.is_empty()
+        self.brokers.is_empty() && !self.node_configs && self.topics.is_empty() && self.partitions.is_empty()
+    }
+
+    /// Any topic may inherit from them.
+    pub(crate) fn add_node_configs(&mut self, image: &Image) {
+        self.node_configs = true;
+        self.topics.extend(image.topics.keys());
     }
 
     pub(crate) fn add_whole(&mut self, topic: &Topic) {

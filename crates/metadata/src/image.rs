@@ -1,11 +1,14 @@
 //! The state that the records add up to.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use imbl::OrdMap;
 use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
 
-use crate::{Batch, Broker, Changes, Partition, Record, Topic};
+use crate::{Batch, Broker, Changes, ConfigOwner, Partition, Record, Topic};
+
+type Configs = BTreeMap<String, String>;
 
 /// The cluster as of one offset of the metadata log. Clones share their memory, so cloning takes constant time, and
 /// applying a record to a clone logarithmic time.
@@ -18,6 +21,9 @@ pub struct Image {
     pub(crate) brokers: OrdMap<NodeId, Arc<Broker>>,
     pub(crate) topics: OrdMap<TopicId, Arc<Topic>>,
     topic_ids: OrdMap<TopicName, TopicId>,
+    /// By broker, and the cluster's under `None`. Here and in `group_configs`, no entry is empty.
+    pub(crate) node_configs: OrdMap<Option<NodeId>, Arc<Configs>>,
+    group_configs: OrdMap<String, Arc<Configs>>,
 }
 
 /// A record cannot be read, or does not fit the image because the two come from different histories.
@@ -45,6 +51,8 @@ impl Default for Image {
             brokers: OrdMap::new(),
             topics: OrdMap::new(),
             topic_ids: OrdMap::new(),
+            node_configs: OrdMap::new(),
+            group_configs: OrdMap::new(),
         }
     }
 }
@@ -63,11 +71,39 @@ impl Image {
         self.next_producer_id
     }
 
-    /// The `min.insync.replicas` of topics that do not set it: the highest in the settings of the active controller and
-    /// the brokers. They must all go by one value. A leader with a lower one would commit records that eligible
-    /// replicas lack, and a controller with a lower one would pass over replicas that hold them all.
+    /// The `min.insync.replicas` of topics that do not set it: the cluster's dynamic default, or else the highest in
+    /// the settings of the active controller and the brokers. They must all go by one value. A leader with a lower one
+    /// would commit records that eligible replicas lack, and a controller with a lower one would pass over replicas
+    /// that hold them all.
     pub fn default_min_isr(&self) -> u32 {
         self.default_min_isr
+    }
+
+    /// The dynamic settings that were given to `owner`.
+    pub fn configs(&self, owner: &ConfigOwner) -> &BTreeMap<String, String> {
+        static NONE: Configs = BTreeMap::new();
+        let configs = match owner {
+            ConfigOwner::Cluster => self.node_configs.get(&None),
+            ConfigOwner::Broker(id) => self.node_configs.get(&Some(*id)),
+            ConfigOwner::Group(id) => self.group_configs.get(id),
+        };
+        configs.map_or(&NONE, Arc::as_ref)
+    }
+
+    /// The dynamic defaults of all brokers. As in Kafka, `min.insync.replicas` is always among them.
+    pub fn cluster_defaults(&self) -> BTreeMap<String, String> {
+        let mut defaults = self.configs(&ConfigOwner::Cluster).clone();
+        defaults.insert("min.insync.replicas".to_owned(), self.default_min_isr.to_string());
+        defaults
+    }
+
+    pub fn group_configs(&self, group: &str) -> Option<&BTreeMap<String, String>> {
+        self.group_configs.get(group).map(Arc::as_ref)
+    }
+
+    /// The groups that override a setting, in order.
+    pub fn configured_groups(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.group_configs.keys()
     }
 
     pub fn broker(&self, id: NodeId) -> Option<&Broker> {
@@ -149,7 +185,21 @@ impl Image {
             Record::NextProducerId(id) => self.next_producer_id = *id,
             Record::DefaultMinIsr(count) => {
                 self.default_min_isr = *count;
-                changes.topics.extend(self.topics.keys());
+                changes.add_node_configs(self);
+            }
+            Record::Config { owner, key, value } => {
+                match owner {
+                    ConfigOwner::Cluster => configure(&mut self.node_configs, None, key, value),
+                    ConfigOwner::Broker(id) => configure(&mut self.node_configs, Some(*id), key, value),
+                    ConfigOwner::Group(id) => configure(&mut self.group_configs, id.clone(), key, value),
+                }
+                if !matches!(owner, ConfigOwner::Group(_)) {
+                    changes.add_node_configs(self);
+                }
+            }
+            Record::RemoveBroker(id) => {
+                self.brokers.remove(id).ok_or(InvalidRecord::UnknownBroker(*id))?;
+                changes.brokers.insert(*id);
             }
         }
         Ok(())
@@ -161,6 +211,12 @@ impl Image {
         records.push(Record::NextProducerId(self.next_producer_id));
         records.push(Record::DefaultMinIsr(self.default_min_isr));
         records.extend(self.brokers().cloned().map(Record::Broker));
+        let nodes = self.node_configs.keys().map(|id| id.map_or(ConfigOwner::Cluster, ConfigOwner::Broker));
+        for owner in nodes.chain(self.group_configs.keys().cloned().map(ConfigOwner::Group)) {
+            for (key, value) in self.configs(&owner) {
+                records.push(Record::Config { owner: owner.clone(), key: key.clone(), value: Some(value.clone()) });
+            }
+        }
         for topic in self.topics() {
             records.push(Record::Topic { id: topic.id, name: topic.name.clone() });
             for (key, value) in topic.configs.iter() {
@@ -181,5 +237,16 @@ impl Image {
 
     fn topic_mut(&mut self, id: TopicId) -> Result<&mut Topic, InvalidRecord> {
         self.topics.get_mut(&id).map(Arc::make_mut).ok_or(InvalidRecord::UnknownTopic(id))
+    }
+}
+
+fn configure<K: Ord + Clone>(owners: &mut OrdMap<K, Arc<Configs>>, owner: K, key: &str, value: &Option<String>) {
+    let mut configs = Arc::unwrap_or_clone(owners.remove(&owner).unwrap_or_default());
+    match value {
+        Some(value) => configs.insert(key.to_owned(), value.clone()),
+        None => configs.remove(key),
+    };
+    if !configs.is_empty() {
+        owners.insert(owner, Arc::new(configs));
     }
 }

@@ -5,12 +5,14 @@
 
 mod broker;
 mod changes;
+mod features;
 mod image;
 mod record;
 mod topic;
 
 pub use broker::{Broker, Incarnation};
 pub use changes::Changes;
+pub use features::FEATURES;
 pub use image::{Image, InvalidRecord};
-pub use record::{Batch, Record};
+pub use record::{Batch, ConfigOwner, Record};
 pub use topic::{Partition, Topic};

@@ -39,6 +39,22 @@ pub enum Record {
     NextProducerId(ProducerId),
     /// See [`Image::default_min_isr`](crate::Image::default_min_isr).
     DefaultMinIsr(u32),
+    /// Sets one dynamic setting, or removes it.
+    Config {
+        owner: ConfigOwner,
+        key: String,
+        value: Option<String>,
+    },
+    RemoveBroker(NodeId),
+}
+
+/// What has dynamic settings, besides topics. It need not exist.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ConfigOwner {
+    /// The defaults of all brokers.
+    Cluster,
+    Broker(NodeId),
+    Group(String),
 }
 
 /// One entry of the metadata log. Nobody sees some of its records without the others. It may be empty.

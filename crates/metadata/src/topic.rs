@@ -41,6 +41,10 @@ impl Topic {
 pub struct Partition {
     /// In order of preference for leadership.
     pub replicas: Vec<NodeId>,
+    /// Those of `replicas` that an unfinished reassignment has added. Cancelling it drops them.
+    pub adding: Vec<NodeId>,
+    /// Those of `replicas` that it drops when it completes.
+    pub removing: Vec<NodeId>,
     /// Holds the leader, if there is one. It may be empty.
     pub isr: Vec<NodeId>,
     /// Eligible leader replicas (KIP-966): outside the ISR, yet holding every record below the high watermark.
@@ -54,6 +58,15 @@ pub struct Partition {
 }
 
 impl Partition {
+    pub fn is_being_reassigned(&self) -> bool {
+        !self.adding.is_empty() || !self.removing.is_empty()
+    }
+
+    /// The replicas that it has once any reassignment is complete.
+    pub fn target(&self) -> Vec<NodeId> {
+        self.replicas.iter().copied().filter(|replica| !self.removing.contains(replica)).collect()
+    }
+
     /// Whether the controller may need to know where `broker`'s log ends before it can elect a leader.
     pub fn awaits_log_end_of(&self, broker: NodeId) -> bool {
         self.leader.is_none() && self.last_known_elr.contains(&broker)

@@ -18,5 +18,5 @@ pub use error::{Refusal, RpcError};
 pub use incoming::{Incoming, Responder};
 pub use internal::Internal;
 pub use peer::Peer;
-pub use server::{Limits, MAX_OVERLAPPING_REQUESTS, Reply, Service, serve};
+pub use server::{Limits, MAX_OVERLAPPING_REQUESTS, Reply, Service, serve, serve_resizable};
 pub use versions::answer_api_versions;

@@ -74,12 +74,25 @@ pub struct Limits {
 
 /// Serves each connection on a task of its own, with the service that `open` makes for its peer.
 /// Dropping the future closes the listener and every connection.
-pub async fn serve<S: Service>(host: Host, listener: Listener, limits: Limits, mut open: impl FnMut(Address) -> S) {
+pub async fn serve<S: Service>(host: Host, listener: Listener, limits: Limits, open: impl FnMut(Address) -> S) {
+    serve_resizable(host, listener, limits, |_| std::future::pending(), open).await;
+}
+
+/// Like [`serve`], with a `max_connections` that may change: `resized` is given the present one, and waits for another.
+/// Lowering it closes no connection.
+pub async fn serve_resizable<S: Service, F: Future<Output = usize>>(
+    host: Host,
+    listener: Listener,
+    mut limits: Limits,
+    resized: impl Fn(usize) -> F,
+    mut open: impl FnMut(Address) -> S,
+) {
     let mut connections = FuturesUnordered::new();
     loop {
         tokio::select! {
             biased;
             Some(()) = connections.next() => {}
+            max_connections = resized(limits.max_connections) => limits.max_connections = max_connections,
             accepted = listener.accept(), if connections.len() < limits.max_connections.max(1) => match accepted {
                 Ok(stream) => {
                     let service = open(stream.peer());

@@ -6,7 +6,8 @@ use klamm_host::Address;
 
 use crate::given::Given;
 use crate::{
-    Acks, AdminSettings, ClientSettings, ConsumerSettings, ProducerSettings, Properties, Scope, SettingsError, Warning,
+    Acks, AdminSettings, ClientSettings, ConsumerSettings, GroupProtocol, ProducerSettings, Properties, Scope,
+    SettingsError, Warning,
 };
 
 /// Brokers remember this many batches of each producer.
@@ -71,6 +72,9 @@ impl ProducerSettings {
                 self.enable_idempotence = false;
             }
         }
+        if self.transactional_id.is_some() && !self.enable_idempotence {
+            return Err(given.error("transactional.id", "needs idempotence, and so acks=all and retries above 0"));
+        }
         if self.enable_idempotence && self.max_in_flight_requests_per_connection > IDEMPOTENT_IN_FLIGHT {
             let reason = format!("must be at most {IDEMPOTENT_IN_FLIGHT} unless enable.idempotence is false");
             return Err(given.error("max.in.flight.requests.per.connection", reason));
@@ -87,6 +91,15 @@ impl ProducerSettings {
 
 impl ConsumerSettings {
     fn reconcile(&mut self, given: &Given<'_>) -> Result<(), SettingsError> {
+        let (foreign, protocol): (&[_], _) = match self.group_protocol {
+            GroupProtocol::Classic => (&["group.remote.assignor"], "classic"),
+            GroupProtocol::Consumer => {
+                (&["partition.assignment.strategy", "session.timeout.ms", "heartbeat.interval.ms"], "consumer")
+            }
+        };
+        if let Some(key) = foreign.iter().find(|key| given.has(key)) {
+            return Err(given.error(key, format!("cannot be set when group.protocol is {protocol}")));
+        }
         if self.group_id.is_none() {
             if self.enable_auto_commit && given.has("enable.auto.commit") {
                 return Err(given.error("enable.auto.commit", "cannot be true without a group.id"));

@@ -12,9 +12,14 @@ use crate::{Scope, Setting};
 #[repr(i8)]
 pub enum Source {
     Topic = 1,
+    /// Set for this broker while it ran.
+    DynamicBroker = 2,
+    /// Set for all brokers while they ran.
+    DynamicDefault = 3,
     /// The node's properties.
     StaticBroker = 4,
     Default = 5,
+    Group = 8,
 }
 
 type Layer = (Source, BTreeMap<&'static str, String>);
@@ -28,12 +33,16 @@ impl Layers {
         Self(Arc::new([(Source::StaticBroker, properties)]))
     }
 
-    /// As if the node's properties gave `name` this value.
-    pub fn with_property(&self, name: &'static str, value: String) -> Self {
-        let mut layers = self.0.to_vec();
-        let (_, properties) = layers.last_mut().expect("the properties are the weakest layer");
-        properties.insert(name, value);
-        Self(layers.into())
+    /// The node's properties under these, in place of any earlier dynamic settings.
+    pub fn with_dynamic(&self, cluster: BTreeMap<&'static str, String>, own: BTreeMap<&'static str, String>) -> Self {
+        let properties = self.0.last().expect("the properties are the weakest layer").clone();
+        Self(Arc::new([(Source::DynamicBroker, own), (Source::DynamicDefault, cluster), properties]))
+    }
+
+    /// The value that counts, of the node setting called `name`.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let set = self.0.iter().find_map(|(_, layer)| layer.get(name));
+        set.map(String::as_str).or_else(|| Scope::Node.find(name)?.default)
     }
 
     /// Every value that the node settings called `names` have, strongest first.
@@ -45,7 +54,7 @@ impl Layers {
         })
     }
 
-    /// What a topic gets when it does not set `setting`, in that setting's unit.
+    /// What a topic or a group gets when it does not set `setting`, in that setting's unit.
     pub fn inherited(&self, setting: &'static Setting) -> Option<Cow<'_, str>> {
         let Some((from, value, _)) = self.values(setting.inherits).next() else {
             return setting.default.map(Cow::Borrowed);

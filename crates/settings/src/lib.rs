@@ -5,7 +5,9 @@
 
 mod clients;
 mod describe;
+mod dynamic;
 mod given;
+mod group;
 mod layers;
 mod listeners;
 mod node;
@@ -13,6 +15,7 @@ mod problem;
 mod properties;
 mod setting;
 mod table;
+mod throttle;
 mod topic;
 mod typed;
 
@@ -25,6 +28,8 @@ pub use setting::{Allowed, Effect, Kind, Setting};
 pub use table::{
     AdminSettings, ClientSettings, ConsumerSettings, NodeSettings, ProducerSettings, Scope, TopicSettings,
 };
+pub use throttle::ThrottledReplicas;
 pub use typed::{
-    Acks, Assignor, CleanupPolicy, Compression, IsolationLevel, OffsetReset, Partitioner, Roles, TimestampType,
+    Acks, Assignor, CleanupPolicy, Compression, GroupProtocol, IsolationLevel, OffsetReset, Partitioner, Roles,
+    TimestampType,
 };

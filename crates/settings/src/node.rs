@@ -35,18 +35,10 @@ impl NodeSettings {
                 ("controller.quorum.voters", "1@127.0.0.1:9093"),
                 ("log.dirs", "./klamm-data"),
                 ("offsets.topic.replication.factor", "1"),
+                ("transaction.state.log.replication.factor", "1"),
+                ("transaction.state.log.min.isr", "1"),
             ],
         )
-    }
-
-    /// These settings, with the default `min.insync.replicas` that the whole cluster goes by.
-    pub fn with_min_isr(&self, count: u32) -> Self {
-        let mut settings = self.clone();
-        if count as usize != self.topic_defaults.min_insync_replicas {
-            settings.layers = self.layers.with_property("min.insync.replicas", count.to_string());
-            settings.topic_defaults.min_insync_replicas = count as usize;
-        }
-        settings
     }
 
     /// The listener that other brokers fetch from. `None` on a node that is not a broker.
@@ -112,9 +104,6 @@ fn cross_check(given: &mut Given<'_>) -> Result<(), SettingsError> {
         && given.text(key) == "0"
     {
         return Err(given.invalid(key, "Value must be at least 1, or -1 to keep records for ever"));
-    }
-    if given.list("log.cleanup.policy").any(|policy| policy == "compact") {
-        given.warn("log.cleanup.policy", "records will need keys, but Klamm does not compact logs");
     }
     // Only a warning, because the session that counts is the one set on the controllers.
     let (heartbeat, session) = ("broker.heartbeat.interval.ms", "broker.session.timeout.ms");

@@ -1,5 +1,7 @@
 //! One row of the table, and the check of a value against it. Refusals are worded as Kafka words them.
 
+use crate::ThrottledReplicas;
+
 /// How Kafka spells "no limit" where -1 is not allowed.
 pub(crate) const UNLIMITED: &str = "9223372036854775807";
 
@@ -14,11 +16,11 @@ pub struct Setting {
     /// Empty for most settings that Klamm does not act on.
     pub meaning: &'static str,
     pub effect: Effect,
-    /// For a topic's setting, the node settings that it falls back on, strongest first.
+    /// For a topic's or a group's setting, the node settings that it falls back on, strongest first.
     pub inherits: &'static [&'static str],
-    /// Whether Kafka lets this node setting change while the node runs.
+    /// Whether this node setting may change while the node runs.
     pub dynamic: bool,
-    /// Meant for tests, and described only when set.
+    /// Described only when set, as in Kafka.
     pub internal: bool,
     any_case: bool,
 }
@@ -27,6 +29,8 @@ pub struct Setting {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i8)]
 pub enum Kind {
+    /// Of a dynamic key that names no setting.
+    Unknown = 0,
     Boolean = 1,
     String = 2,
     Int = 3,
@@ -46,6 +50,8 @@ pub enum Allowed {
     Between(i64, i64),
     /// For a list, this holds for each item.
     OneOf(&'static [&'static str]),
+    /// See [`ThrottledReplicas`].
+    Replicas,
 }
 
 /// What Klamm does when a setting is given.
@@ -105,8 +111,9 @@ impl Setting {
                 self.check_range(|bound| number < bound as f64, |bound| number > bound as f64)?;
                 Ok(format!("{number:?}"))
             }
+            Kind::List if self.allowed == Allowed::Replicas => ThrottledReplicas::check(self.name, value),
             Kind::List => Ok(items(value).map(|item| self.check_word(item)).collect::<Result<Vec<_>, _>>()?.join(",")),
-            Kind::String | Kind::Class | Kind::Password => self.check_word(value).map(str::to_owned),
+            Kind::String | Kind::Class | Kind::Password | Kind::Unknown => self.check_word(value).map(str::to_owned),
         }
     }
 
@@ -178,6 +185,10 @@ impl Setting {
 
     pub(crate) const fn one_of(self, choices: &'static [&'static str]) -> Self {
         Self { allowed: Allowed::OneOf(choices), ..self }
+    }
+
+    pub(crate) const fn of_replicas(self) -> Self {
+        Self { allowed: Allowed::Replicas, ..self }
     }
 
     pub(crate) const fn any_case(self) -> Self {

@@ -24,9 +24,7 @@ impl TopicSettings {
                     hint.unwrap_or_default()
                 )));
             };
-            setting.check(value).map_err(|reason| {
-                InvalidConfig(format!("Invalid value {} for configuration {name}: {reason}", cut(value)))
-            })?;
+            check_value(setting, value)?;
         }
         let number = |name| overrides.get(name).and_then(|value| value.trim().parse::<i64>().ok());
         if let (Some(least), Some(most)) = (number("min.compaction.lag.ms"), number("max.compaction.lag.ms"))
@@ -63,7 +61,13 @@ pub(crate) fn own_value(setting: &Setting, overrides: &BTreeMap<String, String>)
     setting.check(overrides.get(setting.name)?).ok()
 }
 
+/// The value in its usual spelling.
+pub(crate) fn check_value(setting: &Setting, value: &str) -> Result<String, InvalidConfig> {
+    let invalid = |reason| format!("Invalid value {} for configuration {}: {reason}", cut(value), setting.name);
+    setting.check(value).map_err(invalid).map_err(InvalidConfig)
+}
+
 /// Keeps a message within what the protocol's strings can carry.
-fn cut(text: &str) -> &str {
+pub(crate) fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(1_000)]
 }

@@ -164,6 +164,10 @@ choices! {
         ReadUncommitted = 0: "read_uncommitted",
         ReadCommitted = 1: "read_committed",
     }
+    GroupProtocol {
+        Classic: "classic",
+        Consumer: "consumer",
+    }
     Assignor {
         Range: "range" | "org.apache.kafka.clients.consumer.RangeAssignor",
         RoundRobin: "roundrobin" | "org.apache.kafka.clients.consumer.RoundRobinAssignor",

@@ -1,38 +1,53 @@
 //! Kafka's admin requests, which brokers pass on as they got them.
 
-use bytes::{Bytes, BytesMut};
-use klamm_wire::{ApiKey, ErrorCode, Message, Request};
+use bytes::Bytes;
+use klamm_wire::{ApiKey, ErrorCode, KafkaString};
 
 use super::Core;
 use crate::protocol::Forward;
+
+/// A message may quote the request, and must still fit a string of any version.
+const MAX_MESSAGE_BYTES: usize = 4000;
+/// Four bytes of request make a result with a message.
+const MAX_PARTITIONS_NAMED: usize = 100_000;
 
 /// Why one item of a request is refused. The messages are those that Kafka's users know.
 #[derive(Clone, Debug)]
 pub(super) struct Refused(pub ErrorCode, pub String);
 
 pub(super) fn refuse<T>(code: ErrorCode, message: impl ToString) -> Result<T, Refused> {
-    Err(Refused(code, message.to_string()))
+    let mut message = message.to_string();
+    message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+    Err(Refused(code, message))
+}
+
+/// The error code and the message of a reply.
+pub(super) fn outcome_fields(outcome: Result<(), Refused>) -> (i16, Option<KafkaString>) {
+    outcome.map_or_else(|Refused(code, message)| (code.code(), Some(message.into())), |()| (0, None))
+}
+
+pub(super) fn check_partition_count(named: usize) -> Result<(), Refused> {
+    if named > MAX_PARTITIONS_NAMED {
+        return refuse(ErrorCode::PolicyViolation, format!("Name at most {MAX_PARTITIONS_NAMED} partitions at once."));
+    }
+    Ok(())
 }
 
 impl Core {
     /// The body of the response, or why the request could not be read.
-    pub fn administer(&mut self, request: Forward) -> Result<Bytes, String> {
-        let version = request.version;
-        match ApiKey::from_code(request.api_key) {
-            Some(ApiKey::CreateTopics) => answer(request, |request| self.create_topics(request)),
-            Some(ApiKey::DeleteTopics) => answer(request, |request| self.delete_topics(request, version)),
-            _ => Err(format!("the controller does not carry out API key {}", request.api_key)),
+    pub fn administer(&mut self, forward: Forward) -> Result<Bytes, String> {
+        let version = forward.version;
+        match ApiKey::from_code(forward.api_key) {
+            Some(ApiKey::AlterConfigs) => forward.answer(|request| self.alter_configs(request)),
+            Some(ApiKey::AlterPartitionReassignments) => forward.answer(|request| self.alter_reassignments(request)),
+            Some(ApiKey::CreatePartitions) => forward.answer(|request| self.create_partitions(request)),
+            Some(ApiKey::CreateTopics) => forward.answer(|request| self.create_topics(request)),
+            Some(ApiKey::DeleteTopics) => forward.answer(|request| self.delete_topics(request, version)),
+            Some(ApiKey::ElectLeaders) => forward.answer(|request| self.elect_leaders(request, version)),
+            Some(ApiKey::IncrementalAlterConfigs) => forward.answer(|request| self.incremental_alter_configs(request)),
+            Some(ApiKey::ListPartitionReassignments) => forward.answer(|request| self.list_reassignments(request)),
+            Some(ApiKey::UnregisterBroker) => forward.answer(|request| self.unregister_broker(request)),
+            _ => Err(format!("the controller does not carry out API key {}", forward.api_key)),
         }
     }
-}
-
-fn answer<R: Request>(request: Forward, decide: impl FnOnce(&R) -> R::Response) -> Result<Bytes, String> {
-    let Forward { version, mut body, .. } = request;
-    if !R::VERSIONS.contains(&version) {
-        return Err(format!("the controller does not have {} v{version}", R::KEY));
-    }
-    let response = decide(&R::decode(&mut body, version).map_err(|error| error.to_string())?);
-    let mut out = BytesMut::new();
-    response.encode(&mut out, version).map_err(|error| error.to_string())?;
-    Ok(out.freeze())
 }

@@ -8,7 +8,8 @@ use std::ops::Range;
 use klamm_events::{ControllerEvent, FencingReason, PartitionCause};
 use klamm_host::Instant;
 use klamm_metadata::{Broker, Image, Record};
-use klamm_wire::{BrokerEpoch, NodeId, Offset, ProducerId, TopicId};
+use klamm_wire::messages::{UnregisterBrokerRequest, UnregisterBrokerResponse};
+use klamm_wire::{BrokerEpoch, ErrorCode, NodeId, Offset, ProducerId, TopicId};
 
 use super::Core;
 use crate::protocol::{
@@ -74,9 +75,9 @@ impl Core {
         }));
         self.report(ControllerEvent::BrokerRegistered { broker: id, epoch, unclean });
         self.sessions.insert(id, Session::new(now + self.settings.broker_session_timeout, true));
-        self.adopt_default_min_isr();
+        self.adopt_settings();
         if unclean {
-            self.distrust_logs_of(id);
+            self.distrust_logs_of(id, PartitionCause::UncleanShutdown(id));
         }
         Ok(Registered { epoch, cluster_id })
     }
@@ -170,6 +171,26 @@ impl Core {
         self.write(Record::BrokerState { id, fenced: true, shutting_down });
         self.report(ControllerEvent::BrokerFenced { broker: id, reason });
         self.leave_isrs(id, PartitionCause::BrokerFenced(id));
+    }
+
+    /// Its replicas stay assigned to it. If it still runs, it stops.
+    pub(super) fn unregister_broker(&mut self, request: &UnregisterBrokerRequest) -> UnregisterBrokerResponse {
+        let id = NodeId(request.broker_id);
+        if self.image.broker(id).is_none() {
+            return UnregisterBrokerResponse {
+                error_code: ErrorCode::BrokerIdNotRegistered.code(),
+                error_message: Some(format!("Broker ID {id} is not currently registered").into()),
+                ..Default::default()
+            };
+        }
+        self.fence(id, FencingReason::Unregistered);
+        // Whatever registers under this id next has no earlier epoch by which to prove a clean stop.
+        self.distrust_logs_of(id, PartitionCause::AdminAsked);
+        self.sessions.remove(&id);
+        self.write(Record::RemoveBroker(id));
+        self.report(ControllerEvent::BrokerUnregistered { broker: id });
+        self.adopt_settings();
+        UnregisterBrokerResponse::default()
     }
 
     pub fn allocate_producer_ids(

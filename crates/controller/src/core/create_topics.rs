@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use klamm_events::ControllerEvent;
 use klamm_metadata::{Partition, Record};
 use klamm_settings::{Described, TopicSettings};
-use klamm_wire::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic};
+use klamm_wire::messages::create_topics_request::CreatableTopic;
 use klamm_wire::messages::create_topics_response::{CreatableTopicConfigs, CreatableTopicResult};
 use klamm_wire::messages::{CreateTopicsRequest, CreateTopicsResponse};
 use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, PartitionEpoch, TopicId, TopicName, text, topics};
@@ -14,9 +14,11 @@ use rand::RngExt;
 use super::Core;
 use super::admin::{Refused, refuse};
 use super::placement::place;
+use super::settings::Resource;
 
 /// The most partitions that one request may create, as in Kafka.
-const MAX_PARTITIONS_PER_REQUEST: u64 = 10_000;
+pub(super) const MAX_PARTITIONS_PER_REQUEST: u64 = 10_000;
+pub(super) const TOO_MANY_PARTITIONS: &str = "Excessively large number of partitions per request.";
 
 impl Core {
     pub(super) fn create_topics(&mut self, request: &CreateTopicsRequest) -> CreateTopicsResponse {
@@ -28,9 +30,7 @@ impl Core {
         for topic in &request.topics {
             let outcome = match mentions.remove(topic.name.as_str()) {
                 None => continue,
-                _ if is_excessive => {
-                    refuse(ErrorCode::PolicyViolation, "Excessively large number of partitions per request.")
-                }
+                _ if is_excessive => refuse(ErrorCode::PolicyViolation, TOO_MANY_PARTITIONS),
                 Some(1) => self.create_topic(topic, request.validate_only),
                 Some(_) => refuse(ErrorCode::InvalidRequest, "Duplicate topic name."),
             };
@@ -63,12 +63,7 @@ impl Core {
             topic_id: id.into(),
             num_partitions: assignment.len() as i32,
             replication_factor: assignment[0].len() as i16,
-            configs: Some(
-                TopicSettings::describe(&self.settings.with_min_isr(self.image.default_min_isr()), &configs)
-                    .into_iter()
-                    .map(listed)
-                    .collect(),
-            ),
+            configs: Some(TopicSettings::describe(&self.settings, &configs).into_iter().map(listed).collect()),
             ..Default::default()
         };
         if is_trial {
@@ -77,6 +72,7 @@ impl Core {
         let name = TopicName::from(&topic.name);
         self.write(Record::Topic { id, name: name.clone() });
         for (key, value) in configs {
+            self.warn_if_ignored(&Resource::Topic(name.clone()), &key);
             self.write(Record::TopicConfig { topic: id, key, value: Some(value) });
         }
         for (index, replicas) in (0..).zip(assignment) {
@@ -87,11 +83,13 @@ impl Core {
         Ok(result)
     }
 
-    fn first_state(&self, replicas: Vec<NodeId>) -> Partition {
+    pub(super) fn first_state(&self, replicas: Vec<NodeId>) -> Partition {
         let isr: Vec<_> = replicas.iter().copied().filter(|&replica| self.is_active(replica)).collect();
         Partition {
             leader: Some(isr[0]),
             replicas,
+            adding: Vec::new(),
+            removing: Vec::new(),
             isr,
             elr: Vec::new(),
             last_known_elr: Vec::new(),
@@ -147,12 +145,11 @@ impl Core {
         let mut partitions = BTreeMap::new();
         for assignment in &topic.assignments {
             let index = assignment.partition_index;
-            if partitions.insert(index, assignment.broker_ids.iter().copied().map(NodeId).collect()).is_some() {
+            if partitions.contains_key(&index) {
                 return invalid(format!("Found multiple manual partition assignments for partition {index}"));
             }
-            if let Some(flaw) = self.flaw_in(assignment, topic.assignments[0].broker_ids.len()) {
-                return invalid(flaw);
-            }
+            let factor = topic.assignments[0].broker_ids.len();
+            partitions.insert(index, self.first_replicas(index, &assignment.broker_ids, factor)?);
         }
         if !(0..).zip(partitions.keys()).all(|(expected, index)| expected == *index) {
             return invalid("partitions should be a consecutive 0-based integer sequence".to_owned());
@@ -160,31 +157,39 @@ impl Core {
         Ok(partitions.into_values().collect())
     }
 
-    fn flaw_in(&self, assignment: &CreatableReplicaAssignment, factor: usize) -> Option<String> {
-        let includes = |what: String| Some(format!("The manual partition assignment includes {what}."));
-        let mut brokers = assignment.broker_ids.clone();
-        brokers.sort_unstable();
-        if brokers.is_empty() {
-            includes("an empty replica list".to_owned())
-        } else if let Some(unknown) = brokers.iter().find(|&&id| self.image.broker(NodeId(id)).is_none()) {
-            includes(format!("broker {unknown}, but no such broker is registered"))
-        } else if let Some(pair) = brokers.windows(2).find(|pair| pair[0] == pair[1]) {
-            includes(format!("the broker {} more than once", pair[0]))
-        } else if brokers.len() != factor {
-            includes(format!(
-                "a partition with {} replica(s), but this is not consistent with previous partitions, which have \
-                 {factor} replica(s)",
-                brokers.len()
-            ))
-        } else if !brokers.iter().any(|&id| self.is_active(NodeId(id))) {
-            Some(format!(
-                "All brokers specified in the manual partition assignment for partition {} are fenced or in \
-                 controlled shutdown.",
-                assignment.partition_index
-            ))
+    /// The replicas of a new partition, as its creator gave them.
+    pub(super) fn first_replicas(&self, index: i32, brokers: &[i32], factor: usize) -> Result<Vec<NodeId>, Refused> {
+        let replicas = self.checked_replicas(brokers)?;
+        let flaw = if replicas.len() != factor {
+            format!(
+                "The manual partition assignment includes a partition with {} replica(s), but this is not consistent \
+                 with previous partitions, which have {factor} replica(s).",
+                replicas.len()
+            )
+        } else if !replicas.iter().any(|&id| self.is_active(id)) {
+            format!(
+                "All brokers specified in the manual partition assignment for partition {index} are fenced or in \
+                 controlled shutdown."
+            )
         } else {
-            None
-        }
+            return Ok(replicas);
+        };
+        refuse(ErrorCode::InvalidReplicaAssignment, flaw)
+    }
+
+    pub(super) fn checked_replicas(&self, brokers: &[i32]) -> Result<Vec<NodeId>, Refused> {
+        let mut sorted = brokers.to_vec();
+        sorted.sort_unstable();
+        let flaw = if sorted.is_empty() {
+            "an empty replica list".to_owned()
+        } else if let Some(unknown) = sorted.iter().find(|&&id| self.image.broker(NodeId(id)).is_none()) {
+            format!("broker {unknown}, but no such broker is registered")
+        } else if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+            format!("the broker {} more than once", pair[0])
+        } else {
+            return Ok(brokers.iter().copied().map(NodeId).collect());
+        };
+        refuse(ErrorCode::InvalidReplicaAssignment, format!("The manual partition assignment includes {flaw}."))
     }
 }
 
@@ -206,7 +211,7 @@ fn checked_configs(topic: &CreatableTopic) -> Result<BTreeMap<String, String>, R
 
 fn listed(config: Described) -> CreatableTopicConfigs {
     CreatableTopicConfigs {
-        name: text(config.name),
+        name: text(&config.name),
         value: config.value.map(Into::into),
         read_only: config.read_only,
         config_source: config.source as i8,

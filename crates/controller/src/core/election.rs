@@ -28,7 +28,19 @@ pub(super) enum Change {
     Distrust(NodeId),
     PreferFirstReplica,
     /// The minimum changed, so high watermarks may have moved past the replicas outside the ISR.
-    ForgetEligible,
+    Minimum,
+    Replicas {
+        replicas: Vec<NodeId>,
+        adding: Vec<NodeId>,
+        removing: Vec<NodeId>,
+    },
+}
+
+impl Change {
+    /// Ends a reassignment, one way or the other.
+    pub fn settle_on(replicas: Vec<NodeId>) -> Self {
+        Self::Replicas { replicas, adding: Vec::new(), removing: Vec::new() }
+    }
 }
 
 /// Leaves the partition epoch to the caller.
@@ -42,10 +54,16 @@ pub(super) fn next_state(
         Change::Nothing | Change::PreferFirstReplica => {}
         Change::Isr(isr) => new.isr.clone_from(isr),
         Change::Leave(broker) | Change::Distrust(broker) => new.isr.retain(|member| member != broker),
-        Change::ForgetEligible if new.isr.is_empty() => {}
-        Change::ForgetEligible => (new.elr, new.last_known_elr) = (Vec::new(), Vec::new()),
+        Change::Minimum if new.isr.is_empty() => {}
+        Change::Minimum => (new.elr, new.last_known_elr) = (Vec::new(), Vec::new()),
+        Change::Replicas { replicas, adding, removing } => {
+            (new.replicas, new.adding, new.removing) = (replicas.clone(), adding.clone(), removing.clone());
+        }
     }
     new.elr.extend(old.isr.iter().filter(|member| !new.isr.contains(member)));
+    for members in [&mut new.isr, &mut new.elr, &mut new.last_known_elr] {
+        members.retain(|member| new.replicas.contains(member));
+    }
     if let Change::Distrust(broker) = change {
         new.last_known_elr.extend(new.elr.extract_if(.., |member| member == broker));
     }
@@ -59,15 +77,17 @@ pub(super) fn next_state(
         Some((leader, _)) if new.isr.is_empty() => new.isr.push(leader),
         _ => {}
     }
-    let stays_outside = |replica: &NodeId| new.isr.len() < now.min_isr && !new.isr.contains(replica);
+    let min_isr = now.min_isr.min(new.replicas.len());
+    let stays_outside = |replica: &NodeId| new.isr.len() < min_isr && !new.isr.contains(replica);
     new.elr.retain(stays_outside);
     new.last_known_elr.retain(stays_outside);
 
-    if new.leader == old.leader {
-        return (new, None);
+    // A dropped replica deletes its log. If it is added again, the leader must not go by its earlier fetches.
+    let has_new_leader = new.leader != old.leader;
+    if has_new_leader || old.replicas.iter().any(|replica| !new.replicas.contains(replica)) {
+        new.leader_epoch = old.leader_epoch.next();
     }
-    new.leader_epoch = old.leader_epoch.next();
-    (new, election.map(|(_, kind)| kind))
+    (new, election.filter(|_| has_new_leader).map(|(_, kind)| kind))
 }
 
 fn elect(state: &Partition, prefers_first: bool, now: &Circumstances<'_>) -> Option<(NodeId, ElectionKind)> {

@@ -6,11 +6,16 @@
 
 mod admin;
 mod brokers;
+mod configs;
+mod create_partitions;
 mod create_topics;
 mod delete_topics;
+mod elect_leaders;
 mod election;
 mod partitions;
 mod placement;
+mod reassignments;
+mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +32,9 @@ use rand_pcg::Pcg64Mcg;
 use self::brokers::Session;
 
 pub(crate) struct Core {
+    /// The controller's own settings.
+    properties: Arc<NodeSettings>,
+    /// Those, with the dynamic ones of `image` on top.
     settings: Arc<NodeSettings>,
     /// What is committed, with the proposal applied. Its offset is the committed one.
     image: Image,
@@ -57,6 +65,7 @@ impl Core {
             next_rebalance: now + settings.leader_imbalance_check_interval,
             random: Pcg64Mcg::new(seed),
             proposal: Proposal::default(),
+            properties: settings.clone(),
             settings,
             image,
         };
@@ -64,7 +73,7 @@ impl Core {
             core.write(Record::Cluster(cluster_id));
             core.report(ControllerEvent::ClusterFormed { cluster_id });
         }
-        core.adopt_default_min_isr();
+        core.adopt_settings();
         core.elect_for_leaderless(PartitionCause::SettingsChanged);
         core
     }

@@ -7,6 +7,7 @@ use klamm_wire::{BrokerEpoch, NodeId, TopicPartition};
 
 use super::Core;
 use super::election::{Change, Circumstances, next_state};
+use super::reassignments::can_complete;
 use crate::protocol::{AlterPartition, IsrOutcome, IsrProposal, IsrRefused, StaleBrokerEpoch};
 
 /// The most leaders that one round of rebalancing moves, as in Kafka.
@@ -14,9 +15,9 @@ const MAX_PREFERRED_ELECTIONS: usize = 1000;
 
 /// The two settings of a topic that elections depend on.
 #[derive(Clone, Copy)]
-struct Policy {
-    min_isr: usize,
-    allows_unclean: bool,
+pub(super) struct Policy {
+    pub min_isr: usize,
+    pub allows_unclean: bool,
 }
 
 impl Core {
@@ -57,9 +58,9 @@ impl Core {
         self.change_where(|state| state.isr.contains(&broker), &Change::Leave(broker), cause);
     }
 
-    pub(super) fn distrust_logs_of(&mut self, broker: NodeId) {
+    pub(super) fn distrust_logs_of(&mut self, broker: NodeId, cause: PartitionCause) {
         let is_trusted = |state: &Partition| state.isr.contains(&broker) || state.elr.contains(&broker);
-        self.change_where(is_trusted, &Change::Distrust(broker), PartitionCause::UncleanShutdown(broker));
+        self.change_where(is_trusted, &Change::Distrust(broker), cause);
     }
 
     pub(super) fn elect_for_leaderless(&mut self, cause: PartitionCause) {
@@ -79,28 +80,28 @@ impl Core {
         allowance > 0
     }
 
-    pub(super) fn adopt_default_min_isr(&mut self) {
-        let own = u32::try_from(self.settings.topic_defaults.min_insync_replicas).unwrap_or(u32::MAX);
-        let configured = self.image.brokers().map(|broker| broker.min_isr).fold(own, u32::max);
-        if configured != self.image.default_min_isr() {
-            self.write(Record::DefaultMinIsr(configured));
-            let has_eligible = |state: &Partition| !state.elr.is_empty() || !state.last_known_elr.is_empty();
-            self.change_where(has_eligible, &Change::ForgetEligible, PartitionCause::SettingsChanged);
-        }
-    }
-
     fn change_where(&mut self, mut applies: impl FnMut(&Partition) -> bool, change: &Change, cause: PartitionCause) {
         let before = self.image.clone();
-        for topic in before.topics() {
-            let mut policy = None;
-            for (index, _) in topic.partitions().filter(|(_, state)| applies(state)) {
-                let policy = *policy.get_or_insert_with(|| self.policy(topic));
-                self.change(topic, index, policy, change, cause);
-            }
+        before.topics().for_each(|topic| self.change_in(topic, &mut applies, change, cause));
+    }
+
+    pub(super) fn change_in(
+        &mut self,
+        topic: &Topic,
+        mut applies: impl FnMut(&Partition) -> bool,
+        change: &Change,
+        cause: PartitionCause,
+    ) {
+        let mut policy = None;
+        for (index, _) in topic.partitions().filter(|(_, state)| applies(state)) {
+            let policy = *policy.get_or_insert_with(|| self.policy(topic));
+            self.change(topic, index, policy, change, cause);
         }
     }
 
-    fn change(
+    /// Returns the state that `change` itself leads to. If that completes a reassignment, a second record says so: a
+    /// leader whose proposal did it waits for the old replicas too, until the metadata log tells it the rest.
+    pub(super) fn change(
         &mut self,
         topic: &Topic,
         index: i32,
@@ -108,20 +109,29 @@ impl Core {
         change: &Change,
         cause: PartitionCause,
     ) -> Partition {
-        let old = topic.partition(index).expect("the caller found the partition");
+        let new = self.step(topic, index, policy, change, cause);
+        if can_complete(&new, policy.min_isr) {
+            self.step(topic, index, policy, &Change::settle_on(new.target()), PartitionCause::Reassignment);
+            self.report_end(topic, index, new.target(), false);
+        }
+        new
+    }
+
+    fn step(&mut self, topic: &Topic, index: i32, policy: Policy, change: &Change, cause: PartitionCause) -> Partition {
+        let old = &self.image.partition(topic.id, index).expect("the caller found the partition").clone();
         let log_end = |replica| {
             let told = self.sessions.get(&replica)?.log_ends.get(&(topic.id, index))?;
             (old.leader.is_none() && told.leader_epoch == old.leader_epoch).then_some((told.last_epoch, told.end))
         };
         let circumstances = Circumstances {
-            min_isr: policy.min_isr.min(old.replicas.len()),
+            min_isr: policy.min_isr,
             allows_unclean: policy.allows_unclean,
             is_active: &|replica| self.is_active(replica),
             log_end: &log_end,
         };
         let (mut new, election) = next_state(old, change, &circumstances);
         // A leader proposes an unchanged ISR to void an earlier proposal whose outcome it never learnt.
-        if new == *old && !matches!(change, Change::Isr(_)) {
+        if new == *old && !matches!(change, Change::Isr(_) | Change::Minimum) {
             return new;
         }
         new.partition_epoch = old.partition_epoch.next();
@@ -152,11 +162,8 @@ impl Core {
         new
     }
 
-    fn policy(&self, topic: &Topic) -> Policy {
-        let mut settings = TopicSettings::resolve(&self.settings, &topic.configs);
-        if !topic.configs.contains_key("min.insync.replicas") {
-            settings.min_insync_replicas = self.image.default_min_isr() as usize;
-        }
+    pub(super) fn policy(&self, topic: &Topic) -> Policy {
+        let settings = TopicSettings::resolve(&self.settings, &topic.configs);
         Policy { min_isr: settings.min_insync_replicas, allows_unclean: settings.unclean_leader_election_enable }
     }
 }

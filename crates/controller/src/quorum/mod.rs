@@ -13,6 +13,7 @@ mod store;
 mod transport;
 mod types;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,6 +58,13 @@ pub(crate) struct Status {
     pub leads_until: Option<Instant>,
 }
 
+/// How much of the log another node is known to hold, and when it last answered.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Copied {
+    pub last: Option<Offset>,
+    pub heard: Option<Instant>,
+}
+
 impl Quorum {
     pub async fn start(member: &Member, charter: Charter) -> Result<Self, ControllerError> {
         let (host, settings, store) = (member.host.clone(), member.settings.clone(), member.store.clone());
@@ -94,6 +102,19 @@ impl Quorum {
             None => Instant::ORIGIN,
         };
         Status { term, leader: metrics.current_leader, leads_until: is_ready.then_some(lease_end) }
+    }
+
+    /// What a leader knows of each voter, itself included. Needs no scope.
+    pub fn copies(&self) -> BTreeMap<NodeId, Copied> {
+        let own = self.store.read(|contents| contents.last().max(contents.snapshot_position()));
+        let metrics = self.metrics.borrow_watched();
+        let matched = |voter| Some(Offset((*metrics.replication.as_ref()?.get(voter)?)?.index as i64));
+        let heard = |voter| Some((*metrics.heartbeat.as_ref()?.get(voter)?)?.into_inner().instant());
+        let copied = |voter| match voter == &self.node {
+            true => Copied { last: own.map(|last| last.offset()), heard: Some(self.host.now()) },
+            false => Copied { last: matched(voter), heard: heard(voter) },
+        };
+        self.charter.voters.keys().map(|voter| (*voter, copied(voter))).collect()
     }
 
     /// Waits until `pick` finds something in the status. It is asked again when a lease runs out.

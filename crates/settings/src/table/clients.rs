@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use klamm_host::Address;
 
-use super::NO_TRANSACTIONS;
 use crate::setting::{boolean, int, list, long, string};
-use crate::{Acks, Assignor, Compression, IsolationLevel, OffsetReset, Partitioner};
+use crate::{Acks, Assignor, Compression, GroupProtocol, IsolationLevel, OffsetReset, Partitioner};
 
 settings! {
     /// What every kind of client has. Each kind dereferences to this.
@@ -65,10 +64,9 @@ settings! {
             .default("murmur2_random")
             .one_of(&["murmur2", "murmur2_random", "crc32", "consistent", "consistent_random"]);
         /// Names this producer's transactions over restarts.
-        transactional_id: Option<String> = string("transactional.id").refused(NO_TRANSACTIONS);
+        transactional_id: Option<String> = string("transactional.id");
         /// How long a transaction may stay open.
-        transaction_timeout: Duration =
-            int("transaction.timeout.ms").default("60000").at_least(0).ignored(NO_TRANSACTIONS);
+        transaction_timeout: Duration = int("transaction.timeout.ms").default("60000").at_least(0);
     }
     derived {
         pub client: ClientSettings,
@@ -82,6 +80,13 @@ settings! {
         group_id: Option<String> = string("group.id");
         /// A lasting name for this member, so that a restart needs no rebalance.
         group_instance_id: Option<String> = string("group.instance.id");
+        /// Whether a member deals the partitions out (`classic`), or the coordinator does (`consumer`).
+        group_protocol: GroupProtocol =
+            string("group.protocol").default("classic").one_of(&["consumer", "classic"]).any_case();
+        /// The coordinator's assignor that a member of a `consumer` group asks for.
+        group_remote_assignor: Option<String> = string("group.remote.assignor");
+        /// Where the consumer runs, so that brokers can send it to a replica nearby.
+        client_rack: String = string("client.rack").default("");
         /// How partitions are shared out, best first; Java's or librdkafka's names.
         partition_assignment_strategy: Vec<Assignor> = list("partition.assignment.strategy")
             .default("org.apache.kafka.clients.consumer.RangeAssignor,org.apache.kafka.clients.consumer.CooperativeStickyAssignor");

@@ -1,6 +1,5 @@
 //! The settings of Apache Kafka 4.3's Java clients that Klamm's client knows and checks, but does not act on.
 
-use super::{CLASSIC_GROUPS_ONLY, NO_TRANSACTIONS};
 use crate::setting::{Setting, boolean, class, double, int, list, long, password, short, string};
 
 pub(super) const PRODUCER: &[Setting] = unused! {
@@ -20,7 +19,7 @@ pub(super) const PRODUCER: &[Setting] = unused! {
         int("compression.lz4.level").default("9").between(1, 17);
         int("compression.zstd.level").default("3").between(-131072, 22);
     }
-    ignored(NO_TRANSACTIONS) => {
+    ignored("Klamm's client has no two-phase commit") => {
         boolean("transaction.two.phase.commit.enable").default("false");
     }
     ignored("Klamm's client does not tune this") => {
@@ -36,16 +35,9 @@ pub(super) const CONSUMER: &[Setting] = unused! {
         class("key.deserializer");
         class("value.deserializer");
     }
-    ignored(CLASSIC_GROUPS_ONLY) => {
-        string("group.protocol").default("classic").one_of(&["consumer", "classic"]).any_case();
-        string("group.remote.assignor");
-    }
     ignored("Klamm has no share groups") => {
         string("share.acknowledgement.mode").default("implicit").one_of(&["implicit", "explicit"]);
         string("share.acquire.mode").default("BATCH_OPTIMIZED").one_of(&["BATCH_OPTIMIZED", "RECORD_LIMIT"]).any_case();
-    }
-    ignored("consumers always read from the leader") => {
-        string("client.rack").default("");
     }
     ignored("Klamm's client does not tune this") => {
         boolean("exclude.internal.topics").default("true");

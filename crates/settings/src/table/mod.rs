@@ -48,6 +48,7 @@ macro_rules! unused {
 
 mod clients;
 mod clients_unused;
+mod group;
 mod node;
 mod topic;
 mod unused;
@@ -57,21 +58,20 @@ pub use node::NodeSettings;
 pub use topic::TopicSettings;
 
 const NO_TRANSACTIONS: &str = "Klamm has no transactions";
-const NO_COMPACTION: &str = "Klamm does not compact logs";
-const CLASSIC_GROUPS_ONLY: &str = "Klamm has only the classic group protocol";
 
 /// Whom a setting is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Node,
     Topic,
+    Group,
     Producer,
     Consumer,
     Admin,
 }
 
 impl Scope {
-    pub const ALL: [Self; 5] = [Self::Node, Self::Topic, Self::Producer, Self::Consumer, Self::Admin];
+    pub const ALL: [Self; 6] = [Self::Node, Self::Topic, Self::Group, Self::Producer, Self::Consumer, Self::Admin];
 
     /// Every setting of this scope, by name.
     pub fn settings(self) -> impl Iterator<Item = &'static Setting> {
@@ -102,7 +102,7 @@ impl Scope {
     }
 
     fn index(self) -> &'static BTreeMap<&'static str, &'static Setting> {
-        static INDEXES: LazyLock<[BTreeMap<&str, &Setting>; 5]> = LazyLock::new(|| {
+        static INDEXES: LazyLock<[BTreeMap<&str, &Setting>; 6]> = LazyLock::new(|| {
             Scope::ALL.map(|scope| scope.parts().iter().copied().flatten().map(|row| (row.name, row)).collect())
         });
         &INDEXES[self as usize]
@@ -113,6 +113,7 @@ impl Scope {
         match self {
             Self::Node => &[NodeSettings::ROWS, unused::NODE],
             Self::Topic => &[TopicSettings::ROWS, unused::TOPIC],
+            Self::Group => &[group::APPLIED, group::UNUSED],
             Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER],
             Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER],
             Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN],

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use klamm_wire::NodeId;
 
-use super::{CLASSIC_GROUPS_ONLY, NO_COMPACTION, NO_TRANSACTIONS};
+use super::NO_TRANSACTIONS;
 use crate::layers::Layers;
 use crate::setting::{UNLIMITED, boolean, double, int, list, long, short, string};
 use crate::{Listener, Roles, TopicSettings, Voter};
@@ -30,6 +30,8 @@ settings! {
         request_timeout: Duration = int("request.timeout.ms").default("30000").at_least(1);
         /// The most record bytes in one fetch reply, whatever the client asks for.
         fetch_max_bytes: usize = int("fetch.max.bytes").default("57671680").at_least(1024);
+        /// The most partitions in one reply to DescribeTopicPartitions.
+        max_request_partition_size_limit: i32 = int("max.request.partition.size.limit").default("2000").at_least(1);
         /// How many fetch sessions a broker keeps.
         max_incremental_fetch_session_cache_slots: usize =
             int("max.incremental.fetch.session.cache.slots").default("1000").at_least(0);
@@ -67,6 +69,15 @@ settings! {
             long("replica.high.watermark.checkpoint.interval.ms").default("5000").at_least(1);
         /// How many connections a broker fetches over from each leader.
         num_replica_fetchers: usize = int("num.replica.fetchers").default("1").at_least(1).dynamic();
+        /// The bytes a second that a broker sends to followers outside the ISR, for its throttled replicas.
+        leader_replication_throttled_rate: Option<u64> =
+            long("leader.replication.throttled.rate").at_least(0).dynamic().internal();
+        /// The bytes a second that a broker fetches for its throttled replicas that are behind.
+        follower_replication_throttled_rate: Option<u64> =
+            long("follower.replication.throttled.rate").at_least(0).dynamic().internal();
+        /// Kafka's `RackAwareReplicaSelector`, by its full name, lets consumers read from a replica in their rack.
+        replica_selector_class: Option<String> =
+            string("replica.selector.class").one_of(&["org.apache.kafka.common.replica.RackAwareReplicaSelector"]);
 
         /// How often a broker tells the controller that it lives.
         broker_heartbeat_interval: Duration = int("broker.heartbeat.interval.ms").default("2000").at_least(1);
@@ -108,13 +119,13 @@ settings! {
         /// How long after a start the first such check runs.
         log_initial_task_delay: Duration = long("log.initial.task.delay.ms").default("30000").at_least(0).internal();
         /// Whether compacted topics are compacted.
-        log_cleaner_enable: bool = boolean("log.cleaner.enable").default("true").ignored(NO_COMPACTION);
+        log_cleaner_enable: bool = boolean("log.cleaner.enable").default("true");
         /// How long the cleaner rests when nothing needs compacting.
         log_cleaner_backoff: Duration =
-            long("log.cleaner.backoff.ms").default("15000").at_least(0).dynamic().ignored(NO_COMPACTION);
+            long("log.cleaner.backoff.ms").default("15000").at_least(0).dynamic();
         /// The cleaner's memory for keys.
         log_cleaner_dedupe_buffer_size: u64 =
-            long("log.cleaner.dedupe.buffer.size").default("134217728").at_least(0).dynamic().ignored(NO_COMPACTION);
+            long("log.cleaner.dedupe.buffer.size").default("134217728").at_least(0).dynamic();
         /// How long a partition remembers a silent producer.
         producer_id_expiration: Duration = int("producer.id.expiration.ms").default("86400000").at_least(1).dynamic();
         /// How often silent producers are looked for.
@@ -141,39 +152,83 @@ settings! {
         group_max_session_timeout: Duration = int("group.max.session.timeout.ms").default("1800000").at_least(0);
         /// The most members in a classic group.
         group_max_size: usize = int("group.max.size").default("2147483647").at_least(1);
+        /// How long an offset is kept once its group is empty or has stopped reading the topic.
+        offsets_retention: Duration = int("offsets.retention.minutes").default("10080").at_least(1);
+        /// How often a group is checked for such offsets.
+        offsets_retention_check_interval: Duration =
+            long("offsets.retention.check.interval.ms").default("600000").at_least(1);
+        /// The group protocols on offer. Without `consumer`, its requests are refused.
+        group_coordinator_rebalance_protocols: Vec<String> = list("group.coordinator.rebalance.protocols")
+            .default("classic,consumer,streams")
+            .one_of(&["consumer", "classic", "share", "streams"]);
         /// The session of a consumer-protocol member.
-        group_consumer_session_timeout: Duration =
-            int("group.consumer.session.timeout.ms").default("45000").at_least(1).ignored(CLASSIC_GROUPS_ONLY);
-        /// How often such a member heartbeats.
+        group_consumer_session_timeout: Duration = int("group.consumer.session.timeout.ms").default("45000").at_least(1);
+        /// The shortest session that a group's own settings may give.
+        group_consumer_min_session_timeout: Duration =
+            int("group.consumer.min.session.timeout.ms").default("45000").at_least(1);
+        /// The longest session that a group's own settings may give.
+        group_consumer_max_session_timeout: Duration =
+            int("group.consumer.max.session.timeout.ms").default("60000").at_least(1);
+        /// How often a consumer-protocol member heartbeats.
         group_consumer_heartbeat_interval: Duration =
-            int("group.consumer.heartbeat.interval.ms").default("5000").at_least(1).ignored(CLASSIC_GROUPS_ONLY);
-        /// The most members in such a group.
-        group_consumer_max_size: usize =
-            int("group.consumer.max.size").default("2147483647").at_least(1).ignored(CLASSIC_GROUPS_ONLY);
+            int("group.consumer.heartbeat.interval.ms").default("5000").at_least(1);
+        /// The shortest heartbeat interval that a group's own settings may give.
+        group_consumer_min_heartbeat_interval: Duration =
+            int("group.consumer.min.heartbeat.interval.ms").default("5000").at_least(1);
+        /// The longest heartbeat interval that a group's own settings may give.
+        group_consumer_max_heartbeat_interval: Duration =
+            int("group.consumer.max.heartbeat.interval.ms").default("15000").at_least(1);
+        /// The least time between two assignments of a consumer-protocol group.
+        group_consumer_assignment_interval: Duration =
+            int("group.consumer.assignment.interval.ms").default("1000").at_least(0).dynamic();
+        /// The shortest assignment interval that a group's own settings may give.
+        group_consumer_min_assignment_interval: Duration =
+            int("group.consumer.min.assignment.interval.ms").default("0").at_least(0);
+        /// The longest assignment interval that a group's own settings may give.
+        group_consumer_max_assignment_interval: Duration =
+            int("group.consumer.max.assignment.interval.ms").default("15000").at_least(0);
+        /// The assignors that members may choose. The first is the default.
+        group_consumer_assignors: Vec<String> = list("group.consumer.assignors").default("uniform,range").one_of(&[
+            "uniform",
+            "range",
+            "org.apache.kafka.coordinator.group.assignor.UniformAssignor",
+            "org.apache.kafka.coordinator.group.assignor.RangeAssignor",
+        ]);
+        /// Which way a group with members may change between the classic and the consumer protocol.
+        group_consumer_migration_policy: String = string("group.consumer.migration.policy")
+            .default("bidirectional")
+            .one_of(&["disabled", "downgrade", "upgrade", "bidirectional"])
+            .any_case();
+        /// The most members in a consumer-protocol group.
+        group_consumer_max_size: usize = int("group.consumer.max.size").default("2147483647").at_least(1);
 
         /// The partitions of `__transaction_state`.
         transaction_state_log_num_partitions: i32 =
-            int("transaction.state.log.num.partitions").default("50").at_least(1).ignored(NO_TRANSACTIONS);
-        /// Its replicas.
+            int("transaction.state.log.num.partitions").default("50").at_least(1);
+        /// Its replicas. Transactions wait until that many brokers are up.
         transaction_state_log_replication_factor: i16 =
-            short("transaction.state.log.replication.factor").default("3").at_least(1).ignored(NO_TRANSACTIONS);
+            short("transaction.state.log.replication.factor").default("3").at_least(1);
         /// Its `min.insync.replicas`.
-        transaction_state_log_min_isr: usize =
-            int("transaction.state.log.min.isr").default("2").at_least(1).ignored(NO_TRANSACTIONS);
+        transaction_state_log_min_isr: usize = int("transaction.state.log.min.isr").default("2").at_least(1);
         /// Its segment size.
         transaction_state_log_segment_bytes: u64 =
-            int("transaction.state.log.segment.bytes").default("104857600").at_least(1).ignored(NO_TRANSACTIONS);
+            int("transaction.state.log.segment.bytes").default("104857600").at_least(1);
+        /// How much of it a new coordinator reads at a time.
+        transaction_state_log_load_buffer_size: usize =
+            int("transaction.state.log.load.buffer.size").default("5242880").at_least(1);
         /// The longest transaction that a producer may ask for.
-        transaction_max_timeout: Duration =
-            int("transaction.max.timeout.ms").default("900000").at_least(1).ignored(NO_TRANSACTIONS);
+        transaction_max_timeout: Duration = int("transaction.max.timeout.ms").default("900000").at_least(1);
         /// How often overdue transactions are aborted.
-        transaction_abort_timed_out_transaction_cleanup_interval: Duration = int("transaction.abort.timed.out.transaction.cleanup.interval.ms")
-            .default("10000")
-            .at_least(1)
-            .ignored(NO_TRANSACTIONS);
+        transaction_abort_timed_out_transaction_cleanup_interval: Duration =
+            int("transaction.abort.timed.out.transaction.cleanup.interval.ms").default("10000").at_least(1);
         /// How long an unused transactional id is remembered.
-        transactional_id_expiration: Duration =
-            int("transactional.id.expiration.ms").default("604800000").at_least(1).ignored(NO_TRANSACTIONS);
+        transactional_id_expiration: Duration = int("transactional.id.expiration.ms").default("604800000").at_least(1);
+        /// How often such ids are forgotten.
+        transaction_remove_expired_transaction_cleanup_interval: Duration =
+            int("transaction.remove.expired.transaction.cleanup.interval.ms").default("3600000").at_least(1);
+        /// How long a request waits for the markers of its producer's previous transaction.
+        add_partitions_to_txn_retry_backoff_max: Duration =
+            int("add.partitions.to.txn.retry.backoff.max.ms").default("100").at_least(0);
         /// Whether leaders check that a write is part of a transaction.
         transaction_partition_verification_enable: bool =
             boolean("transaction.partition.verification.enable").default("true").dynamic().ignored(NO_TRANSACTIONS);
@@ -191,7 +246,7 @@ settings! {
     }
     from {
         /// Where the node listens, as `NAME://host:port`. An empty host means 127.0.0.1.
-        list("listeners").default("PLAINTEXT://:9092").dynamic();
+        list("listeners").default("PLAINTEXT://:9092");
         /// The addresses that others are told to use, where they differ from `listeners`.
         list("advertised.listeners");
         /// The listeners that carry controller traffic. The first is used to reach the quorum.
@@ -200,8 +255,7 @@ settings! {
         string("inter.broker.listener.name");
         /// Each listener's protocol. Listeners in use must be PLAINTEXT.
         string("listener.security.protocol.map")
-            .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT")
-            .dynamic();
+            .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
         /// Names the inter-broker listener by its protocol. It must be PLAINTEXT.
         string("security.inter.broker.protocol")
             .default("PLAINTEXT")
@@ -261,12 +315,12 @@ settings! {
         /// The default of a topic's `retention.bytes`.
         long("log.retention.bytes").default("-1").dynamic();
         /// The default of a topic's `delete.retention.ms`.
-        long("log.cleaner.delete.retention.ms").default("86400000").at_least(0).dynamic().ignored(NO_COMPACTION);
+        long("log.cleaner.delete.retention.ms").default("86400000").at_least(0).dynamic();
         /// The default of a topic's `min.compaction.lag.ms`.
-        long("log.cleaner.min.compaction.lag.ms").default("0").at_least(0).dynamic().ignored(NO_COMPACTION);
+        long("log.cleaner.min.compaction.lag.ms").default("0").at_least(0).dynamic();
         /// The default of a topic's `max.compaction.lag.ms`.
-        long("log.cleaner.max.compaction.lag.ms").default(UNLIMITED).at_least(1).dynamic().ignored(NO_COMPACTION);
+        long("log.cleaner.max.compaction.lag.ms").default(UNLIMITED).at_least(1).dynamic();
         /// The default of a topic's `min.cleanable.dirty.ratio`.
-        double("log.cleaner.min.cleanable.ratio").default("0.5").between(0, 1).dynamic().ignored(NO_COMPACTION);
+        double("log.cleaner.min.cleanable.ratio").default("0.5").between(0, 1).dynamic();
     }
 }

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::NO_COMPACTION;
 use crate::setting::{UNLIMITED, boolean, double, int, list, long, string};
-use crate::{CleanupPolicy, Compression, TimestampType};
+use crate::{CleanupPolicy, Compression, ThrottledReplicas, TimestampType};
 
 settings! {
     /// A topic's own settings, over its node's defaults. `segment_bytes` already heeds `internal.segment.bytes`.
@@ -15,6 +14,12 @@ settings! {
         /// Whether a replica that may lack records can lead when no other can.
         unclean_leader_election_enable: bool =
             boolean("unclean.leader.election.enable").default("false").inherits(&["unclean.leader.election.enable"]);
+        /// The replicas that keep to `leader.replication.throttled.rate` as leaders: `partition:broker` pairs, or `*`.
+        leader_replication_throttled_replicas: ThrottledReplicas =
+            list("leader.replication.throttled.replicas").default("").of_replicas();
+        /// The replicas that keep to `follower.replication.throttled.rate` as followers.
+        follower_replication_throttled_replicas: ThrottledReplicas =
+            list("follower.replication.throttled.replicas").default("").of_replicas();
         /// The largest record batch, after compression.
         max_message_bytes: usize =
             int("max.message.bytes").default("1048588").at_least(0).inherits(&["message.max.bytes"]);
@@ -62,7 +67,7 @@ settings! {
             .at_least(0)
             .inherits(&["log.flush.interval.ms", "log.flush.scheduler.interval.ms"]);
 
-        /// With `delete`, retention applies. With `compact`, records need keys, but Klamm does not compact logs.
+        /// With `delete`, retention applies. With `compact`, records need keys, and only the last of each is kept.
         cleanup_policy: CleanupPolicy =
             list("cleanup.policy").default("delete").one_of(&["compact", "delete"]).inherits(&["log.cleanup.policy"]);
         /// How long records are kept; -1 for ever.
@@ -76,25 +81,21 @@ settings! {
         delete_retention: Duration = long("delete.retention.ms")
             .default("86400000")
             .at_least(0)
-            .inherits(&["log.cleaner.delete.retention.ms"])
-            .ignored(NO_COMPACTION);
+            .inherits(&["log.cleaner.delete.retention.ms"]);
         /// How long a record is safe from compaction.
         min_compaction_lag: Duration = long("min.compaction.lag.ms")
             .default("0")
             .at_least(0)
-            .inherits(&["log.cleaner.min.compaction.lag.ms"])
-            .ignored(NO_COMPACTION);
+            .inherits(&["log.cleaner.min.compaction.lag.ms"]);
         /// How long a record may wait for compaction.
         max_compaction_lag: Option<Duration> = long("max.compaction.lag.ms")
             .default(UNLIMITED)
             .at_least(1)
-            .inherits(&["log.cleaner.max.compaction.lag.ms"])
-            .ignored(NO_COMPACTION);
+            .inherits(&["log.cleaner.max.compaction.lag.ms"]);
         /// The uncompacted share of a log at which compaction starts.
         min_cleanable_dirty_ratio: f64 = double("min.cleanable.dirty.ratio")
             .default("0.5")
             .between(0, 1)
-            .inherits(&["log.cleaner.min.cleanable.ratio"])
-            .ignored(NO_COMPACTION);
+            .inherits(&["log.cleaner.min.cleanable.ratio"]);
     }
 }

@@ -1,6 +1,5 @@
 //! The settings of Apache Kafka 4.3's nodes and topics that Klamm knows, checks and describes, but does not act on.
 
-use super::{CLASSIC_GROUPS_ONLY, NO_COMPACTION, NO_TRANSACTIONS};
 use crate::setting::{Setting, UNLIMITED, boolean, class, double, int, list, long, password, short, string};
 
 const INDEX_SIZES_ITSELF: &str = "Klamm's indexes size themselves";
@@ -11,10 +10,6 @@ pub(super) const TOPIC: &[Setting] = unused! {
         int("compression.gzip.level").default("-1").between(1, 9).inherits(&["compression.gzip.level"]);
         int("compression.lz4.level").default("9").between(1, 17).inherits(&["compression.lz4.level"]);
         int("compression.zstd.level").default("3").between(-131072, 22).inherits(&["compression.zstd.level"]);
-    }
-    ignored("Klamm has no quotas or throttles") => {
-        list("follower.replication.throttled.replicas").default("");
-        list("leader.replication.throttled.replicas").default("");
     }
     ignored("Klamm has no tiered storage") => {
         long("local.retention.bytes").default("-2").at_least(-2).inherits(&["log.local.retention.bytes"]);
@@ -210,23 +205,7 @@ pub(super) const NODE: &[Setting] = unused! {
         int("share.coordinator.write.timeout.ms").default("5000").at_least(1);
         int("share.fetch.purgatory.purge.interval.requests").default("1000");
     }
-    ignored(CLASSIC_GROUPS_ONLY) => {
-        int("group.consumer.assignment.interval.ms").default("1000").at_least(0).dynamic();
-        list("group.consumer.assignors").default("uniform,range");
-        int("group.consumer.max.assignment.interval.ms").default("15000").at_least(0);
-        int("group.consumer.max.heartbeat.interval.ms").default("15000").at_least(1);
-        int("group.consumer.max.session.timeout.ms").default("60000").at_least(1);
-        string("group.consumer.migration.policy")
-            .default("bidirectional")
-            .one_of(&["disabled", "downgrade", "upgrade", "bidirectional"])
-            .any_case();
-        int("group.consumer.min.assignment.interval.ms").default("0").at_least(0);
-        int("group.consumer.min.heartbeat.interval.ms").default("5000").at_least(1);
-        int("group.consumer.min.session.timeout.ms").default("45000").at_least(1);
-        int("group.consumer.regex.refresh.interval.ms").default("600000").at_least(10000).internal();
-        list("group.coordinator.rebalance.protocols")
-            .default("classic,consumer,streams")
-            .one_of(&["consumer", "classic", "share", "streams"]);
+    ignored("Klamm has no streams groups") => {
         int("group.streams.assignment.interval.ms").default("1000").at_least(0).dynamic();
         int("group.streams.heartbeat.interval.ms").default("5000").at_least(1);
         int("group.streams.initial.rebalance.delay.ms").default("3000").at_least(0);
@@ -241,20 +220,19 @@ pub(super) const NODE: &[Setting] = unused! {
         int("group.streams.num.standby.replicas").default("0").at_least(0);
         int("group.streams.session.timeout.ms").default("45000").at_least(1);
     }
-    ignored(NO_TRANSACTIONS) => {
-        int("add.partitions.to.txn.retry.backoff.max.ms").default("100").at_least(0);
+    ignored("a request goes on as soon as the previous transaction is complete") => {
         int("add.partitions.to.txn.retry.backoff.ms").default("20").at_least(1);
-        int("transaction.remove.expired.transaction.cleanup.interval.ms").default("3600000").at_least(1);
-        int("transaction.state.log.load.buffer.size").default("5242880").at_least(1);
+    }
+    ignored("Klamm has no two-phase commit") => {
         boolean("transaction.two.phase.commit.enable").default("false");
     }
-    ignored(NO_COMPACTION) => {
+    ignored("Klamm compacts one log at a time, unthrottled, with buffers of its own") => {
         double("log.cleaner.io.buffer.load.factor").default("0.9").dynamic();
         int("log.cleaner.io.buffer.size").default("524288").at_least(0).dynamic();
         double("log.cleaner.io.max.bytes.per.second").default("1.7976931348623157E308").dynamic();
         int("log.cleaner.threads").default("1").at_least(0).dynamic();
     }
-    ignored("Klamm has no quotas or throttles") => {
+    ignored("Klamm has no quotas") => {
         int("alter.log.dirs.replication.quota.window.num").default("11").at_least(1);
         int("alter.log.dirs.replication.quota.window.size.seconds").default("1").at_least(1);
         class("client.quota.callback.class");
@@ -287,12 +265,8 @@ pub(super) const NODE: &[Setting] = unused! {
     ignored("Klamm holds an election as soon as it can succeed") => {
         long("unclean.leader.election.interval.ms").default("300000").at_least(1).internal();
     }
-    ignored("Klamm has no DescribeTopicPartitions") => {
-        int("max.request.partition.size.limit").default("2000").at_least(1);
-    }
-    ignored("Klamm does not expire committed offsets") => {
-        long("offsets.retention.check.interval.ms").default("600000").at_least(1);
-        int("offsets.retention.minutes").default("10080").at_least(1);
+    ignored("Klamm matches a group's patterns whenever the topics change") => {
+        int("group.consumer.regex.refresh.interval.ms").default("600000").at_least(10000).internal();
     }
     ignored("Klamm grows segment files as it writes") => {
         boolean("log.preallocate").default("false").dynamic();
@@ -312,6 +286,7 @@ pub(super) const NODE: &[Setting] = unused! {
         list("cordoned.log.dirs").default("").dynamic();
         long("log.dir.failure.timeout.ms").default("30000").at_least(1);
         int("num.replica.alter.log.dirs.threads");
+        long("replica.alter.log.dirs.io.max.bytes.per.second").at_least(0).dynamic().internal();
     }
     ignored("Klamm sizes its own threads, queues and sockets") => {
         int("background.threads").default("10").at_least(1).dynamic();
@@ -348,9 +323,6 @@ pub(super) const NODE: &[Setting] = unused! {
         int("metadata.max.idle.interval.ms").default("500").at_least(0);
         long("metadata.max.retention.bytes").default("104857600");
         long("metadata.max.retention.ms").default("604800000");
-    }
-    ignored("consumers always read from the leader") => {
-        string("replica.selector.class");
     }
     ignored("Klamm stores offsets uncompressed") => {
         int("offsets.topic.compression.codec").default("0");

@@ -1,6 +1,7 @@
 //! What a user who writes a properties file can rely on.
 
 mod clients;
+mod dynamic;
 mod manual;
 mod node;
 mod properties;

@@ -27,6 +27,7 @@ fn tables() -> String {
     [
         table("Nodes", Scope::Node.settings()),
         table("Topics", Scope::Topic.settings()),
+        table("Groups", Scope::Group.settings()),
         table("Every client", Scope::Admin.settings().filter(is_common)),
         table("Producers", own(Scope::Producer)),
         table("Consumers", own(Scope::Consumer)),

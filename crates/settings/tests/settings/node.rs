@@ -92,7 +92,6 @@ fn each_setting_that_is_not_acted_on_gets_one_warning() {
         warnings("num.io.threads=8\nnum.io.threads=16"),
         ["server.properties:8: num.io.threads: ignored: Klamm sizes its own threads, queues and sockets"]
     );
-    assert!(matches!(&warnings("log.cleanup.policy=compact")[..], [only] if only.contains("does not compact")));
     for setting in Scope::Node.settings().filter(|setting| matches!(setting.effect, Effect::Ignored(_))) {
         let said = warnings(&format!("{}={}", setting.name, setting.default.unwrap_or("1")));
         let start = format!("server.properties:7: {}: ignored: ", setting.name);

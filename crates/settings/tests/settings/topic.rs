@@ -67,10 +67,12 @@ fn whatever_is_valid_can_be_used() {
 
 #[test]
 fn a_description_tells_where_each_value_comes_from() {
-    let described = TopicSettings::describe(&node_with("log.retention.hours=1"), &overrides(&[("flush.ms", "5")]));
+    let described =
+        TopicSettings::describe(&node_with("log.retention.hours=1\nlog.roll.ms=9"), &overrides(&[("flush.ms", "5")]));
     let find = |name| described.iter().find(|each| each.name == name).map(|each| (each.value.as_deref(), each.source));
     assert_eq!(find("flush.ms"), Some((Some("5"), Source::Topic)));
-    assert_eq!(find("retention.ms"), Some((Some("3600000"), Source::StaticBroker)));
+    assert_eq!(find("retention.ms"), Some((Some("3600000"), Source::Default)));
+    assert_eq!(find("segment.ms"), Some((Some("9"), Source::StaticBroker)));
     assert_eq!(find("cleanup.policy"), Some((Some("delete"), Source::Default)));
     assert_eq!(find("internal.segment.bytes"), None);
 }

@@ -1,7 +1,10 @@
 //! Stories of one active controller, with a clock that is moved by hand.
 
+mod admin;
 mod brokers;
+mod configs;
 mod elections;
+mod reassignments;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -57,6 +60,15 @@ impl Story {
             &[&[("min.insync.replicas", "2")], configs].concat(),
         ));
         story.told.clear();
+        story
+    }
+
+    /// Brokers 1 and 2 are eligible and away. Broker 3 is back, and may lack records.
+    fn with_only_a_stale_replica() -> Self {
+        let mut story = Self::with_orders(&[]);
+        [3, 2, 1].into_iter().for_each(|id| story.lose(id));
+        story.resume(3);
+        story.expect("leader none; ISR none; ELR 2, 1");
         story
     }
 
