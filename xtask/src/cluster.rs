@@ -140,6 +140,8 @@ impl Cluster {
             ("controller.quorum.voters", self.nodes.iter().filter_map(voter).collect::<Vec<_>>().join(",")),
             ("log.dirs", node.data().display().to_string()),
             ("offsets.topic.replication.factor", copies.to_string()),
+            ("transaction.state.log.replication.factor", copies.to_string()),
+            ("transaction.state.log.min.isr", copies.min(2).to_string()),
         ]);
         properties.extend(node.port.as_ref().map(|port| ("advertised.listeners", format!("PLAINTEXT://{port}"))));
         properties.extend(settings.iter().map(|(key, value)| (*key, value.to_string())));

@@ -23,7 +23,17 @@ pub(super) const SUITE: Suite = Suite {
         ("TestShareGroupETL", SHARE_GROUPS),
         ("TestShareGroupOffsetsAdmin", SHARE_GROUPS),
     ],
-    quick: &[],
+    quick: &[
+        "Test848RegexBrokerResolves",
+        "TestAddRemovePartitions",
+        "TestClient_ProduceLargeMessages",
+        "TestConsumeRegex",
+        "TestGroupETL/cooperative-sticky/static",
+        "TestGroupSimple",
+        "TestIssue810",
+        "TestIssueFetchLargerThanBrokerMaxReadBytes",
+        "TestTxnEtl/range/848",
+    ],
     runs_only_listed: true,
     parse,
 };

@@ -22,7 +22,19 @@ const SUITE: Suite = Suite {
         ("test_admin_integration.py::test_create_partitions", "it needs a broker 0"),
         ("test_admin_integration.py::test_delete_records", "it expects one poll to hear from all three brokers"),
     ],
-    quick: &[],
+    quick: &[
+        "test_admin_integration.py::test_create_delete_topics",
+        "test_admin_integration.py::test_delete_groups_with_errors",
+        "test_admin_integration.py::test_delete_records_with_errors",
+        "test_admin_integration.py::test_describe_configs_mixed_resources_returns_configs",
+        "test_admin_integration.py::test_describe_log_dirs",
+        "test_admin_integration.py::test_describe_metadata_quorum",
+        "test_admin_integration.py::test_describe_topic_partitions_pagination",
+        "test_admin_integration.py::test_elect_leaders",
+        "test_consumer_integration.py::test_kafka_consumer_offsets_for_time",
+        "test_consumer_integration.py::test_kafka_version_infer",
+        "test_producer_integration.py",
+    ],
     runs_only_listed: false,
     parse,
 };
@@ -70,8 +82,9 @@ fn parse(output: &str) -> Reports {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [id, verdict, ..] if id.contains(".py::") => {
                 let outcome = match verdict {
-                    "PASSED" => Outcome::Passed,
-                    "SKIPPED" | "XFAIL" => Outcome::Skipped,
+                    // The suite's fixtures can print straight after the verdict.
+                    _ if verdict.starts_with("PASSED") => Outcome::Passed,
+                    _ if verdict.starts_with("SKIPPED") => Outcome::Skipped,
                     _ => Outcome::Failed,
                 };
                 // A test that passes and then fails in its teardown is reported twice, with the failure last.
@@ -97,7 +110,7 @@ mod tests {
     #[test]
     fn a_test_that_fails_in_its_teardown_has_failed() {
         let reports = parse(
-            "a.py::sound[gzip] PASSED
+            "a.py::sound[gzip] PASSEDDone!
              a.py::absent SKIPPED (too old)
              a.py::untidy PASSED
              a.py::untidy ERROR

@@ -57,7 +57,9 @@ impl Suite {
         let survived = ended.and_then(|_| cluster.require_no_crash());
         tally.count("the suite ends, and no node exits by itself", &survived, began.elapsed());
         println!("  {}", here.summary());
-        if tally.failed > failed_before {
+        // A failure that becomes part of the list excuses Klamm from then on, so it must be looked into.
+        let has_listed_a_failure = setup.renew && here.iter().any(|(_, outcome)| outcome < Outcome::Skipped);
+        if tally.failed > failed_before || has_listed_a_failure {
             keep_logs(&cluster, &folder.keep())?;
         }
         Ok(())
@@ -91,7 +93,8 @@ impl Suite {
             } else if report.outcome == Outcome::Passed {
                 tally.count(test, &Ok(()), report.took);
             } else {
-                tally.pass_over(test, &format!("{}; {}", report.outcome, excuse.unwrap_or("no better on Kafka")));
+                let why = excuse.unwrap_or("no better on Kafka");
+                tally.pass_over(test, &format!("{}; {why}", report.outcome));
             }
         }
         for test in reports.keys().filter(|test| !on_kafka.lists(test)) {
