@@ -77,6 +77,19 @@ fn topic(name: &TopicName, plain: &CreatableTopic, settings: &NodeSettings) -> C
             ],
             ..Default::default()
         },
+        topics::TRANSACTION_STATE => CreatableTopic {
+            name: name.into(),
+            num_partitions: settings.transaction_state_log_num_partitions,
+            replication_factor: settings.transaction_state_log_replication_factor,
+            configs: vec![
+                config("cleanup.policy", "compact"),
+                config("compression.type", "uncompressed"),
+                config("min.insync.replicas", &settings.transaction_state_log_min_isr.to_string()),
+                config("segment.bytes", &settings.transaction_state_log_segment_bytes.to_string()),
+                config("unclean.leader.election.enable", "false"),
+            ],
+            ..Default::default()
+        },
         _ => CreatableTopic { name: name.into(), ..plain.clone() },
     }
 }

@@ -137,6 +137,8 @@ impl Topology {
         let replicas = self.brokers.min(3);
         pairs.push(("default.replication.factor", replicas.to_string()));
         pairs.push(("offsets.topic.replication.factor", replicas.to_string()));
+        pairs.push(("transaction.state.log.replication.factor", replicas.to_string()));
+        pairs.push(("transaction.state.log.min.isr", replicas.min(2).to_string()));
         pairs.push(("min.insync.replicas", replicas.min(2).to_string()));
         if self.fast_failover {
             pairs.extend(FAST_FAILOVER.map(|(key, value)| (key, value.to_owned())));

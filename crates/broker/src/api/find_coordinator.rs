@@ -1,17 +1,18 @@
-//! FindCoordinator, versions 0 to 6. The first request for a group creates the offsets topic.
+//! FindCoordinator, versions 0 to 6. The first request for a group or a transactional id creates the internal topic.
 //!
-//! Unlike Kafka: only groups have coordinators, and other kinds of key get INVALID_REQUEST, which clients do not retry.
+//! Unlike Kafka: the keys of share groups get INVALID_REQUEST, which clients do not retry.
 
-use klamm_groups::partition_for;
 use klamm_rpc::Incoming;
+use klamm_shard::partition_for;
 use klamm_wire::messages::find_coordinator_response::Coordinator;
 use klamm_wire::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
-use klamm_wire::topics::CONSUMER_OFFSETS;
+use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use klamm_wire::{ErrorCode, KafkaString, text};
 
 use super::{Caller, Handled, reply_now};
 
 const GROUP_KEY_TYPE: i8 = 0;
+const TRANSACTION_KEY_TYPE: i8 = 1;
 /// From this version, a request has many keys (KIP-699).
 const BATCHED: i16 = 4;
 
@@ -37,13 +38,17 @@ fn find(caller: &Caller, key_type: i8, key: KafkaString) -> Coordinator {
         error_message: Some(text(message)),
         ..Default::default()
     };
-    if key_type != GROUP_KEY_TYPE {
-        return refused(key, ErrorCode::InvalidRequest, "Klamm has no transactions and no share groups.");
-    }
+    let name = match key_type {
+        GROUP_KEY_TYPE => CONSUMER_OFFSETS,
+        TRANSACTION_KEY_TYPE => TRANSACTION_STATE,
+        _ => {
+            return refused(key, ErrorCode::InvalidRequest, "Only groups and transactions have coordinators in Klamm.");
+        }
+    };
     let snapshot = caller.broker.snapshot();
-    let Some(topic) = snapshot.image.topic(CONSUMER_OFFSETS) else {
-        caller.broker.auto_creator.want(CONSUMER_OFFSETS);
-        return refused(key, ErrorCode::CoordinatorNotAvailable, "The offsets topic does not exist yet.");
+    let Some(topic) = snapshot.image.topic(name) else {
+        caller.broker.auto_creator.want(name);
+        return refused(key, ErrorCode::CoordinatorNotAvailable, "The coordinator's topic does not exist yet.");
     };
     let leader = topic.partition(partition_for(key.as_str(), topic.partition_count())).and_then(|state| state.leader);
     match leader.and_then(|leader| Some((leader, snapshot.address(leader, &caller.listener)?))) {
@@ -54,6 +59,6 @@ fn find(caller: &Caller, key_type: i8, key: KafkaString) -> Coordinator {
             port: address.port.into(),
             ..Default::default()
         },
-        None => refused(key, ErrorCode::CoordinatorNotAvailable, "The group's offsets partition has no leader."),
+        None => refused(key, ErrorCode::CoordinatorNotAvailable, "The coordinator's partition has no leader."),
     }
 }
