@@ -1,11 +1,14 @@
 //! Programs that others wrote for Kafka, against a cluster. `compat/README.md` describes each part.
 
+mod copier;
 mod driver;
 mod history;
+mod librdkafka;
 mod story;
 mod suites;
 mod tally;
 mod target;
+mod tools;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,6 +24,9 @@ const PARTS: &[Part] = &[
     Part { name: "kills", about: "Three clients write and read while brokers are killed", run: story::run },
     Part { name: "franz-go", about: "franz-go's own tests", run: suites::franz_go::run },
     Part { name: "kafka-python", about: "kafka-python's own integration tests", run: suites::kafka_python::run },
+    Part { name: "librdkafka", about: "Every call of confluent-kafka, with Kafka's results", run: librdkafka::run },
+    Part { name: "tools", about: "Kafka's command-line tools", run: tools::run },
+    Part { name: "copier", about: "Kafka's transactional copier while brokers are killed", run: copier::run },
 ];
 
 struct Part {
@@ -36,7 +42,7 @@ pub struct Setup {
     pub quick: bool,
     /// The tests that a client's suite is limited to, if any.
     pub tests: Vec<String>,
-    /// Whether a client's suite records its outcomes as Kafka's.
+    /// Whether a part records its outcomes as Kafka's.
     pub renew: bool,
 }
 
@@ -57,7 +63,7 @@ pub struct Args {
     /// Runs only this test of a client's suite, as named in its on-kafka.txt; may be repeated
     #[arg(long = "test", value_name = "NAME", requires = "parts")]
     tests: Vec<String>,
-    /// With --against kafka: rewrites the on-kafka.txt of a client's suite instead of checking it
+    /// With --against kafka: rewrites the recorded outcomes of a suite, or of librdkafka, instead of checking them
     #[arg(long, conflicts_with_all = ["quick", "tests"])]
     renew: bool,
 }
