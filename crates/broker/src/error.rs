@@ -28,7 +28,9 @@ pub enum NodeError {
     Storage(String),
     #[error("could not register with a controller within {after:?} (initial.broker.registration.timeout.ms): {cause}")]
     NotRegistered { after: Duration, cause: String },
-    #[error("another process has registered as broker {0}; give each node a `node.id` of its own")]
+    #[error(
+        "broker {0} was unregistered, or another process has registered as it; give each node a `node.id` of its own"
+    )]
     Replaced(NodeId),
     #[error("{0}")]
     Controller(String),

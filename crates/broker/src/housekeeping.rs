@@ -38,8 +38,8 @@ async fn apply_retention(broker: &Broker) {
 }
 
 async fn expire_producers(broker: &Broker) {
-    let expiration = broker.settings.producer_id_expiration;
     while after(broker, broker.settings.producer_id_expiration_check_interval).await {
+        let expiration = broker.snapshot().settings.producer_id_expiration;
         broker.snapshot().all_available().for_each(|partition| partition.expire_producers(expiration));
     }
 }

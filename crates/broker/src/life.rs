@@ -17,7 +17,10 @@ use crate::api::Caller;
 use crate::broker::Broker;
 use crate::folder::Folder;
 use crate::reconcile::Reconciler;
-use crate::{NodeError, auto_create, coordinator, housekeeping, membership, producer_ids, replication};
+use crate::snapshot::Snapshot;
+use crate::{
+    NodeError, auto_create, cleaner, coordinator, housekeeping, membership, producer_ids, replication, transactions,
+};
 
 /// Files for other uses than segments, which take half of the limit, and clients.
 const SPARE_FILES: usize = 64;
@@ -56,6 +59,7 @@ async fn live(broker: &Arc<Broker>, folder: Arc<Folder>, ports: Vec<Port>) -> Re
         host.spawn(replication::propose_isr_changes(broker.clone())),
         host.spawn(producer_ids::keep_stocked(broker.clone())),
         host.spawn(auto_create::run(broker.clone())),
+        host.spawn(transactions::run(broker.clone())),
         host.spawn(coordinator::run::<Groups>(broker.clone())),
     ];
     let unfenced = broker.wait_until(|now| now.image.broker(broker.id).is_some_and(|me| !me.fenced));
@@ -66,6 +70,7 @@ async fn live(broker: &Arc<Broker>, folder: Arc<Folder>, ports: Vec<Port>) -> Re
     };
     if has_served {
         tasks.extend(serve(broker, ports));
+        tasks.push(host.spawn(cleaner::run(broker.clone())));
         broker.reporter.report(NodeEvent::Serving { epoch, partitions: broker.snapshot().partitions.len() });
         broker.status.update(|status| status.serving = true);
         housekeeping::run(broker, &store).await;
@@ -87,15 +92,20 @@ fn serve(broker: &Arc<Broker>, ports: Vec<Port>) -> Vec<Task> {
     let (host, settings) = (&broker.host, &broker.settings);
     // Clients must not use up the files that appending needs.
     let sockets = (host.disk().open_file_limit() / 2).saturating_sub(SPARE_FILES).max(SPARE_FILES);
+    let share = sockets / ports.len().max(1);
+    let room = move |snapshot: &Arc<Snapshot>| snapshot.settings.max_connections.min(share);
     let limits = Limits {
         max_frame_bytes: settings.socket_request_max_bytes,
-        max_connections: settings.max_connections.min(sockets / ports.len().max(1)),
+        max_connections: room(&broker.snapshot()),
         max_idle: settings.connections_max_idle.unwrap_or(Duration::MAX),
     };
     let serve = |port: Port| {
         let (broker, name) = (broker.clone(), Arc::<str>::from(port.settings.name));
-        let open = move |peer| Caller::new(broker.clone(), name.clone(), peer);
-        host.spawn(klamm_rpc::serve(host.clone(), port.listener, limits, open))
+        host.spawn(async move {
+            let resized = |old| broker.wait_for(move |snapshot| Some(room(snapshot)).filter(|&new| new != old));
+            let open = |peer| Caller::new(broker.clone(), name.clone(), peer);
+            klamm_rpc::serve_resizable(broker.host.clone(), port.listener, limits, resized, open).await;
+        })
     };
     ports.into_iter().map(serve).collect()
 }

@@ -11,7 +11,7 @@ use klamm_controller::MetadataFeed;
 use klamm_events::NodeEvent;
 use klamm_host::Task;
 use klamm_log::{HighWatermarks, Log, LogError, LogStore};
-use klamm_metadata::{Changes, Image, Topic};
+use klamm_metadata::{Changes, ConfigOwner, Image, Topic};
 use klamm_replica::{Assignment, Member};
 use klamm_settings::TopicSettings;
 use klamm_wire::{BrokerEpoch, Offset, TopicId, TopicPartition};
@@ -88,12 +88,14 @@ impl Work {
         }
         let mut next = Snapshot::clone(&broker.snapshot());
         if next.image.offset().known().is_none() {
-            changes = Changes::between(&next.image, &image);
+            changes = Changes { node_configs: true, ..Changes::between(&next.image, &image) };
             self.remove_strays(&image).await?;
         }
         self.settings.retain(|topic, _| !changes.topics.contains(topic));
-        if image.default_min_isr() as usize != next.settings.topic_defaults.min_insync_replicas {
-            next.settings = Arc::new(broker.settings.with_min_isr(image.default_min_isr()));
+        if changes.node_configs {
+            let own = image.configs(&ConfigOwner::Broker(broker.id));
+            next.settings = Arc::new(broker.settings.with_dynamic(&image.cluster_defaults(), own));
+            self.fetchers.lanes_per_leader = next.settings.num_replica_fetchers;
         }
         next.image = image;
 

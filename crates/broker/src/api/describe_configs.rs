@@ -1,10 +1,12 @@
-//! DescribeConfigs v1-4, for topics and brokers. A resource that is named twice is described once.
+//! DescribeConfigs v1-4, for topics, brokers and groups. A resource that is named twice is described once.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use klamm_controller::resource_type::{BROKER, BROKER_LOGGER, GROUP, TOPIC};
+use klamm_metadata::ConfigOwner;
 use klamm_rpc::{Incoming, Reply};
-use klamm_settings::{Described, Synonym, TopicSettings};
+use klamm_settings::{Described, Scope, Source, Synonym, TopicSettings};
 use klamm_wire::messages::describe_configs_request::DescribeConfigsResource;
 use klamm_wire::messages::describe_configs_response::{
     DescribeConfigsResourceResult, DescribeConfigsResult, DescribeConfigsSynonym,
@@ -15,8 +17,6 @@ use klamm_wire::{ErrorCode, text, topics};
 use super::{Caller, Handled};
 use crate::snapshot::Snapshot;
 
-const TOPIC: i8 = 2;
-const BROKER: i8 = 4;
 /// A few bytes of request make kilobytes of reply. Resources past this many are refused.
 const MAX_RESOURCES: usize = 20_000;
 
@@ -57,29 +57,50 @@ fn respond(snapshot: &Snapshot, request: &DescribeConfigsRequest) -> DescribeCon
 
 fn describe(snapshot: &Snapshot, resource: &DescribeConfigsResource) -> Result<Vec<Described>, (ErrorCode, String)> {
     let (name, me) = (resource.resource_name.as_str(), snapshot.settings.node_id);
+    let invalid = |message| Err((ErrorCode::InvalidRequest, message));
     match resource.resource_type {
         TOPIC => {
             topics::validate_name(name).map_err(|error| (ErrorCode::InvalidTopicException, error.to_string()))?;
             let topic = snapshot.image.topic(name).ok_or((ErrorCode::UnknownTopicOrPartition, String::new()))?;
             Ok(TopicSettings::describe(&snapshot.settings, &topic.configs))
         }
-        // The defaults that were set for all brokers while they ran.
-        BROKER if name.is_empty() => Ok(Vec::new()),
-        BROKER if name == me.to_string() => Ok(snapshot.settings.describe()),
-        BROKER => Err((ErrorCode::InvalidRequest, format!("This is broker {me}, and describes no other."))),
-        other => Err((ErrorCode::InvalidRequest, format!("Resources of type {other} have no settings here."))),
+        BROKER if name.is_empty() => {
+            let defaults = snapshot.image.cluster_defaults();
+            Ok(defaults.iter().map(|(key, value)| Described::dynamic(key, value, Source::DynamicDefault)).collect())
+        }
+        BROKER | BROKER_LOGGER if name.parse() != Ok(me.0) => {
+            invalid(format!("Unexpected broker id, expected {me} or empty string, but received {name:.249}"))
+        }
+        BROKER => Ok(describe_broker(snapshot)),
+        // Klamm has none of Kafka's loggers.
+        BROKER_LOGGER => Ok(Vec::new()),
+        GROUP if name.is_empty() => invalid("Group name must not be empty".to_owned()),
+        GROUP => Ok(snapshot.settings.describe_group(snapshot.image.configs(&ConfigOwner::Group(name.to_owned())))),
+        other => invalid(format!("Resources of type {other} have no settings here.")),
     }
+}
+
+/// Every setting, and then the dynamic keys that name none.
+fn describe_broker(snapshot: &Snapshot) -> Vec<Described> {
+    let own = snapshot.image.configs(&ConfigOwner::Broker(snapshot.settings.node_id));
+    let defaults = snapshot.image.configs(&ConfigOwner::Cluster).iter().filter(|(key, _)| !own.contains_key(*key));
+    let dynamic = own.iter().map(|pair| (pair, Source::DynamicBroker));
+    let dynamic = dynamic.chain(defaults.map(|pair| (pair, Source::DynamicDefault)));
+    let foreign = dynamic.filter(|((key, _), _)| Scope::Node.find(key).is_none());
+    let mut all = snapshot.settings.describe();
+    all.extend(foreign.map(|((key, value), source)| Described::dynamic(key, value, source)));
+    all
 }
 
 fn config(setting: Described, request: &DescribeConfigsRequest) -> DescribeConfigsResourceResult {
     let synonym = |synonym: Synonym| DescribeConfigsSynonym {
-        name: text(synonym.name),
+        name: text(&synonym.name),
         value: synonym.value.map(Into::into),
         source: synonym.source as i8,
         ..Default::default()
     };
     DescribeConfigsResourceResult {
-        name: text(setting.name),
+        name: text(&setting.name),
         value: setting.value.map(Into::into),
         read_only: setting.read_only,
         config_source: setting.source as i8,

@@ -10,6 +10,9 @@ use crate::broker::Broker;
 /// How long a reply waits for this broker to learn of the change, so that the client's next question finds it made.
 const CATCH_UP_LIMIT: Duration = Duration::from_secs(5);
 
+/// For a request that has no field for one.
+pub(super) const NO_TIMEOUT: i32 = 0;
+
 /// No controller answered. The request may have taken effect.
 pub(crate) struct Unanswered(KafkaString);
 

@@ -1,28 +1,55 @@
 //! Kafka's APIs, one to a file. [`APIS`] is the one list of them: what it holds is served and advertised.
 
+mod add_offsets_to_txn;
+mod add_partitions_to_txn;
+mod alter_configs;
+mod alter_partition_reassignments;
+mod alter_replica_log_dirs;
 mod api_versions;
+mod consumer_group_describe;
+mod consumer_group_heartbeat;
+mod create_partitions;
 mod create_topics;
+mod delete_groups;
+mod delete_records;
 mod delete_topics;
 mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
+mod describe_log_dirs;
+mod describe_producers;
+mod describe_quorum;
+mod describe_topic_partitions;
+mod describe_transactions;
+mod elect_leaders;
+mod end_txn;
 mod fetch;
 mod find_coordinator;
 mod forwarding;
 mod group_fields;
 mod heartbeat;
+mod incremental_alter_configs;
 mod init_producer_id;
 mod join_group;
 mod leave_group;
+mod list_config_resources;
 mod list_groups;
 mod list_offsets;
+mod list_partition_reassignments;
+mod list_transactions;
 mod metadata;
 mod offset_commit;
+mod offset_delete;
 mod offset_fetch;
 mod offset_for_leader_epoch;
 mod operations;
 mod produce;
 mod sync_group;
+mod txn_offset_commit;
+mod unregister_broker;
+mod update_features;
+mod verification;
+pub(crate) mod write_txn_markers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,8 +71,32 @@ type Handler = fn(&mut Caller, Incoming) -> Handled;
 const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::Produce, produce::handle),
     (ApiKey::Fetch, fetch::handle),
+    (ApiKey::AddOffsetsToTxn, add_offsets_to_txn::handle),
+    (ApiKey::AddPartitionsToTxn, add_partitions_to_txn::handle),
+    (ApiKey::AlterConfigs, alter_configs::handle),
+    (ApiKey::AlterPartitionReassignments, alter_partition_reassignments::handle),
+    (ApiKey::AlterReplicaLogDirs, alter_replica_log_dirs::handle),
     (ApiKey::ApiVersions, api_versions::handle),
+    (ApiKey::ConsumerGroupDescribe, consumer_group_describe::handle),
+    (ApiKey::ConsumerGroupHeartbeat, consumer_group_heartbeat::handle),
+    (ApiKey::CreatePartitions, create_partitions::handle),
     (ApiKey::CreateTopics, create_topics::handle),
+    (ApiKey::DeleteGroups, delete_groups::handle),
+    (ApiKey::DeleteRecords, delete_records::handle),
+    (ApiKey::DescribeLogDirs, describe_log_dirs::handle),
+    (ApiKey::DescribeProducers, describe_producers::handle),
+    (ApiKey::DescribeQuorum, describe_quorum::handle),
+    (ApiKey::DescribeTopicPartitions, describe_topic_partitions::handle),
+    (ApiKey::DescribeTransactions, describe_transactions::handle),
+    (ApiKey::ElectLeaders, elect_leaders::handle),
+    (ApiKey::EndTxn, end_txn::handle),
+    (ApiKey::IncrementalAlterConfigs, incremental_alter_configs::handle),
+    (ApiKey::ListConfigResources, list_config_resources::handle),
+    (ApiKey::ListPartitionReassignments, list_partition_reassignments::handle),
+    (ApiKey::ListTransactions, list_transactions::handle),
+    (ApiKey::UnregisterBroker, unregister_broker::handle),
+    (ApiKey::UpdateFeatures, update_features::handle),
+    (ApiKey::WriteTxnMarkers, write_txn_markers::handle),
     (ApiKey::DeleteTopics, delete_topics::handle),
     (ApiKey::DescribeCluster, describe_cluster::handle),
     (ApiKey::DescribeConfigs, describe_configs::handle),
@@ -59,9 +110,11 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::ListOffsets, list_offsets::handle),
     (ApiKey::Metadata, metadata::handle),
     (ApiKey::OffsetCommit, offset_commit::handle),
+    (ApiKey::OffsetDelete, offset_delete::handle),
     (ApiKey::OffsetFetch, offset_fetch::handle),
     (ApiKey::OffsetForLeaderEpoch, offset_for_leader_epoch::handle),
     (ApiKey::SyncGroup, sync_group::handle),
+    (ApiKey::TxnOffsetCommit, txn_offset_commit::handle),
 ];
 
 /// One connection to the broker.

@@ -1,7 +1,9 @@
 //! Tests of whole clusters in the simulator: the shipped controller, broker and client, in virtual time.
 
 mod actions;
+mod admin;
 mod client;
+mod compaction;
 mod elections;
 mod groups;
 mod harness;
@@ -12,3 +14,4 @@ mod replication;
 mod scenarios;
 mod storage;
 mod storm;
+mod transactions;

@@ -1,0 +1,67 @@
+use klamm_wire::NodeId;
+use klamm_wire::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
+
+use super::*;
+
+/// Moves `orders-0`, or cancels its move.
+fn reassign(lab: &Lab, through: i32, version: i16, target: Option<&[i32]>) -> ErrorCode {
+    let partitions = vec![ReassignablePartition { replicas: target.map(Vec::from), ..Default::default() }];
+    let topics = vec![ReassignableTopic { name: text("orders"), partitions, ..Default::default() }];
+    let request = AlterPartitionReassignmentsRequest { topics, ..Default::default() };
+    Line::to(lab, through).call(version, &request).responses[0].partitions[0].error_code.into()
+}
+
+fn is_moving(lab: &Lab, through: i32) -> bool {
+    !lab.call(through, ListPartitionReassignmentsRequest::default()).topics.is_empty()
+}
+
+#[test]
+fn a_move_to_a_dead_broker_waits_and_can_be_cancelled_at_every_version() {
+    let mut lab = Lab::new();
+    lab.play("create topic orders replicas=1 \n send 5 records to orders \n stop broker 3");
+    for version in AlterPartitionReassignmentsRequest::VERSIONS {
+        assert_eq!(reassign(&lab, 1, version, Some(&[3, 2])), ErrorCode::None);
+        lab.play("wait until isr orders-0 is 1,2 \n expect leader orders-0 is 1");
+        assert!(is_moving(&lab, 1) && lab.values_on(2, "orders-0").len() == 5);
+        assert_eq!(reassign(&lab, 2, version, None), ErrorCode::None);
+        assert!(!is_moving(&lab, 1) && lab.values_on(2, "orders-0").is_empty());
+        assert_eq!(reassign(&lab, 1, version, None), ErrorCode::NoReassignmentInProgress);
+    }
+    assert_eq!(lab.act("send 5 records to orders"), "5 of 5 acknowledged");
+    lab.assert_promises_kept();
+}
+
+#[test]
+fn a_partition_moves_under_load_whichever_node_is_killed_and_when() {
+    let victims = ["broker 1", "broker 2", "broker 3", "broker 4", "broker 5", "active controller"];
+    for (seed, (victim, delay)) in (1..).zip(victims.into_iter().flat_map(|victim| [(victim, 0), (victim, 150)])) {
+        let topology = Topology { brokers: 6, fast_failover: true, ..Topology::default() };
+        let mut lab = Lab::seeded(topology, seed);
+        lab.act("create topic orders replicas=1,2,3 min.insync.replicas=2");
+        lab.add_producer("steady", Some(("orders", 40)), &[]);
+        lab.add_consumer("reader", "orders", &[]);
+        lab.play("wait 1s \n slow broker 5 100ms");
+        assert_eq!(reassign(&lab, 6, 1, Some(&[4, 5, 3])), ErrorCode::None);
+        lab.play(&format!(
+            "wait {delay}ms
+             kill {victim}
+             wait 5s
+             reset
+             wait until isr orders-0 is 3,4,5
+             wait 1s
+             stop producer steady
+             wait until settled
+             wait until consumer reader caught-up
+             expect producer steady failed 0
+             expect lost is 0"
+        ));
+        lab.assert_promises_kept();
+        assert_eq!(lab.partition("orders-0").replicas, [4, 5, 3].map(NodeId));
+        let values = lab.values("orders-0");
+        assert!(values.len() > 200 && !is_moving(&lab, 6));
+        for broker in 1..=5 {
+            let expected = if broker >= 3 { &values[..] } else { &[] };
+            assert_eq!(lab.values_on(broker, "orders-0"), expected, "broker {broker}, after {victim} was killed");
+        }
+    }
+}
