@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_rpc::RpcError;
-use klamm_wire::{ErrorCode, KafkaString, Offset, TopicPartition, error_name};
+use klamm_wire::{KafkaString, Offset, TopicPartition};
+
+use crate::ErrorCode;
 
 /// Why a call failed. Its `Display` names the cause; cloning is cheap.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,8 +18,8 @@ struct Details {
     kind: ErrorKind,
     code: Option<ErrorCode>,
     outcome: Outcome,
-    /// No retry is worth making, whatever the code says.
-    is_final: bool,
+    /// The same request may succeed later, perhaps at another broker.
+    is_retriable: bool,
     message: String,
 }
 
@@ -56,6 +58,13 @@ pub enum ErrorKind {
     Closed,
     /// The consumer is out of its group, or between two assignments, so it cannot commit.
     NotAMember,
+    /// The open transaction cannot commit. Abort it, and the producer can begin another.
+    MustAbort,
+    /// Another producer has taken the `transactional.id`, or the coordinator has ended a transaction that took too
+    /// long. Close this producer.
+    Fenced,
+    /// The coordinator refuses the transactional producer for another reason, for good. Close it.
+    Fatal,
     /// There is no committed offset, and `auto.offset.reset` is `none`.
     #[non_exhaustive]
     NoOffset {
@@ -100,10 +109,10 @@ impl Error {
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Details {
+            is_retriable: kind == ErrorKind::Network,
             kind,
             code: None,
             outcome: Outcome::Refused,
-            is_final: false,
             message: message.into(),
         }))
     }
@@ -132,13 +141,18 @@ impl Error {
                 | ErrorCode::NotCoordinator
                 | ErrorCode::CoordinatorNotAvailable
         );
-        let name = error_name(code);
         let message = match detail.map(KafkaString::as_str).filter(|detail| !detail.is_empty()) {
-            Some(detail) => format!("{name} for {subject}: {detail:?}"),
-            None => format!("{name} for {subject}"),
+            Some(detail) => format!("{code} for {subject}: {detail:?}"),
+            None => format!("{code} for {subject}"),
         };
         let outcome = if may_have_acted { Outcome::Unknown } else { Outcome::Refused };
-        Self(Arc::new(Details { kind: ErrorKind::Broker, code: Some(code), outcome, is_final: false, message }))
+        Self(Arc::new(Details {
+            kind: ErrorKind::Broker,
+            code: Some(code),
+            outcome,
+            is_retriable: passes(code),
+            message,
+        }))
     }
 
     /// Turns a reply's code into a result.
@@ -152,7 +166,7 @@ impl Error {
             kind: ErrorKind::TimedOut,
             code: last.and_then(Self::code),
             outcome: Outcome::Refused,
-            is_final: false,
+            is_retriable: false,
             message: format!("could not {doing} within {setting}={}{cause}", limit.as_millis()),
         }))
     }
@@ -171,19 +185,24 @@ impl Error {
         self
     }
 
+    /// What this failure means for a transaction. The code stays, and the outcome is for the caller to add.
+    pub(crate) fn leading_to(&self, kind: ErrorKind, consequence: &str) -> Self {
+        let message = format!("{consequence}: {self}");
+        Self(Arc::new(Details { kind, code: self.code(), outcome: Outcome::Refused, is_retriable: false, message }))
+    }
+
     pub(crate) fn made_final(mut self) -> Self {
-        Arc::make_mut(&mut self.0).is_final = true;
+        Arc::make_mut(&mut self.0).is_retriable = false;
         self
     }
 
-    /// Whether the same request may succeed later, perhaps at another broker.
+    pub(crate) fn made_retriable(mut self) -> Self {
+        Arc::make_mut(&mut self.0).is_retriable = true;
+        self
+    }
+
     pub(crate) fn is_retriable(&self) -> bool {
-        match self.kind() {
-            _ if self.0.is_final => false,
-            ErrorKind::Network => true,
-            ErrorKind::Broker => self.code().is_some_and(passes),
-            _ => false,
-        }
+        self.0.is_retriable
     }
 }
 
@@ -205,6 +224,7 @@ fn passes(code: ErrorCode) -> bool {
             | ErrorCode::NotEnoughReplicas
             | ErrorCode::NotEnoughReplicasAfterAppend
             | ErrorCode::NotController
+            | ErrorCode::ConcurrentTransactions
             | ErrorCode::KafkaStorageError
             | ErrorCode::FetchSessionIdNotFound
             | ErrorCode::InvalidFetchSessionEpoch

@@ -36,21 +36,27 @@ mod admin;
 mod backoff;
 mod builder;
 mod cluster;
+mod code;
 mod consumer;
 mod error;
 mod position;
 mod producer;
 
 pub use admin::{
-    Admin, BrokerDescription, ClusterDescription, ConfigEntry, ConfigResource, ConfigSource, GroupDescription,
-    GroupListing, MemberDescription, NewTopic, PartitionDescription, TopicDescription,
+    Admin, BrokerDescription, ClusterDescription, ConfigChange, ConfigEntry, ConfigResource, ConfigSource, Election,
+    GroupDescription, GroupListing, MemberDescription, NewTopic, PartitionDescription, Reassignment, TopicDescription,
+    TransactionDescription, TransactionListing,
 };
 pub use builder::Builder;
 pub use bytes::Bytes;
+pub use cluster::GroupMetadata;
+pub use code::ErrorCode;
 pub use consumer::{ConsumedRecord, Consumer, Header, Polled, Rebalance};
 pub use error::{Error, ErrorKind, Outcome};
 pub use klamm_host::{Address, Host};
-pub use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, Timestamp, TopicId, TopicName, TopicPartition};
+pub use klamm_wire::{
+    LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp, TopicId, TopicName, TopicPartition,
+};
 pub use position::{ListedOffset, OffsetSpec, Position};
 pub use producer::{Delivery, Producer, Receipt, Record};
 

@@ -34,6 +34,21 @@ pub enum ClientEvent {
         producer_id: ProducerId,
         epoch: ProducerEpoch,
     },
+    /// The coordinator has decided the transaction. The epoch is the one that it was written under.
+    TransactionEnded {
+        client: String,
+        transactional_id: String,
+        producer_id: ProducerId,
+        epoch: ProducerEpoch,
+        committed: bool,
+    },
+    /// The open transaction can only be aborted or, if `fatal`, the producer can do nothing more.
+    TransactionFailed {
+        client: String,
+        transactional_id: String,
+        fatal: bool,
+        reason: String,
+    },
     PartitionsAssigned {
         client: String,
         group: String,
@@ -87,7 +102,9 @@ pub enum ResetReason {
 impl ClientEvent {
     pub fn severity(&self) -> Severity {
         match self {
-            Self::SendFailed { .. } => Severity::Error,
+            Self::SendFailed { .. } | Self::TransactionFailed { fatal: true, .. } => Severity::Error,
+            Self::TransactionFailed { .. } => Severity::Warning,
+            Self::TransactionEnded { .. } => Severity::Detail,
             Self::OffsetReset { reason: ResetReason::NoCommittedOffset | ResetReason::Sought, .. } => Severity::Detail,
             Self::OffsetReset { .. } | Self::PartitionsLost { .. } | Self::CommitFailed { .. } => Severity::Warning,
             Self::SendRetried { attempt: 2.., .. } => Severity::Detail,
@@ -115,6 +132,16 @@ impl fmt::Display for ClientEvent {
                 "producer {client:?} numbers its records for {partition} from 0 again, \
                  as producer id {producer_id} with epoch {epoch}"
             ),
+            Self::TransactionEnded { client, transactional_id, producer_id, epoch, committed } => write!(
+                f,
+                "producer {client:?} {} a transaction of {transactional_id:?}, \
+                 as producer id {producer_id} with epoch {epoch}",
+                if *committed { "committed" } else { "aborted" }
+            ),
+            Self::TransactionFailed { client, transactional_id, fatal, reason } => {
+                let fate = if *fatal { "can no longer act as" } else { "must abort its transaction of" };
+                write!(f, "producer {client:?} {fate} {transactional_id:?}: {reason}")
+            }
             Self::PartitionsAssigned { client, group, generation, partitions } => write!(
                 f,
                 "consumer {client:?} was assigned {} in generation {generation} of group {group:?}",
@@ -156,6 +183,37 @@ pub struct ProducerView {
     pub buffered_bytes: u64,
     /// The partitions that were ever sent to.
     pub partitions: Vec<ProducerPartitionView>,
+    /// `None` without a `transactional.id`.
+    pub transactions: Option<TransactorView>,
+}
+
+/// A producer's side of its transactions.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TransactorView {
+    pub transactional_id: String,
+    pub phase: TransactorPhase,
+    /// 1 or 2 (KIP-890), once the coordinator has given an epoch.
+    pub version: Option<u8>,
+    pub epoch: Option<ProducerEpoch>,
+    /// What the open transaction writes to.
+    pub partitions: Vec<TopicPartition>,
+    pub committed: u64,
+    pub aborted: u64,
+    /// Why it must abort, or has failed.
+    pub failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TransactorPhase {
+    New,
+    Initializing,
+    Ready,
+    Open,
+    Committing,
+    MustAbort,
+    Aborting,
+    Failed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

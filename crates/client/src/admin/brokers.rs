@@ -1,12 +1,16 @@
 //! The cluster and its brokers.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
 use klamm_host::Address;
-use klamm_wire::NodeId;
 use klamm_wire::messages::DescribeClusterRequest;
+use klamm_wire::{NodeId, Request};
 
 use super::Admin;
 use crate::Error;
-use crate::cluster::address_of;
+use crate::cluster::{Lane, address_of};
 
 /// A cluster as one of its brokers sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +38,22 @@ impl Admin {
     /// The cluster's id and its live brokers.
     pub async fn describe_cluster(&self) -> Result<ClusterDescription, Error> {
         self.cluster.retry(self.limit, "describe the cluster", || self.try_describe_cluster()).await
+    }
+
+    /// One attempt with every live broker.
+    pub(super) async fn ask_all<R: Request>(
+        &self,
+        request: &R,
+        versions: RangeInclusive<i16>,
+    ) -> Result<Vec<(NodeId, R::Response)>, Error> {
+        let ask = |broker: BrokerDescription| {
+            let versions = versions.clone();
+            async move {
+                let reply = self.cluster.call((&broker.address, Lane::Control), request, versions, Duration::ZERO);
+                Ok((broker.id, reply.await?))
+            }
+        };
+        try_join_all(self.try_describe_cluster().await?.brokers.into_iter().map(ask)).await
     }
 
     pub(super) async fn try_describe_cluster(&self) -> Result<ClusterDescription, Error> {

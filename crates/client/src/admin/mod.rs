@@ -2,8 +2,11 @@
 
 mod brokers;
 mod configs;
+mod group_offsets;
 mod groups;
+mod partitions;
 mod topics;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,17 +17,19 @@ use klamm_settings::{AdminSettings, IsolationLevel};
 use klamm_wire::TopicPartition;
 
 pub use brokers::{BrokerDescription, ClusterDescription};
-pub use configs::{ConfigEntry, ConfigResource, ConfigSource};
+pub use configs::{ConfigChange, ConfigEntry, ConfigResource, ConfigSource};
 pub use groups::{GroupDescription, GroupListing, MemberDescription};
+pub use partitions::{Election, Reassignment};
 pub use topics::{NewTopic, PartitionDescription, TopicDescription};
+pub use transactions::{TransactionDescription, TransactionListing};
 
 use crate::cluster::{Cluster, Limit, checked_partitions};
 use crate::{Builder, Error, ListedOffset, OffsetSpec};
 
-/// Creates, deletes and describes things in a cluster.
+/// Creates, changes, deletes and describes things in a cluster.
 ///
 /// Every call retries what may pass, for at most `default.api.timeout.ms`. Clones share one client, and calls may
-/// overlap.
+/// overlap. A change can take a moment to reach the broker that answers the next call.
 #[derive(Clone)]
 pub struct Admin {
     cluster: Arc<Cluster>,

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use klamm_wire::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig};
 use klamm_wire::messages::delete_topics_request::DeleteTopicState;
 use klamm_wire::messages::{CreateTopicsRequest, DeleteTopicsRequest};
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, TopicId, TopicName, text};
+use klamm_wire::{LeaderEpoch, NodeId, TopicId, TopicName, text};
 
 use super::Admin;
-use crate::Error;
 use crate::cluster::{Limit, final_if_absent, millis, topic_name};
+use crate::{Error, ErrorCode};
 
 /// A topic to create. What is left out takes the brokers' defaults.
 #[derive(Clone, Debug)]
@@ -162,7 +162,7 @@ impl Admin {
         self.cluster.retry(self.limit, &doing, attempt).await
     }
 
-    async fn try_describe_topic(&self, name: &TopicName) -> Result<TopicDescription, Error> {
+    pub(super) async fn try_describe_topic(&self, name: &TopicName) -> Result<TopicDescription, Error> {
         let reply = self.cluster.describe(Some(&BTreeSet::from([name.clone()]))).await?;
         let topic = reply.topics.first().ok_or_else(|| Error::unanswered(name))?;
         Error::check(topic.error_code, format_args!("topic {:?}", name.as_str()), None)?;
@@ -185,12 +185,12 @@ impl Admin {
     }
 
     /// How long the controller may take, such that its answer still arrives within `request.timeout.ms`.
-    fn patience(&self) -> i32 {
+    pub(super) fn patience(&self) -> i32 {
         millis(self.cluster.settings.request_timeout / 10 * 9).max(1)
     }
 
     /// What is left of a call's time. Waiting for a change to show is no retry of it.
-    fn rest(&self, since: klamm_host::Instant) -> Limit {
+    pub(super) fn rest(&self, since: klamm_host::Instant) -> Limit {
         Limit::new(self.limit.setting, since + self.limit.time - self.cluster.host.now())
     }
 }

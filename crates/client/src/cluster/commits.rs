@@ -8,7 +8,7 @@ use klamm_wire::messages::offset_fetch_request::{OffsetFetchRequestGroup, Offset
 use klamm_wire::messages::{OffsetCommitRequest, OffsetCommitResponse, OffsetFetchRequest, OffsetFetchResponse};
 use klamm_wire::{LeaderEpoch, Offset, TopicPartition, text};
 
-use super::{Cluster, Coordinator, by_topic};
+use super::{Cluster, Coordinator, by_topic, checked_partitions};
 use crate::{Error, Position};
 
 pub(crate) type Positions = BTreeMap<TopicPartition, Position>;
@@ -23,6 +23,31 @@ pub(crate) struct Claim {
 impl Claim {
     /// A consumer that assigns itself, which may commit only while the group has no members.
     pub const OUTSIDER: Self = Self { member_id: String::new(), generation: -1 };
+}
+
+/// A consumer's group and its standing there, from [`Consumer::group_metadata`](crate::Consumer::group_metadata).
+/// With it, the group refuses offsets that a transaction sends for partitions that the consumer has lost (KIP-447).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupMetadata {
+    pub(crate) group: String,
+    pub(crate) claim: Claim,
+    pub(crate) instance_id: Option<String>,
+}
+
+pub(crate) fn checked_position(position: Position) -> Result<Position, Error> {
+    match position.offset.known() {
+        Some(_) => Ok(position),
+        None => Err(Error::invalid_use(format!("offset {} is negative", position.offset))),
+    }
+}
+
+pub(crate) fn checked_positions(
+    positions: impl IntoIterator<Item = (TopicPartition, impl Into<Position>)>,
+) -> Result<Positions, Error> {
+    let positions = positions.into_iter().map(|(partition, it)| Ok((partition, checked_position(it.into())?)));
+    let positions = positions.collect::<Result<Positions, Error>>()?;
+    checked_partitions(positions.keys().cloned())?;
+    Ok(positions)
 }
 
 impl Coordinator {
@@ -43,7 +68,7 @@ impl Coordinator {
             .map(|(name, partitions)| OffsetCommitRequestTopic { name, partitions, ..Default::default() })
             .collect();
         let request = OffsetCommitRequest {
-            group_id: self.group.clone(),
+            group_id: self.key.clone(),
             generation_id_or_member_epoch: claim.generation,
             member_id: text(&claim.member_id),
             group_instance_id: instance_id.filter(|_| *claim != Claim::OUTSIDER).map(text),
@@ -78,7 +103,7 @@ impl Coordinator {
                 })
                 .collect()
         });
-        let group = OffsetFetchRequestGroup { group_id: self.group.clone(), topics, ..Default::default() };
+        let group = OffsetFetchRequestGroup { group_id: self.key.clone(), topics, ..Default::default() };
         let request = OffsetFetchRequest { groups: vec![group], require_stable, ..Default::default() };
         let read = |reply: OffsetFetchResponse| {
             let group = reply.groups.first().ok_or_else(|| Error::unanswered(self))?;

@@ -1,24 +1,36 @@
-//! Finding a group's coordinator, and finding it again when it moves.
+//! Finding the coordinator of a group or of a transactional id, and finding it again when it moves.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use klamm_host::Address;
 use klamm_wire::messages::FindCoordinatorRequest;
-use klamm_wire::{ErrorCode, KafkaString, NodeId, Request, text};
+use klamm_wire::{KafkaString, NodeId, Request, text};
 use parking_lot::Mutex;
 
 use super::{Cluster, Lane, address_of};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorCode, ErrorKind};
 
 pub(crate) struct Coordinator {
-    pub group: KafkaString,
+    pub key: KafkaString,
+    subject: Subject,
     found: Mutex<Option<(NodeId, Address)>>,
 }
 
+/// Numbered as in a FindCoordinator request.
+#[derive(Clone, Copy)]
+enum Subject {
+    Group = 0,
+    Transactions = 1,
+}
+
 impl Coordinator {
-    pub fn new(group: &str) -> Self {
-        Self { group: text(group), found: Mutex::default() }
+    pub fn of_group(id: &str) -> Self {
+        Self { key: text(id), subject: Subject::Group, found: Mutex::default() }
+    }
+
+    pub fn of_transactions(transactional_id: &str) -> Self {
+        Self { key: text(transactional_id), subject: Subject::Transactions, found: Mutex::default() }
     }
 
     /// One attempt, whose reply `read` turns into a result.
@@ -30,18 +42,42 @@ impl Coordinator {
         read: impl FnOnce(R::Response) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let (_, address) = self.find(cluster).await?;
-        let result = cluster.call((&address, Lane::Group), request, versions, patience).await.and_then(read);
+        let lane = if patience.is_zero() { Lane::Coordinator } else { Lane::Join };
+        let result = cluster.call((&address, lane), request, versions, patience).await.and_then(read);
         if result.as_ref().is_err_and(may_have_moved) {
             self.forget(cluster);
         }
         result
     }
 
+    /// Gives a silent coordinator up after `limit`. For a heartbeat, waiting out `request.timeout.ms` could cost the
+    /// session with its successor.
+    pub async fn ask_within<R: Request, T>(
+        &self,
+        cluster: &Cluster,
+        request: &R,
+        (versions, limit): (RangeInclusive<i16>, Duration),
+        read: impl FnOnce(R::Response) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let asked = self.ask(cluster, request, (versions, Duration::ZERO), read);
+        cluster.host.timeout(limit, asked).await.unwrap_or_else(|_| {
+            if let Some((_, address)) = self.known() {
+                cluster.avoid(&address);
+            }
+            self.forget(cluster);
+            Err(Error::broker(ErrorCode::RequestTimedOut, self, None))
+        })
+    }
+
     pub async fn find(&self, cluster: &Cluster) -> Result<(NodeId, Address), Error> {
         if let Some(found) = self.known() {
             return Ok(found);
         }
-        let request = FindCoordinatorRequest { coordinator_keys: vec![self.group.clone()], ..Default::default() };
+        let request = FindCoordinatorRequest {
+            key_type: self.subject as i8,
+            coordinator_keys: vec![self.key.clone()],
+            ..Default::default()
+        };
         let read = |reply: <FindCoordinatorRequest as Request>::Response| {
             let found = reply.coordinators.first().ok_or_else(|| Error::unanswered(self))?;
             Error::check(found.error_code, self, found.error_message.as_ref())?;
@@ -56,7 +92,7 @@ impl Coordinator {
         }
     }
 
-    pub fn known(&self) -> Option<(NodeId, Address)> {
+    fn known(&self) -> Option<(NodeId, Address)> {
         self.found.lock().clone()
     }
 
@@ -74,6 +110,9 @@ fn may_have_moved(error: &Error) -> bool {
 
 impl std::fmt::Display for Coordinator {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "group {:?}", self.group.as_str())
+        match self.subject {
+            Subject::Group => write!(f, "group {:?}", self.key.as_str()),
+            Subject::Transactions => write!(f, "transactional id {:?}", self.key.as_str()),
+        }
     }
 }

@@ -20,8 +20,10 @@ pub(crate) enum Lane {
     Control,
     /// Produce and Fetch.
     Records,
-    /// Joins, heartbeats and commits.
-    Group,
+    /// Heartbeats, commits and the steps of transactions.
+    Coordinator,
+    /// Joining a classic group, which waits for the other members.
+    Join,
 }
 
 pub(super) struct Links {

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use klamm_host::Address;
 use klamm_wire::messages::MetadataResponse;
 use klamm_wire::messages::metadata_response::MetadataResponseTopic;
-use klamm_wire::{ErrorCode, KafkaString, LeaderEpoch, NodeId, TopicId, TopicName, TopicPartition};
+use klamm_wire::{KafkaString, LeaderEpoch, NodeId, TopicId, TopicName, TopicPartition};
 
-use crate::Error;
+use crate::{Error, ErrorCode};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Metadata {

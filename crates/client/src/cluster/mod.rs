@@ -19,7 +19,8 @@ use klamm_settings::ClientSettings;
 use klamm_wire::{KafkaString, Request, TopicName, TopicPartition, topics};
 use parking_lot::Mutex;
 
-pub(crate) use commits::{Claim, Positions};
+pub use commits::GroupMetadata;
+pub(crate) use commits::{Claim, Positions, checked_position, checked_positions};
 pub(crate) use coordinator::Coordinator;
 pub(crate) use links::Lane;
 use links::Links;

@@ -8,10 +8,10 @@ use klamm_host::Address;
 use klamm_settings::IsolationLevel;
 use klamm_wire::messages::ListOffsetsRequest;
 use klamm_wire::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, Timestamp, TopicPartition};
+use klamm_wire::{LeaderEpoch, NodeId, Offset, Timestamp, TopicPartition};
 
 use super::{Cluster, Lane, Limit, Metadata, by_topic, millis};
-use crate::{Error, ListedOffset, OffsetSpec};
+use crate::{Error, ErrorCode, ListedOffset, OffsetSpec};
 
 type Questions = BTreeMap<TopicPartition, (LeaderEpoch, OffsetSpec)>;
 /// `None` where no record is late enough.

@@ -1,6 +1,6 @@
 //! Keeping metadata fresh. One task asks, when told that it is stale and otherwise every `metadata.max.age.ms`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use klamm_host::Instant;
 use klamm_wire::messages::metadata_request::MetadataRequestTopic;
 use klamm_wire::messages::{MetadataRequest, MetadataResponse};
-use klamm_wire::{TopicName, TopicPartition};
+use klamm_wire::{TopicId, TopicName, TopicPartition};
 
 use super::{Cluster, Lane, Limit, Metadata};
 use crate::Error;
@@ -24,6 +24,8 @@ pub(super) struct Wants {
     /// A topic that was never asked about does not wait for a backoff.
     has_new_topic: bool,
     requests: u64,
+    /// The topics were found by a pattern, so asking about one that was deleted must not bring it back.
+    must_exist: bool,
 }
 
 impl Cluster {
@@ -41,11 +43,11 @@ impl Cluster {
     }
 
     /// From now on, asks only about these.
-    pub fn watch_only(&self, topics: BTreeSet<TopicName>) {
+    pub fn watch_only(&self, topics: BTreeSet<TopicName>, must_exist: bool) {
         self.wants.update(|wants| {
             wants.has_new_topic |= !topics.is_subset(&wants.topics);
             wants.is_stale |= wants.has_new_topic;
-            wants.topics = topics;
+            (wants.topics, wants.must_exist) = (topics, must_exist);
         });
     }
 
@@ -92,6 +94,15 @@ impl Cluster {
     pub async fn describe(&self, topics: Option<&BTreeSet<TopicName>>) -> Result<MetadataResponse, Error> {
         checked(self.ask_any(&request(topics, false), VERSIONS).await?)
     }
+
+    /// One attempt to name topics. Those that the broker has not heard of are left out.
+    pub async fn name_topics(&self, ids: &BTreeSet<TopicId>) -> Result<BTreeMap<TopicName, TopicId>, Error> {
+        let topic = |&id: &TopicId| MetadataRequestTopic::default().with_topic_id(id.into()).with_name(None);
+        let request = MetadataRequest { topics: Some(ids.iter().map(topic).collect()), ..request(None, false) };
+        let reply = checked(self.ask_any(&request, 12..=*VERSIONS.end()).await?)?;
+        let found = reply.topics.iter().filter(|topic| topic.error_code == 0);
+        Ok(found.filter_map(|topic| Some((topic.name.as_ref()?.into(), topic.topic_id.into()))).collect())
+    }
 }
 
 pub(super) async fn run(cluster: Arc<Cluster>, may_create_topics: bool) {
@@ -101,7 +112,7 @@ pub(super) async fn run(cluster: Arc<Cluster>, may_create_topics: bool) {
     loop {
         let (request, number) = wants.update(|wants| {
             (wants.is_stale, wants.has_new_topic, wants.requests) = (false, false, wants.requests + 1);
-            (request(Some(&wants.topics), may_create_topics), wants.requests)
+            (request(Some(&wants.topics), may_create_topics && !wants.must_exist), wants.requests)
         });
         // Always asking one broker would trust it for ever, even if it is cut off from the controller.
         let address = links.lock().pick(host, &known.get());
@@ -132,7 +143,7 @@ fn request(topics: Option<&BTreeSet<TopicName>>, may_create_topics: bool) -> Met
 fn checked(reply: MetadataResponse) -> Result<MetadataResponse, Error> {
     Error::check(reply.error_code, "metadata", None)?;
     if reply.brokers.is_empty() {
-        return Err(Error::broker(klamm_wire::ErrorCode::BrokerNotAvailable, "metadata, which lists no broker", None));
+        return Err(Error::broker(crate::ErrorCode::BrokerNotAvailable, "metadata, which lists no broker", None));
     }
     Ok(reply)
 }

@@ -1,13 +1,25 @@
-//! How a group's leader deals partitions out. Members are taken in the order of their ids.
+//! How a classic group's leader deals partitions out. Members are taken in the order of their ids.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_wire::{TopicName, TopicPartition};
 
-/// Each member's topics, by member id.
-pub(super) type Subscriptions = BTreeMap<String, BTreeSet<TopicName>>;
+use super::sticky;
+
+/// By member id.
+pub(super) type Applicants = BTreeMap<String, Applicant>;
 /// The number of partitions of each topic that exists.
 pub(super) type PartitionCounts = BTreeMap<TopicName, i32>;
+
+/// What a member says when it joins.
+#[derive(Debug, Default)]
+pub(super) struct Applicant {
+    pub topics: BTreeSet<TopicName>,
+    /// What it is still reading.
+    pub owned: BTreeSet<TopicPartition>,
+    /// The last that it was in, or -1.
+    pub generation: i32,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Assignor {
@@ -15,15 +27,16 @@ pub(super) enum Assignor {
     Range,
     /// The partitions of all topics are dealt out in turn.
     RoundRobin,
+    /// Members keep what they have, as far as balance allows.
+    CooperativeSticky,
 }
 
 impl Assignor {
-    /// `None` for a strategy that this client does not offer to its group.
-    pub fn of(setting: klamm_settings::Assignor) -> Option<Self> {
+    pub fn of(setting: klamm_settings::Assignor) -> Self {
         match setting {
-            klamm_settings::Assignor::Range => Some(Self::Range),
-            klamm_settings::Assignor::RoundRobin => Some(Self::RoundRobin),
-            klamm_settings::Assignor::CooperativeSticky => None,
+            klamm_settings::Assignor::Range => Self::Range,
+            klamm_settings::Assignor::RoundRobin => Self::RoundRobin,
+            klamm_settings::Assignor::CooperativeSticky => Self::CooperativeSticky,
         }
     }
 
@@ -32,37 +45,54 @@ impl Assignor {
         match self {
             Self::Range => "range",
             Self::RoundRobin => "roundrobin",
+            Self::CooperativeSticky => "cooperative-sticky",
         }
     }
 
     /// Every member is in the result, even if it gets nothing.
-    pub fn assign(self, members: &Subscriptions, counts: &PartitionCounts) -> BTreeMap<String, Vec<TopicPartition>> {
-        let mut shares = vec![Vec::new(); members.len()];
-        let mut next_in_turn = 0;
-        for (topic, &count) in counts {
-            let readers: Vec<usize> =
-                (0..).zip(members.values()).filter(|(_, topics)| topics.contains(topic)).map(|(at, _)| at).collect();
-            let Some(&first_reader) = readers.first() else { continue };
-            let mut partitions = (0..count).map(|index| TopicPartition::new(topic.clone(), index));
-            match self {
-                Self::Range => {
-                    let (each, left_over) = (partitions.len() / readers.len(), partitions.len() % readers.len());
-                    for (rank, &reader) in readers.iter().enumerate() {
-                        shares[reader].extend(partitions.by_ref().take(each + usize::from(rank < left_over)));
-                    }
-                }
-                Self::RoundRobin => {
-                    for partition in partitions {
-                        let rank = readers.partition_point(|&reader| reader < next_in_turn);
-                        let reader = readers.get(rank).copied().unwrap_or(first_reader);
-                        shares[reader].push(partition);
-                        next_in_turn = reader + 1;
-                    }
-                }
-            }
-        }
+    pub fn assign(self, members: &Applicants, counts: &PartitionCounts) -> BTreeMap<String, Vec<TopicPartition>> {
+        let applicants: Vec<_> = members.values().collect();
+        let shares = match self {
+            Self::Range => in_runs(&applicants, counts),
+            Self::RoundRobin => in_turn(&applicants, counts),
+            Self::CooperativeSticky => sticky::assign(&applicants, counts),
+        };
         members.keys().cloned().zip(shares).collect()
     }
+}
+
+fn in_runs(members: &[&Applicant], counts: &PartitionCounts) -> Vec<Vec<TopicPartition>> {
+    let mut shares = vec![Vec::new(); members.len()];
+    for (readers, mut partitions) in topics(members, counts) {
+        let (each, left_over) = (partitions.len() / readers.len(), partitions.len() % readers.len());
+        for (rank, &reader) in readers.iter().enumerate() {
+            shares[reader].extend(partitions.by_ref().take(each + usize::from(rank < left_over)));
+        }
+    }
+    shares
+}
+
+fn in_turn(members: &[&Applicant], counts: &PartitionCounts) -> Vec<Vec<TopicPartition>> {
+    let (mut shares, mut next_in_turn) = (vec![Vec::new(); members.len()], 0);
+    for (readers, partitions) in topics(members, counts) {
+        for partition in partitions {
+            let reader = readers[readers.partition_point(|&reader| reader < next_in_turn) % readers.len()];
+            shares[reader].push(partition);
+            next_in_turn = reader + 1;
+        }
+    }
+    shares
+}
+
+/// The readers and the partitions of each topic that has a reader.
+fn topics(
+    members: &[&Applicant],
+    counts: &PartitionCounts,
+) -> impl Iterator<Item = (Vec<usize>, impl ExactSizeIterator<Item = TopicPartition>)> {
+    counts.iter().filter_map(|(topic, &count)| {
+        let readers: Vec<_> = (0..members.len()).filter(|&member| members[member].topics.contains(topic)).collect();
+        (!readers.is_empty()).then(|| (readers, (0..count).map(|index| TopicPartition::new(topic.clone(), index))))
+    })
 }
 
 #[cfg(test)]
@@ -71,7 +101,11 @@ mod tests {
 
     fn check(assignor: Assignor, members: &[&[&str]], counts: &[(&str, i32)], expected: &[&str]) {
         let topics = |topics: &[&str]| topics.iter().map(|&topic| topic.into()).collect();
-        let members = members.iter().enumerate().map(|(at, names)| (format!("m{at}"), topics(names))).collect();
+        let members = members
+            .iter()
+            .enumerate()
+            .map(|(at, names)| (format!("m{at}"), Applicant { topics: topics(names), ..Default::default() }))
+            .collect();
         let counts = counts.iter().map(|&(topic, count)| (topic.into(), count)).collect();
         let written = |share: &Vec<TopicPartition>| share.iter().map(|p| p.to_string()).collect::<Vec<_>>().join(" ");
         assert_eq!(assignor.assign(&members, &counts).values().map(written).collect::<Vec<_>>(), expected);

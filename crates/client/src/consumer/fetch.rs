@@ -10,15 +10,15 @@ use klamm_settings::ConsumerSettings;
 use klamm_wire::messages::fetch_request::{FetchPartition, FetchTopic, ForgottenTopic};
 use klamm_wire::messages::fetch_response::PartitionData;
 use klamm_wire::messages::{FetchRequest, FetchResponse};
-use klamm_wire::{ErrorCode, NodeId, Offset, ProducerId, TopicId, TopicPartition};
+use klamm_wire::{NodeId, Offset, ProducerId, TopicId, TopicPartition, text};
 
 use super::Shared;
 use super::fetched::Fetched;
 use super::inbox::{Answers, Job};
 use super::reading::{Answer, Question};
 use super::session::{Changes, Wanted};
-use crate::Error;
 use crate::cluster::{Lane, millis};
+use crate::{Error, ErrorCode};
 
 /// From the first that names topics by id.
 const VERSIONS: RangeInclusive<i16> = 13..=17;
@@ -81,6 +81,7 @@ fn request(settings: &ConsumerSettings, changes: Changes) -> FetchRequest {
         min_bytes: bytes(settings.fetch_min_bytes),
         max_bytes: bytes(settings.fetch_max_bytes),
         isolation_level: settings.isolation_level as i8,
+        rack_id: text(&settings.client_rack),
         session_id: changes.id,
         session_epoch: changes.epoch,
         topics: sent.into_iter().map(topic).collect(),
@@ -114,6 +115,9 @@ fn answer(data: PartitionData, partition: &TopicPartition, settings: &ConsumerSe
     // Damage in the leader's log does not pass, and the application must hear of it.
     let is_damaged = data.error_code == ErrorCode::CorruptMessage.code();
     Error::check(data.error_code, partition, None).map_err(|it| if is_damaged { it.made_final() } else { it })?;
+    if let Some(follower) = NodeId(data.preferred_read_replica).known() {
+        return Ok(Answer::Redirected(follower));
+    }
     let aborted = data.aborted_transactions.iter().flatten();
     let aborted = aborted.map(|it| (Offset(it.first_offset), ProducerId(it.producer_id))).collect();
     let batches = data.records.filter(|batches| !batches.is_empty());

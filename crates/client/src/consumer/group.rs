@@ -1,4 +1,4 @@
-//! The task that keeps a consumer in its group: it joins when a poll says so, sends heartbeats, and leaves when the
+//! The task that keeps a consumer in a classic group: it joins when a poll says so, sends heartbeats, and leaves when the
 //! application stops polling.
 
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::Error;
 use crate::backoff::Backoff;
 use crate::cluster::{Claim, Coordinator, Lane, Metadata};
 
-const POLLED_TOO_SELDOM: &str = "the application did not poll within max.poll.interval.ms";
+pub(super) const POLLED_TOO_SELDOM: &str = "the application did not poll within max.poll.interval.ms";
 
 enum Duty {
     Join,
@@ -93,22 +93,14 @@ fn lacks_a_topic(member: &Member) -> bool {
 async fn heartbeat(shared: &Shared, coordinator: &Coordinator, claim: &Claim) -> Result<(), Error> {
     let Shared { cluster, settings, .. } = shared;
     let request = HeartbeatRequest {
-        group_id: coordinator.group.clone(),
+        group_id: coordinator.key.clone(),
         generation_id: claim.generation,
         member_id: text(&claim.member_id),
         group_instance_id: settings.group_instance_id.as_deref().map(text),
         ..Default::default()
     };
     let read = |reply: HeartbeatResponse| Error::check(reply.error_code, coordinator, None);
-    let asked = coordinator.ask(cluster, &request, (3..=4, Duration::ZERO), read);
-    // Waiting out `request.timeout.ms` on a silent coordinator could cost the session with its successor.
-    cluster.host.timeout(settings.session_timeout / 2, asked).await.unwrap_or_else(|_| {
-        if let Some((_, address)) = coordinator.known() {
-            cluster.avoid(&address);
-        }
-        coordinator.forget(cluster);
-        Err(Error::broker(klamm_wire::ErrorCode::RequestTimedOut, coordinator, None))
-    })
+    coordinator.ask_within(cluster, &request, (3..=4, settings.session_timeout / 2), read).await
 }
 
 /// Tries once: the coordinator drops a silent member anyway. A static member keeps its place for its next process.
@@ -118,8 +110,7 @@ pub(super) async fn leave(shared: &Shared, coordinator: &Coordinator, id: &str, 
     }
     let Ok((_, address)) = coordinator.find(&shared.cluster).await else { return };
     let member = MemberIdentity { member_id: text(id), reason: Some(text(reason)), ..Default::default() };
-    let request =
-        LeaveGroupRequest { group_id: coordinator.group.clone(), members: vec![member], ..Default::default() };
-    // The group's own connection may be held up by a join.
+    let request = LeaveGroupRequest { group_id: coordinator.key.clone(), members: vec![member], ..Default::default() };
+    // The coordinator's own connection may be held up by a commit.
     let _ = shared.cluster.call((&address, Lane::Control), &request, 3..=5, Duration::ZERO).await;
 }

@@ -4,6 +4,7 @@
 //! the last one brought, which bounds the memory and keeps a busy partition from waiting behind an idle one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use klamm_events::{ClientEvent, Reporter};
 use klamm_host::Instant;
@@ -12,9 +13,12 @@ use klamm_wire::{NodeId, TopicPartition};
 
 use super::polled::ConsumedRecord;
 use super::reading::{Answer, Jump, Question, Reading};
-use crate::Error;
 use crate::backoff::Backoff;
 use crate::cluster::{Metadata, Positions, Route};
+use crate::{Error, ErrorCode};
+
+/// A lease that ran out before the first fetch would send the consumer to and fro.
+const SHORTEST_LEASE: Duration = Duration::from_secs(1);
 
 pub(super) struct Inbox {
     pub readings: BTreeMap<TopicPartition, Reading>,
@@ -22,6 +26,8 @@ pub(super) struct Inbox {
     jobs: u64,
     policy: OffsetReset,
     backoff: Backoff,
+    /// How long a follower is read from before the leader is asked again.
+    follower_lease: Duration,
     client: String,
     reporter: Reporter,
 }
@@ -60,6 +66,7 @@ impl Inbox {
             jobs: 0,
             policy: settings.auto_offset_reset,
             backoff: Backoff::of_retries(settings),
+            follower_lease: settings.metadata_max_age.max(SHORTEST_LEASE),
             client: settings.client_id.clone(),
             reporter,
         }
@@ -93,8 +100,13 @@ impl Inbox {
         for (partition, reading) in &mut self.readings {
             let jump = reading.on_route(metadata.route(partition), self.policy);
             report(&self.reporter, &self.client, partition, jump);
+            reading.follower.take_if(|(_, until)| *until <= now);
+            if reading.follower.take_if(|(follower, _)| !metadata.brokers.contains_key(follower)).is_some() {
+                // The leader would name the same unknown broker at once.
+                (reading.not_before, plan.needs_metadata) = (now + self.backoff.after(1, 0), true);
+            }
             if reading.buffer.is_some() && !reading.is_paused {
-                held.extend(reading.route.map(|route| route.leader));
+                held.extend(reading.source());
             }
             let Ok(question) = reading.question() else {
                 plan.needs_metadata = true;
@@ -115,7 +127,7 @@ impl Inbox {
                 Question::Committed => Desk::Committed,
                 Question::Locate(_) => Desk::Locate(leader),
                 Question::Check(_) => Desk::Check(leader),
-                Question::Fetch(_) => Desk::Fetch(leader),
+                Question::Fetch(_) => Desk::Fetch(reading.source().unwrap_or(leader)),
             };
             desks.entry(desk).or_default().insert(partition.clone(), (question, reading.route));
         }
@@ -152,12 +164,22 @@ impl Inbox {
                 (Ok(None), _) => Err(Error::unanswered(partition)),
                 (Err(error), _) => Err(error.clone()),
             };
+            let is_from_leader = reading.route.is_some_and(|route| job.desk == Desk::Fetch(route.leader));
+            let answer = match answer {
+                // A follower may only lag, so it is for the leader to say that a position is wrong.
+                Ok(Answer::OutOfRange) if !is_from_leader => {
+                    Err(Error::broker(ErrorCode::OffsetNotAvailable, partition, None))
+                }
+                answer => answer,
+            };
             match answer {
+                Ok(Answer::Redirected(follower)) => reading.follower = Some((follower, now + self.follower_lease)),
                 Ok(answer) => {
                     let jump = reading.on_answer(job.number, answer, self.policy);
                     report(&self.reporter, &self.client, partition, jump);
                 }
                 Err(error) => {
+                    reading.follower = None;
                     reading.failures = reading.failures.saturating_add(1);
                     reading.not_before = now + self.backoff.after(reading.failures, random);
                     needs_metadata |= error.is_retriable() && job.desk != Desk::Committed;

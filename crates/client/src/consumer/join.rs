@@ -8,68 +8,78 @@ use klamm_wire::messages::join_group_request::JoinGroupRequestProtocol;
 use klamm_wire::messages::sync_group_request::SyncGroupRequestAssignment;
 use klamm_wire::messages::{
     ConsumerProtocolAssignment, ConsumerProtocolSubscription, JoinGroupRequest, JoinGroupResponse, SyncGroupRequest,
-    SyncGroupResponse, consumer_protocol_assignment,
+    SyncGroupResponse, consumer_protocol_assignment, consumer_protocol_subscription,
 };
-use klamm_wire::{ErrorCode, KafkaString, Message, TopicName, TopicPartition, WireError, text, topics};
+use klamm_wire::{KafkaString, Message, TopicName, TopicPartition, WireError, text, topics};
 
 use super::Shared;
-use super::assignor::{PartitionCounts, Subscriptions};
+use super::assignor::{Applicant, Applicants, PartitionCounts};
+use super::member::Subscription;
+use super::share::Partitions;
 use crate::backoff::Backoff;
-use crate::cluster::{Coordinator, Limit, by_topic, millis};
-use crate::{Error, ErrorKind};
+use crate::cluster::{Coordinator, by_topic, millis};
+use crate::{Error, ErrorCode, ErrorKind};
 
-/// Eager assignors need nothing that later versions add.
-const PROTOCOL_VERSION: i16 = 0;
+/// The first with a member's generation and rack.
+const PROTOCOL_VERSION: i16 = 3;
 
-/// Ends with an assignment, or with a failure that trying again will not mend.
+/// Ends with an assignment, with the loss of the member's place, or with a failure that trying again will not mend.
 pub(super) async fn join(shared: &Shared, coordinator: &Coordinator) {
-    let Shared { cluster, settings, state, .. } = shared;
-    let parting = state.lock().parting_commit.clone();
-    if let Some(commit) = parting {
-        // A failure is reported as an event, and costs only a redelivery.
-        let _ = shared.commit(&commit, Limit::new("session.timeout.ms", settings.session_timeout)).await;
-        state.lock().parting_commit = None;
-    }
+    let Shared { cluster, settings, .. } = shared;
     let mut failures = 0u32;
     loop {
-        let topics = shared.member(|member| {
-            (member.generation, member.dealt_from) = (None, None);
-            member.topics.clone()
+        // A failure is reported as an event.
+        let _ = shared.commit_parting(settings.session_timeout).await;
+        let subscription = shared.member(|member| {
+            member.dealt_from = None;
+            member.subscription.clone()
         });
-        let error = match attempt(shared, coordinator, &topics).await {
-            Ok((generation, partitions)) => {
-                return shared.member(|member| member.on_joined(generation, &topics, partitions));
-            }
+        let error = match attempt(shared, coordinator, &subscription).await {
+            Ok(partitions) => return shared.member(|member| member.on_joined(&subscription, partitions)),
             Err(error) => error,
         };
+        let is_out = matches!(error.code(), Some(ErrorCode::UnknownMemberId | ErrorCode::IllegalGeneration));
         match error.code() {
             Some(ErrorCode::MemberIdRequired | ErrorCode::RebalanceInProgress) if failures == 0 => {
                 failures += 1;
                 continue;
             }
-            Some(ErrorCode::MemberIdRequired | ErrorCode::RebalanceInProgress | ErrorCode::IllegalGeneration) => {}
+            Some(ErrorCode::MemberIdRequired | ErrorCode::RebalanceInProgress) => {}
+            // The application has to hear of its loss before the member may be dealt anything new.
+            Some(code) if is_out && shared.member(|member| member.claim().is_ok()) => {
+                return shared.member(|member| member.on_turned_away(code));
+            }
             Some(ErrorCode::UnknownMemberId) => shared.member(|member| member.id.clear()),
-            _ if error.is_retriable() => {}
-            _ => return shared.member(|member| member.on_join_failed(error)),
+            _ if is_out || error.is_retriable() => {}
+            _ => return shared.member(|member| member.on_failed(error)),
         }
         failures = failures.saturating_add(1);
         cluster.host.sleep(Backoff::of_retries(settings).after(failures, cluster.host.random())).await;
     }
 }
 
-async fn attempt(
-    shared: &Shared,
-    coordinator: &Coordinator,
-    topics: &BTreeSet<TopicName>,
-) -> Result<(i32, Vec<TopicPartition>), Error> {
+async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subscription) -> Result<Partitions, Error> {
     let Shared { cluster, settings, .. } = shared;
-    let subscription = topics.iter().map(KafkaString::from).collect();
-    let metadata = encode(&ConsumerProtocolSubscription { topics: subscription, ..Default::default() })?;
+    let (owned, generation) = shared.member(|member| (member.share.owned().clone(), member.generation));
+    let owned_partitions = by_topic(owned.iter().map(|partition| (partition, partition.index)))
+        .map(|(topic, partitions)| consumer_protocol_subscription::TopicPartition {
+            topic,
+            partitions,
+            ..Default::default()
+        })
+        .collect();
+    let metadata = encode(&ConsumerProtocolSubscription {
+        topics: subscription.topics().iter().map(KafkaString::from).collect(),
+        owned_partitions,
+        generation_id: generation.unwrap_or(-1),
+        rack_id: shared.rack(),
+        ..Default::default()
+    })?;
     let protocols = (shared.assignors.iter())
         .map(|it| JoinGroupRequestProtocol { name: text(it.name()), metadata: metadata.clone(), ..Default::default() })
         .collect();
     let request = JoinGroupRequest {
-        group_id: coordinator.group.clone(),
+        group_id: coordinator.key.clone(),
         session_timeout_ms: millis(settings.session_timeout),
         rebalance_timeout_ms: millis(settings.max_poll_interval),
         member_id: shared.member(|member| text(&member.id)),
@@ -85,9 +95,10 @@ async fn attempt(
         Error::check(reply.error_code, coordinator, None).map(|()| reply)
     };
     let joined = coordinator.ask(cluster, &request, (5..=9, settings.max_poll_interval), read).await?;
+    shared.member(|member| member.generation = Some(joined.generation_id));
     let assignments = if joined.leader == joined.member_id { deal(shared, &joined).await? } else { Vec::new() };
     let request = SyncGroupRequest {
-        group_id: coordinator.group.clone(),
+        group_id: coordinator.key.clone(),
         generation_id: joined.generation_id,
         member_id: joined.member_id,
         group_instance_id: request.group_instance_id,
@@ -98,8 +109,7 @@ async fn attempt(
     };
     let read = |reply: SyncGroupResponse| Error::check(reply.error_code, coordinator, None).map(|()| reply.assignment);
     let assignment = coordinator.ask(cluster, &request, (3..=5, settings.session_timeout), read).await?;
-    let partitions = if assignment.is_empty() { Vec::new() } else { assigned_partitions(&decode(assignment)?) };
-    Ok((joined.generation_id, partitions))
+    Ok(if assignment.is_empty() { Partitions::new() } else { assigned_partitions(&decode(assignment)?) })
 }
 
 /// The leader's part: every member's share of the partitions that exist now.
@@ -107,13 +117,17 @@ async fn deal(shared: &Shared, joined: &JoinGroupResponse) -> Result<Vec<SyncGro
     let chosen = joined.protocol_name.as_ref().map(KafkaString::as_str);
     let assignor = shared.assignors.iter().find(|assignor| Some(assignor.name()) == chosen);
     let assignor = assignor.ok_or_else(|| Error::unanswered("an assignor that this consumer offered"))?;
-    let mut members = Subscriptions::new();
+    let mut members = Applicants::new();
     for member in &joined.members {
         let subscription: ConsumerProtocolSubscription = decode(member.metadata.clone())?;
         let names = subscription.topics.iter().filter(|name| topics::validate_name(name.as_str()).is_ok());
-        members.insert(member.member_id.to_string(), names.map(TopicName::from).collect());
+        let owned = (subscription.owned_partitions.iter())
+            .flat_map(|it| it.partitions.iter().map(|&index| TopicPartition::new(&it.topic, index)))
+            .collect();
+        let (topics, generation) = (names.map(TopicName::from).collect(), subscription.generation_id);
+        members.insert(member.member_id.to_string(), Applicant { topics, owned, generation });
     }
-    let topics: BTreeSet<_> = members.values().flatten().cloned().collect();
+    let topics: BTreeSet<_> = members.values().flat_map(|member| member.topics.clone()).collect();
     let metadata = shared.cluster.fresh(&topics).await;
     metadata.failure.clone().map_or(Ok(()), Err)?;
     let mut counts = PartitionCounts::new();
@@ -142,11 +156,9 @@ fn share(member: &str, partitions: &[TopicPartition]) -> Result<SyncGroupRequest
     Ok(SyncGroupRequestAssignment { member_id: text(member), assignment, ..Default::default() })
 }
 
-/// In order, and each once.
-pub(crate) fn assigned_partitions(assignment: &ConsumerProtocolAssignment) -> Vec<TopicPartition> {
+pub(crate) fn assigned_partitions(assignment: &ConsumerProtocolAssignment) -> BTreeSet<TopicPartition> {
     let topics = assignment.assigned_partitions.iter();
-    let partitions = topics.flat_map(|it| it.partitions.iter().map(|&index| TopicPartition::new(&it.topic, index)));
-    partitions.collect::<BTreeSet<_>>().into_iter().collect()
+    topics.flat_map(|it| it.partitions.iter().map(|&index| TopicPartition::new(&it.topic, index))).collect()
 }
 
 fn encode(message: &impl Message) -> Result<Bytes, Error> {

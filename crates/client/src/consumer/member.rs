@@ -1,77 +1,123 @@
-//! A consumer's standing in a classic group, with eager rebalancing.
-//!
-//! Partitions change hands only inside `poll`, and a member rejoins only after the application has been told of the
-//! revocation and has polled again. So what it commits in between is committed before anyone else reads on.
+//! A consumer's standing in its group, under any of the three protocols. It joins only from inside a poll, and only
+//! after the application has been told what it has to give up or has lost.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use klamm_host::Instant;
-use klamm_wire::{ErrorCode, TopicName, TopicPartition};
+use klamm_wire::{TopicName, TopicPartition};
 
 use super::assignor::PartitionCounts;
+use super::share::{Change, Partitions, Share};
 use crate::cluster::Claim;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorCode, ErrorKind};
 
 #[derive(Debug)]
 pub(super) struct Member {
-    pub topics: BTreeSet<TopicName>,
-    /// Empty until the coordinator has given one.
+    pub protocol: Protocol,
+    pub subscription: Subscription,
+    /// In a classic group, empty until the coordinator has given one.
     pub id: String,
+    /// The member epoch, in a consumer group.
     pub generation: Option<i32>,
-    /// For the group's leader: every topic of the group, and the partition counts that it dealt from.
+    /// For a classic group's leader: every topic of the group, and the partition counts that it dealt from.
     pub dealt_from: Option<(BTreeSet<TopicName>, PartitionCounts)>,
+    pub share: Share,
+    /// A consumer group's coordinator should hear from the member without waiting for the next heartbeat.
+    pub has_news: bool,
     phase: Phase,
+    /// The application has been given a share, which may be empty, and has not given it up as a whole.
+    is_assigned: bool,
+    /// Why the share was lost, until a poll has announced that.
+    loss: Option<String>,
     /// `None` during a poll.
     last_poll: Option<Instant>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Protocol {
+    /// Classic: every member gives up everything before it rejoins.
+    Eager,
+    /// Classic: members read on while they rejoin, give up what has to move, and rejoin once more (KIP-429).
+    Cooperative,
+    /// The coordinator deals, and tells each member in the replies to its heartbeats (KIP-848).
+    Consumer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Subscription {
+    Topics(BTreeSet<TopicName>),
+    /// Matched by the coordinator.
+    Pattern(String),
+}
+
 #[derive(Debug, PartialEq)]
 enum Phase {
-    /// Owns nothing, and joins at the next poll.
+    /// Joins at the next poll.
     Outside,
     Joining,
-    /// The group has dealt, and the next poll takes these up.
-    Granted(Vec<TopicPartition>),
-    Stable,
-    /// The next poll announces the revocation.
-    Outdated(String),
-    /// The next poll lets go.
-    Revoking,
-    /// The next poll announces the loss.
-    Expelled(String),
+    Inside,
+    /// Still has its place, and rejoins once its share has settled.
+    Outdated,
     Failed(Error),
 }
 
 /// What a poll has to do about the group.
 #[derive(Debug, PartialEq)]
 pub(super) enum Turn {
-    TakeUp(Vec<TopicPartition>),
-    AnnounceRevocation(String),
-    /// Commit if that is automatic, and drop the partitions.
-    LetGo,
+    Change(Change),
     AnnounceLoss(String),
     Join,
     Fail(Error),
 }
 
+impl Subscription {
+    /// Empty for a pattern.
+    pub fn topics(&self) -> BTreeSet<TopicName> {
+        if let Self::Topics(topics) = self { topics.clone() } else { BTreeSet::new() }
+    }
+
+    fn may_cover(&self, partition: &TopicPartition) -> bool {
+        if let Self::Topics(topics) = self { topics.contains(&partition.topic) } else { true }
+    }
+}
+
 impl Member {
-    pub fn new(topics: BTreeSet<TopicName>) -> Self {
-        Self { topics, id: String::new(), generation: None, dealt_from: None, phase: Phase::Outside, last_poll: None }
+    pub fn new(protocol: Protocol, subscription: Subscription, id: String) -> Self {
+        Self {
+            protocol,
+            subscription,
+            id,
+            generation: None,
+            dealt_from: None,
+            share: Share::default(),
+            has_news: false,
+            phase: Phase::Outside,
+            is_assigned: false,
+            loss: None,
+            last_poll: None,
+        }
     }
 
     /// Takes one step, from inside a poll.
     pub fn turn(&mut self) -> Option<Turn> {
-        let (next, turn) = match &mut self.phase {
-            Phase::Joining | Phase::Stable => return None,
-            Phase::Outside => (Phase::Joining, Turn::Join),
-            Phase::Granted(partitions) => (Phase::Stable, Turn::TakeUp(std::mem::take(partitions))),
-            Phase::Outdated(reason) => (Phase::Revoking, Turn::AnnounceRevocation(std::mem::take(reason))),
-            Phase::Revoking => (Phase::Outside, Turn::LetGo),
-            Phase::Expelled(reason) => (Phase::Outside, Turn::AnnounceLoss(std::mem::take(reason))),
+        if let Some(reason) = self.loss.take() {
+            return Some(Turn::AnnounceLoss(reason));
+        }
+        if let Some(change) = self.share.change() {
+            self.is_assigned |= matches!(change, Change::TakeUp(_));
+            if matches!(change, Change::LetGo(_)) {
+                self.rejoin("it has let partitions go");
+            }
+            return Some(Turn::Change(change));
+        }
+        let (next, turn) = match &self.phase {
+            Phase::Joining | Phase::Inside => return None,
+            Phase::Outside | Phase::Outdated => (Phase::Joining, Turn::Join),
             Phase::Failed(error) => (Phase::Outside, Turn::Fail(error.clone())),
         };
-        self.phase = next;
+        self.is_assigned &= self.protocol != Protocol::Eager;
+        (self.phase, self.has_news) = (next, true);
         Some(turn)
     }
 
@@ -94,7 +140,7 @@ impl Member {
 
     /// Whether the coordinator expects heartbeats.
     pub fn holds_a_place(&self) -> bool {
-        matches!(self.phase, Phase::Granted(_) | Phase::Stable | Phase::Outdated(_) | Phase::Revoking)
+        matches!(self.phase, Phase::Inside | Phase::Outdated)
     }
 
     /// The generation, even after its partitions are let go.
@@ -104,49 +150,84 @@ impl Member {
 
     /// The right to commit, which a member has only while the application owns its partitions.
     pub fn claim(&self) -> Result<Claim, Error> {
-        let reason = match (&self.phase, self.last_claim()) {
-            (Phase::Stable | Phase::Outdated(_) | Phase::Revoking, Some(claim)) => return Ok(claim),
-            (Phase::Expelled(reason), _) => reason,
-            _ => "it is waiting for an assignment",
-        };
-        Err(Error::new(ErrorKind::NotAMember, format!("the consumer owns no partitions, since {reason}")))
+        self.last_claim().filter(|_| self.is_assigned).ok_or_else(|| {
+            let reason = self.loss.as_deref().unwrap_or("it is waiting for an assignment");
+            Error::new(ErrorKind::NotAMember, format!("the consumer owns no partitions, since {reason}"))
+        })
     }
 
-    /// `topics` is what the member subscribed to when it joined.
-    pub fn on_joined(&mut self, generation: i32, topics: &BTreeSet<TopicName>, partitions: Vec<TopicPartition>) {
-        self.generation = Some(generation);
-        let is_wanted = *topics == self.topics && partitions.iter().all(|it| topics.contains(&it.topic));
-        self.phase = if is_wanted { Phase::Granted(partitions) } else { Phase::Outside };
+    pub fn subscribe(&mut self, subscription: Subscription) {
+        if subscription != self.subscription {
+            let reason = "the subscription changed";
+            self.share.keep_only(|partition| subscription.may_cover(partition), reason);
+            self.subscription = subscription;
+            self.rejoin(reason);
+        }
+    }
+
+    /// Ends the joining of a classic group, in which the member asked for `subscription`.
+    pub fn on_joined(&mut self, subscription: &Subscription, mut partitions: Partitions) {
+        if !self.is_joining() {
+            return;
+        }
+        let is_wanted = *subscription == self.subscription && partitions.iter().all(|it| subscription.may_cover(it));
+        partitions.retain(|partition| self.subscription.may_cover(partition));
+        self.phase = Phase::Inside;
+        self.share.grant(partitions);
+        if !is_wanted {
+            self.rejoin("the subscription changed");
+        }
+    }
+
+    /// Takes in a consumer group's answer to a heartbeat that was sent in `sent_epoch`.
+    pub fn on_heartbeat(&mut self, sent_epoch: i32, epoch: i32, assignment: Option<Partitions>) {
+        if self.generation.unwrap_or(0) != sent_epoch || !(self.is_joining() || self.holds_a_place()) {
+            return;
+        }
+        (self.generation, self.phase) = (Some(epoch), Phase::Inside);
+        let Some(mut partitions) = assignment else { return };
+        partitions.retain(|partition| self.subscription.may_cover(partition));
+        if partitions != self.share.expected() || !self.is_assigned {
+            let held = self.share.held();
+            self.share.grant(partitions);
+            self.has_news |= held != self.share.held();
+        }
     }
 
     /// A failure that trying again will not mend.
-    pub fn on_join_failed(&mut self, error: Error) {
+    pub fn on_failed(&mut self, error: Error) {
+        self.expel(&format!("its group refused it with {error}"));
         self.phase = Phase::Failed(error);
     }
 
     pub fn rejoin(&mut self, reason: &str) {
-        match self.phase {
-            Phase::Granted(_) => self.phase = Phase::Outside,
-            Phase::Stable => self.phase = Phase::Outdated(reason.to_owned()),
-            _ => {}
+        if self.protocol == Protocol::Consumer {
+            self.has_news = true;
+        } else if self.phase == Phase::Inside {
+            self.phase = Phase::Outdated;
+            if self.protocol == Protocol::Eager {
+                self.share.give_all_back(reason);
+            }
         }
     }
 
-    /// Takes in the error that a heartbeat or a commit got. One from an earlier generation says nothing of this one.
+    /// Takes in the error that a heartbeat or a commit got. One from an earlier generation says nothing of this one,
+    /// and a member that is joining learns its standing from the join.
     pub fn on_refused(&mut self, claim: &Claim, code: ErrorCode) {
-        if self.last_claim().as_ref() != Some(claim) {
-            return;
+        if self.last_claim().as_ref() == Some(claim) && !self.is_joining() {
+            self.on_turned_away(code);
         }
+    }
+
+    pub fn on_turned_away(&mut self, code: ErrorCode) {
         match code {
             ErrorCode::RebalanceInProgress => self.rejoin("the group is rebalancing"),
             ErrorCode::IllegalGeneration => self.expel("the group moved on to a new generation without it"),
+            ErrorCode::FencedMemberEpoch => self.expel("the coordinator has fenced its epoch"),
             // The id is kept, so that rejoining fails instead of pushing the other consumer out in turn.
             ErrorCode::FencedInstanceId => self.expel("another consumer has taken its group.instance.id"),
             ErrorCode::GroupAuthorizationFailed => self.expel("it may no longer use the group"),
-            ErrorCode::UnknownMemberId => {
-                self.id.clear();
-                self.expel("the coordinator no longer knows it");
-            }
+            ErrorCode::UnknownMemberId => drop(self.leave("the coordinator no longer knows it")),
             _ => {}
         }
     }
@@ -154,80 +235,13 @@ impl Member {
     /// Gives the member's place up, and returns the id to leave with.
     pub fn leave(&mut self, reason: &str) -> String {
         self.expel(reason);
-        std::mem::take(&mut self.id)
+        if self.protocol == Protocol::Consumer { self.id.clone() } else { std::mem::take(&mut self.id) }
     }
 
     fn expel(&mut self, reason: &str) {
-        self.generation = None;
-        match self.phase {
-            Phase::Granted(_) => self.phase = Phase::Outside,
-            Phase::Stable | Phase::Outdated(_) | Phase::Revoking => self.phase = Phase::Expelled(reason.to_owned()),
-            _ => {}
+        if std::mem::take(&mut self.is_assigned) {
+            self.loss = Some(reason.to_owned());
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn granted() -> Member {
-        let mut member = Member::new(["t".into()].into());
-        assert_eq!(member.turn(), Some(Turn::Join));
-        member.id = "m".to_owned();
-        member.on_joined(3, &member.topics.clone(), vec![TopicPartition::new("t", 0)]);
-        member
-    }
-
-    fn stable() -> (Member, Claim) {
-        let mut member = granted();
-        assert_eq!(member.turn(), Some(Turn::TakeUp(vec![TopicPartition::new("t", 0)])));
-        let claim = member.claim().unwrap();
-        (member, claim)
-    }
-
-    #[test]
-    fn the_application_can_commit_between_hearing_of_a_revocation_and_its_next_poll() {
-        let (mut member, claim) = stable();
-        member.on_refused(&claim, ErrorCode::RebalanceInProgress);
-        assert!(matches!(member.turn(), Some(Turn::AnnounceRevocation(_))));
-        assert_eq!((member.claim(), member.is_joining(), member.holds_a_place()), (Ok(claim), false, true));
-        assert_eq!([member.turn(), member.turn(), member.turn()], [Some(Turn::LetGo), Some(Turn::Join), None]);
-        assert!(member.claim().is_err());
-    }
-
-    #[test]
-    fn an_expelled_member_cannot_commit_and_does_not_hand_over() {
-        let (mut member, claim) = stable();
-        member.on_refused(&claim, ErrorCode::UnknownMemberId);
-        assert_eq!(member.claim().unwrap_err().kind(), &ErrorKind::NotAMember);
-        assert!(matches!(member.turn(), Some(Turn::AnnounceLoss(_))));
-        assert_eq!((member.turn(), member.id.as_str()), (Some(Turn::Join), ""));
-    }
-
-    #[test]
-    fn a_refusal_from_an_earlier_generation_is_ignored() {
-        let (mut member, claim) = stable();
-        member.on_refused(&Claim { generation: 2, ..claim }, ErrorCode::IllegalGeneration);
-        assert_eq!(member.turn(), None);
-    }
-
-    #[test]
-    fn an_assignment_that_is_outdated_before_the_next_poll_is_never_taken_up() {
-        let mut member = granted();
-        member.rejoin("the subscription changed");
-        assert_eq!(member.turn(), Some(Turn::Join));
-        member.on_joined(4, &["other".into()].into(), vec![TopicPartition::new("other", 0)]);
-        assert_eq!(member.turn(), Some(Turn::Join));
-    }
-
-    #[test]
-    fn only_time_between_polls_counts_against_the_member() {
-        let (mut member, _) = stable();
-        let limit = Duration::from_secs(5);
-        member.leave_poll(Instant::ORIGIN);
-        assert_eq!(member.poll_deadline(limit), Instant::ORIGIN + limit);
-        member.enter_poll();
-        assert_eq!(member.poll_deadline(limit), Instant::NEVER);
+        (self.generation, self.share, self.phase) = (None, Share::default(), Phase::Outside);
     }
 }

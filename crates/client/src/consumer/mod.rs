@@ -1,4 +1,5 @@
-//! Reading records. The `state` decides; the `fetcher`, `group` and `commit` tasks carry its decisions out.
+//! Reading records. The `state` decides; tasks carry its decisions out: the `fetcher`, `commit`, and
+//! `group` or `heartbeats`.
 
 mod assignor;
 mod commit;
@@ -7,18 +8,22 @@ mod fetch;
 mod fetched;
 mod fetcher;
 mod group;
+mod heartbeats;
 mod inbox;
 mod join;
 mod member;
 mod polled;
 mod reading;
 mod session;
+mod share;
 mod shared;
 mod state;
+mod sticky;
+mod subscribing;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,17 +34,13 @@ use klamm_wire::TopicPartition;
 
 use cursor::Cursor;
 pub(crate) use join::assigned_partitions;
-use member::Member;
 pub use polled::{ConsumedRecord, Header, Polled, Rebalance};
 use reading::{Place, Reading};
 use shared::Shared;
-use state::Commit;
+use subscribing::FAREWELL;
 
-use crate::cluster::{Cluster, Positions, checked_partitions, topic_name};
-use crate::{Builder, Error, ErrorKind, ListedOffset, OffsetSpec, Position};
-
-/// How long closing waits for brokers to take note. They find out by themselves otherwise.
-const FAREWELL: Duration = Duration::from_secs(5);
+use crate::cluster::{Cluster, checked_partitions, checked_position, checked_positions};
+use crate::{Builder, Error, ListedOffset, OffsetSpec, Position};
 
 /// Reads records, as a member of a group ([`subscribe`](Self::subscribe)) or from partitions of the application's
 /// choice ([`assign`](Self::assign)).
@@ -49,6 +50,8 @@ const FAREWELL: Duration = Duration::from_secs(5);
 pub struct Consumer {
     shared: Arc<Shared>,
     tasks: Vec<Task>,
+    /// Runs from the first poll of a subscription to its end.
+    group_task: Option<Task>,
     _refresher: Task,
 }
 
@@ -65,35 +68,7 @@ impl Consumer {
         let shared = Arc::new(Shared::new(cluster, settings, reporter.clone()));
         reporter.register(&shared);
         let tasks = vec![host.spawn(fetcher::run(shared.clone())), host.spawn(commit::run(shared.clone()))];
-        Self { shared, tasks, _refresher }
-    }
-
-    /// Shares these topics with the other members of `group.id`, in place of any earlier ones. The consumer joins at
-    /// its next poll.
-    pub fn subscribe(&mut self, topics: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(), Error> {
-        let topics = topics.into_iter().map(|name| topic_name(name.as_ref())).collect::<Result<BTreeSet<_>, _>>()?;
-        let Shared { cluster, assignors, state, .. } = &*self.shared;
-        self.shared.coordinator()?;
-        if assignors.is_empty() {
-            let message = "partition.assignment.strategy must include range or roundrobin";
-            return Err(Error::new(ErrorKind::InvalidSettings, message));
-        }
-        let state = &mut *state.lock();
-        match &mut state.member {
-            _ if topics.is_empty() => return Err(Error::invalid_use("a subscription needs at least one topic")),
-            Some(member) if member.topics == topics => return Ok(()),
-            Some(member) => {
-                member.topics = topics.clone();
-                member.rejoin("the subscription changed");
-            }
-            None if state.inbox.readings.is_empty() => {
-                state.member = Some(Member::new(topics.clone()));
-                self.tasks.push(cluster.host.spawn(group::run(self.shared.clone())));
-            }
-            None => return Err(Error::invalid_use("a consumer that has assigned itself partitions cannot subscribe")),
-        }
-        cluster.watch_only(topics);
-        Ok(())
+        Self { shared, tasks, group_task: None, _refresher }
     }
 
     /// Reads exactly these partitions, without joining a group. Those that it read before keep their positions.
@@ -104,7 +79,7 @@ impl Consumer {
             return Err(Error::invalid_use("a consumer that has subscribed gets its partitions from its group"));
         }
         state.inbox.assign(&partitions);
-        self.shared.cluster.watch_only(partitions.into_iter().map(|partition| partition.topic).collect());
+        self.shared.cluster.watch_only(partitions.into_iter().map(|partition| partition.topic).collect(), false);
         self.shared.wake.fetcher.notify_one();
         Ok(())
     }
@@ -119,13 +94,18 @@ impl Consumer {
     ///
     /// With `enable.auto.commit`, calling this says that the records of earlier polls are dealt with.
     pub async fn poll(&mut self, timeout: Duration) -> Result<Polled, Error> {
+        self.start_group_task();
         self.shared.poll(self.shared.cluster.host.now() + timeout).await
+    }
+
+    /// Where polls have got to in each assigned partition, as far as that is known.
+    pub fn positions(&self) -> BTreeMap<TopicPartition, Position> {
+        self.shared.state.lock().inbox.positions()
     }
 
     /// Commits the position of every assigned partition, which is just past what polls have returned.
     pub async fn commit(&mut self) -> Result<(), Error> {
-        let positions = self.shared.state.lock().inbox.positions();
-        self.commit_positions(positions).await
+        self.commit_positions(self.positions()).await
     }
 
     /// Commits these positions. See [`ConsumedRecord::next_position`].
@@ -133,11 +113,10 @@ impl Consumer {
         &mut self,
         positions: impl IntoIterator<Item = (TopicPartition, impl Into<Position>)>,
     ) -> Result<(), Error> {
-        let positions = positions.into_iter().map(|(partition, position)| Ok((partition, checked(position.into())?)));
-        let positions = positions.collect::<Result<Positions, Error>>()?;
-        checked_partitions(positions.keys().cloned())?;
-        let claim = self.shared.state.lock().claim()?;
-        self.shared.commit(&Commit { claim, positions }, self.shared.limit()).await
+        let positions = checked_positions(positions)?;
+        self.shared.coordinator()?;
+        self.shared.state.lock().claim()?;
+        self.shared.commit(&positions).await
     }
 
     /// Asks the coordinator what the group has committed. Partitions without a commit are left out.
@@ -174,7 +153,7 @@ impl Consumer {
 
     /// Makes the next poll read an assigned partition from an [`Offset`](crate::Offset) or a [`Position`].
     pub fn seek(&mut self, partition: &TopicPartition, position: impl Into<Position>) -> Result<(), Error> {
-        let Position { offset, leader_epoch, .. } = checked(position.into())?;
+        let Position { offset, leader_epoch, .. } = checked_position(position.into())?;
         self.change(partition, |reading| reading.move_to(Place::At(Cursor::at(offset, leader_epoch))))
     }
 
@@ -184,7 +163,16 @@ impl Consumer {
         self.change(partition, |reading| reading.move_to(Place::Named(spec, ResetReason::Sought)))
     }
 
-    /// Keeps an assigned partition out of polls, until it is resumed or the group rebalances.
+    /// Takes every assigned partition back to the group's commit, as is needed after an aborted transaction. One
+    /// without a commit goes where `auto.offset.reset` says.
+    pub fn seek_to_committed(&mut self) -> Result<(), Error> {
+        self.shared.coordinator()?;
+        self.shared.state.lock().inbox.readings.values_mut().for_each(|reading| reading.move_to(Place::Committed));
+        self.shared.wake.fetcher.notify_one();
+        Ok(())
+    }
+
+    /// Keeps an assigned partition out of polls, until it is resumed or revoked.
     pub fn pause(&mut self, partition: &TopicPartition) -> Result<(), Error> {
         self.change(partition, |reading| reading.is_paused = true)
     }
@@ -207,27 +195,12 @@ impl Consumer {
 
     /// Commits if that is automatic, and leaves the group. An error is the commit's; the consumer is closed either way.
     pub async fn close(mut self) -> Result<(), Error> {
-        for task in self.tasks.drain(..).rev() {
+        let committed = self.depart("the consumer is being closed").await;
+        for task in self.tasks.drain(..) {
             task.stop().await;
         }
         let shared = &*self.shared;
-        let last = {
-            let mut state = shared.state.lock();
-            state.parting_commit.take().or_else(|| state.automatic_commit())
-        };
-        let committed = match last {
-            Some(commit) => shared.commit(&commit, shared.limit()).await,
-            None => Ok(()),
-        };
-        let reason = "the consumer is being closed";
-        let id = shared.state.lock().member.as_mut().map(|member| member.leave(reason));
-        let leave = async {
-            if let (Some(coordinator), Some(id)) = (&shared.coordinator, id) {
-                group::leave(shared, coordinator, &id, reason).await;
-            }
-        };
-        let farewell = async { tokio::join!(leave, fetch::end_sessions(shared)) };
-        let _ = shared.cluster.host.timeout(FAREWELL, farewell).await;
+        let _ = shared.cluster.host.timeout(FAREWELL, fetch::end_sessions(shared)).await;
         shared.cluster.disconnect();
         committed
     }
@@ -236,13 +209,6 @@ impl Consumer {
         change(self.shared.state.lock().inbox.reading(partition)?);
         self.shared.wake.fetcher.notify_one();
         Ok(())
-    }
-}
-
-fn checked(position: Position) -> Result<Position, Error> {
-    match position.offset.known() {
-        Some(_) => Ok(position),
-        None => Err(Error::invalid_use(format!("offset {} is negative", position.offset))),
     }
 }
 

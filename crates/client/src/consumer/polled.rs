@@ -19,7 +19,8 @@ pub struct Polled {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rebalance {
-    /// These are now the consumer's. It may seek before the next poll gives their first records.
+    /// A rebalance is over, and adds these, which may be none. The consumer may seek before the next poll gives their
+    /// first records.
     Assigned(Vec<TopicPartition>),
     /// These are the consumer's until the next poll: finish their records and commit.
     Revoking(Vec<TopicPartition>),

@@ -6,7 +6,7 @@
 use klamm_events::{ConsumerPartitionView, ResetReason};
 use klamm_host::Instant;
 use klamm_settings::OffsetReset;
-use klamm_wire::{LeaderEpoch, Offset, TopicId, TopicPartition};
+use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
 
 use super::cursor::{Comparison, Cursor};
 use super::fetched::Fetched;
@@ -19,6 +19,8 @@ pub(super) struct Reading {
     pub partition: TopicPartition,
     pub place: Place,
     pub route: Option<Route>,
+    /// The follower that the leader has sent the consumer to, and until when that holds (KIP-392).
+    pub follower: Option<(NodeId, Instant)>,
     /// The number of the job whose answer is awaited.
     pub asked: Option<u64>,
     /// With the number of the job that brought it.
@@ -61,7 +63,12 @@ pub(super) enum Answer {
     Committed(Option<Position>),
     Located(Option<Offset>),
     EpochEnd(LeaderEpoch, Offset),
-    Records { fetched: Option<Fetched>, high_watermark: Option<Offset> },
+    Records {
+        fetched: Option<Fetched>,
+        high_watermark: Option<Offset>,
+    },
+    /// The leader has a follower in the consumer's rack.
+    Redirected(NodeId),
     OutOfRange,
 }
 
@@ -74,6 +81,7 @@ impl Reading {
             partition,
             place: Place::Committed,
             route: None,
+            follower: None,
             asked: None,
             buffer: None,
             error: None,
@@ -92,6 +100,11 @@ impl Reading {
         if let Place::At(cursor) = &self.place { Some(cursor) } else { None }
     }
 
+    /// The broker to fetch from.
+    pub fn source(&self) -> Option<NodeId> {
+        self.follower.map(|(follower, _)| follower).or(self.route.map(|route| route.leader))
+    }
+
     pub fn move_to(&mut self, place: Place) {
         (self.place, self.asked, self.buffer, self.error) = (place, None, None, None);
         (self.failures, self.not_before) = (0, Instant::ORIGIN);
@@ -102,7 +115,7 @@ impl Reading {
             return None;
         }
         // The old leader may never answer.
-        (self.asked, self.not_before) = (None, Instant::ORIGIN);
+        (self.asked, self.follower, self.not_before) = (None, None, Instant::ORIGIN);
         let id = route?.topic_id;
         let is_remade = self.topic_id.replace(id).is_some_and(|old| old != id);
         if is_remade { self.diverge(Some(Offset(0)), None, policy) } else { None }

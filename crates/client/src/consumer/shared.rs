@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use klamm_events::{Probe, Reporter, View};
 use klamm_host::Instant;
-use klamm_settings::ConsumerSettings;
-use klamm_wire::NodeId;
+use klamm_settings::{ConsumerSettings, GroupProtocol};
+use klamm_wire::{KafkaString, NodeId, text};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::assignor::Assignor;
-use super::member::Member;
+use super::member::{Member, Protocol};
 use super::polled::Polled;
 use super::session::Session;
 use super::state::{News, State};
@@ -43,8 +43,8 @@ pub(super) struct Wakers {
 impl Shared {
     pub fn new(cluster: Arc<Cluster>, settings: ConsumerSettings, reporter: Reporter) -> Self {
         Self {
-            coordinator: settings.group_id.as_deref().map(Coordinator::new),
-            assignors: settings.partition_assignment_strategy.iter().copied().filter_map(Assignor::of).collect(),
+            coordinator: settings.group_id.as_deref().map(Coordinator::of_group),
+            assignors: settings.partition_assignment_strategy.iter().copied().map(Assignor::of).collect(),
             state: Mutex::new(State::new(&settings, reporter, cluster.host.now())),
             sessions: Mutex::default(),
             committing: tokio::sync::Mutex::default(),
@@ -61,6 +61,19 @@ impl Shared {
     /// For the group's task, which exists only once the consumer has subscribed.
     pub fn member<T>(&self, change: impl FnOnce(&mut Member) -> T) -> T {
         change(self.state.lock().member.as_mut().expect("the consumer has subscribed"))
+    }
+
+    /// A member that offers an eager assignor may find it chosen, and so has to give everything up beforehand.
+    pub fn protocol(&self) -> Protocol {
+        match self.settings.group_protocol {
+            GroupProtocol::Consumer => Protocol::Consumer,
+            _ if self.assignors.iter().all(|it| *it == Assignor::CooperativeSticky) => Protocol::Cooperative,
+            GroupProtocol::Classic => Protocol::Eager,
+        }
+    }
+
+    pub fn rack(&self) -> Option<KafkaString> {
+        Some(&self.settings.client_rack).filter(|rack| !rack.is_empty()).map(|rack| text(rack))
     }
 
     pub fn limit(&self) -> Limit {

@@ -11,6 +11,7 @@ use super::inbox::Inbox;
 use super::member::{Member, Turn};
 use super::polled::{Polled, Rebalance};
 use super::reading::Reading;
+use super::share::Change;
 use crate::Error;
 use crate::cluster::{Claim, Positions};
 
@@ -19,9 +20,9 @@ pub(super) struct State {
     /// `None` unless the consumer has subscribed.
     pub member: Option<Member>,
     /// An automatic commit that is due. It is tried once, since the next is never far off.
-    pub periodic_commit: Option<Commit>,
-    /// The last commit for partitions that were let go, which comes before rejoining.
-    pub parting_commit: Option<Commit>,
+    pub periodic_commit: Positions,
+    /// The last commit for partitions that were let go, which comes before the group hears of that.
+    pub parting_commit: Positions,
     /// `None` unless commits are automatic.
     commit_interval: Option<Duration>,
     next_commit: Instant,
@@ -29,12 +30,6 @@ pub(super) struct State {
     client: String,
     group: Option<String>,
     reporter: Reporter,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Commit {
-    pub claim: Claim,
-    pub positions: Positions,
 }
 
 /// Which tasks have something new to do.
@@ -52,8 +47,8 @@ impl State {
         Self {
             inbox: Inbox::new(settings, reporter.clone()),
             member: None,
-            periodic_commit: None,
-            parting_commit: None,
+            periodic_commit: Positions::new(),
+            parting_commit: Positions::new(),
             commit_interval: settings.enable_auto_commit.then_some(interval),
             next_commit: if settings.enable_auto_commit { now + interval } else { Instant::NEVER },
             max_poll_records: settings.max_poll_records,
@@ -92,32 +87,34 @@ impl State {
 
     fn take_turn(&mut self, turn: Turn) -> Result<Option<Rebalance>, Error> {
         let (client, group) = (self.client.clone(), self.group.clone().unwrap_or_default());
-        let (owned, claim) = (self.inbox.partitions(), self.member.as_ref().and_then(Member::last_claim));
         let (event, rebalance) = match turn {
             Turn::Join => return Ok(None),
             Turn::Fail(error) => return Err(error),
-            Turn::AnnounceRevocation(_) | Turn::AnnounceLoss(_) if owned.is_empty() => return Ok(None),
-            Turn::LetGo => {
-                self.parting_commit = claim.and_then(|claim| self.commit_of(claim));
-                self.drop_partitions();
+            Turn::AnnounceLoss(_) if self.inbox.readings.is_empty() => return Ok(None),
+            Turn::Change(Change::LetGo(partitions)) => {
+                let last = self.automatic_commit().into_iter().filter(|(partition, _)| partitions.contains(partition));
+                self.parting_commit.extend(last);
+                self.periodic_commit.retain(|partition, _| !partitions.contains(partition));
+                self.inbox.readings.retain(|partition, _| !partitions.contains(partition));
                 return Ok(None);
             }
-            Turn::TakeUp(partitions) => {
-                self.inbox.assign(&partitions.iter().cloned().collect());
-                let generation = claim.map_or(-1, |claim| claim.generation);
+            Turn::Change(Change::TakeUp(added)) => {
+                self.inbox.assign(&self.inbox.readings.keys().chain(&added).cloned().collect());
+                let generation = self.member.as_ref().and_then(|member| member.generation).unwrap_or(-1);
+                let partitions = Vec::from_iter(added);
                 let rebalance = Rebalance::Assigned(partitions.clone());
                 (ClientEvent::PartitionsAssigned { client, group, generation, partitions }, rebalance)
             }
-            Turn::AnnounceRevocation(reason) => {
-                let event = ClientEvent::PartitionsRevoked { client, group, partitions: owned.clone(), reason };
-                (event, Rebalance::Revoking(owned))
+            Turn::Change(Change::AnnounceRevocation(partitions, reason)) => {
+                let partitions = Vec::from_iter(partitions);
+                let rebalance = Rebalance::Revoking(partitions.clone());
+                (ClientEvent::PartitionsRevoked { client, group, partitions, reason }, rebalance)
             }
             Turn::AnnounceLoss(reason) => {
+                let partitions = self.inbox.partitions();
                 self.drop_partitions();
-                (
-                    ClientEvent::PartitionsLost { client, group, partitions: owned.clone(), reason },
-                    Rebalance::Lost(owned),
-                )
+                let rebalance = Rebalance::Lost(partitions.clone());
+                (ClientEvent::PartitionsLost { client, group, partitions, reason }, rebalance)
             }
         };
         self.reporter.report(event);
@@ -126,7 +123,14 @@ impl State {
 
     fn drop_partitions(&mut self) {
         self.inbox.assign(&BTreeSet::new());
-        self.periodic_commit = None;
+        self.periodic_commit.clear();
+        self.parting_commit.clear();
+    }
+
+    /// Leaves the consumer with nothing to read, and returns the member that it was.
+    pub fn clear(&mut self) -> Option<Member> {
+        self.drop_partitions();
+        self.member.take()
     }
 
     pub fn claim(&self) -> Result<Claim, Error> {
@@ -134,27 +138,19 @@ impl State {
     }
 
     /// The present positions, if commits are automatic and the consumer may make one.
-    pub fn automatic_commit(&self) -> Option<Commit> {
-        self.commit_of(self.claim().ok()?)
+    pub fn automatic_commit(&self) -> Positions {
+        if self.commit_interval.is_some() && self.claim().is_ok() { self.inbox.positions() } else { Positions::new() }
     }
 
-    fn commit_of(&self, claim: Claim) -> Option<Commit> {
-        let positions = self.commit_interval.map(|_| self.inbox.positions()).filter(|it| !it.is_empty())?;
-        Some(Commit { claim, positions })
-    }
-
-    pub fn on_commit(&mut self, commit: &Commit, result: &Result<(), Error>) {
+    pub fn on_commit(&mut self, positions: &Positions, result: &Result<(), Error>) {
         let Err(error) = result else {
-            for (partition, position) in &commit.positions {
+            for (partition, position) in positions {
                 if let Some(reading) = self.inbox.readings.get_mut(partition) {
                     reading.committed = Some(position.offset);
                 }
             }
             return;
         };
-        if let (Some(member), Some(code)) = (&mut self.member, error.code()) {
-            member.on_refused(&commit.claim, code);
-        }
         let (client, group) = (self.client.clone(), self.group.clone().unwrap_or_default());
         self.reporter.report(ClientEvent::CommitFailed { client, group, reason: error.to_string() });
     }

@@ -106,12 +106,12 @@ impl Batch {
 
 impl Body {
     /// The bytes to send. Compression happens here, once, and away from the producer's lock.
-    pub fn seal(self, stamp: Option<Stamp>) -> Bytes {
+    pub fn seal(self, stamp: Option<Stamp>, transactional: bool) -> Bytes {
         let producer = stamp.map_or(batch::Producer::NONE, |stamp| batch::Producer {
             id: stamp.identity.id,
             epoch: stamp.identity.epoch,
             base_sequence: stamp.base_sequence,
-            transactional: false,
+            transactional,
         });
         match self {
             Self::Open(builder) => builder.finish(producer).freeze(),

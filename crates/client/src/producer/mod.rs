@@ -11,6 +11,7 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod transactions;
 
 use std::sync::Arc;
 
@@ -32,6 +33,8 @@ use crate::{Builder, Error, ErrorKind};
 /// Writes records in batches. By default it is idempotent: each acknowledged record is in its partition once, and in
 /// the order of sending, whatever had to be retried.
 ///
+/// With a `transactional.id` it writes only inside transactions: see [`init_transactions`](Self::init_transactions).
+///
 /// Clones share one producer. Dropping the last one abandons what is unsent, so [`close`](Self::close) it first.
 #[derive(Clone)]
 pub struct Producer {
@@ -48,6 +51,9 @@ struct Shared {
     /// Sends that wait for memory queue here, and the first of them waits on `memory_freed`.
     turn: tokio::sync::Mutex<()>,
     memory_freed: Notify,
+    /// Calls that wait for a transaction queue here, and the first of them waits on `transaction_moved`.
+    transaction_turn: tokio::sync::Mutex<()>,
+    transaction_moved: Notify,
 }
 
 impl Producer {
@@ -67,6 +73,8 @@ impl Producer {
             news: Notify::new(),
             turn: tokio::sync::Mutex::default(),
             memory_freed: Notify::new(),
+            transaction_turn: tokio::sync::Mutex::default(),
+            transaction_moved: Notify::new(),
         });
         reporter.register(&shared);
         let sender = host.spawn(sender::run(shared.clone(), settings));
@@ -98,12 +106,17 @@ impl Producer {
     }
 
     /// Refuses further records, flushes and disconnects. It takes at most `delivery.timeout.ms`.
+    ///
+    /// A transaction that is still open is aborted, if that can be done within `request.timeout.ms`.
     pub async fn close(&self) {
         self.shared.outbox.lock().is_closed = true;
         self.shared.memory_freed.notify_waiters();
+        let cluster = &self.shared.cluster;
+        // Without a transaction to abort this fails at once, and the coordinator ends one that is left over.
+        let _ = cluster.host.timeout(cluster.settings.request_timeout, self.abort_transaction()).await;
         self.flush().await;
         self.tasks.lock().clear();
-        self.shared.cluster.disconnect();
+        cluster.disconnect();
     }
 
     /// How many partitions the producer knows `topic` to have. It waits like [`send`](Self::send) for an unknown one.

@@ -14,6 +14,7 @@ use super::delivery::{Delivery, Ticket, Written};
 use super::queue::{Attempt, Queue};
 use super::sequence::Identity;
 use super::topic::Topic;
+use super::transactions::{Step, Transactor};
 use crate::backoff::Backoff;
 use crate::cluster::Metadata;
 use crate::{Error, ErrorKind};
@@ -34,6 +35,8 @@ pub(super) struct Common {
     pub codec: Codec,
     /// What the next sequence starts under.
     pub identity: Option<Identity>,
+    /// `None` without a `transactional.id`.
+    pub transactor: Option<Transactor>,
     pub used_memory: usize,
     /// Memory was given back since the last plan.
     pub has_freed_memory: bool,
@@ -55,6 +58,8 @@ pub(super) struct Plan {
     /// When time alone changes something.
     pub wake_at: Instant,
     pub needs_identity: bool,
+    /// What to ask a coordinator for the sake of a transaction.
+    pub step: Option<Step>,
     pub needs_metadata: bool,
     pub has_freed_memory: bool,
 }
@@ -75,6 +80,7 @@ impl Outbox {
             Compression::Zstd => Codec::Zstd,
         };
         let common = Common {
+            transactor: Transactor::new(&settings, &reporter),
             settings,
             reporter,
             codec,
@@ -108,7 +114,8 @@ impl Outbox {
         if self.is_closed {
             return Err(Obstacle::Refused(Error::new(ErrorKind::Closed, "the producer is closed")));
         }
-        let Common { settings, codec, used_memory, next_batch, .. } = &mut self.common;
+        let Common { settings, codec, used_memory, next_batch, transactor, .. } = &mut self.common;
+        transactor.as_ref().map_or(Ok(()), Transactor::require_open).map_err(Obstacle::Refused)?;
         let exists = |topic: &&mut Topic| (partition.unwrap_or(0) as usize) < topic.partitions;
         let topic = self.topics.get_mut(topic).filter(exists).ok_or(Obstacle::UnknownPartition)?;
         let batch_size = settings.batch_size.min(settings.buffer_memory).min(settings.max_request_size);
@@ -133,6 +140,9 @@ impl Outbox {
                 let mut batch = Batch::new(*next_batch, builder, reserved, world.now());
                 batch.is_due = size >= batch_size;
                 queue.batches.push_back(batch);
+                if let Some(transactor) = transactor {
+                    transactor.on_batch(&queue.partition);
+                }
                 (*used_memory, *next_batch, is_news) = (*used_memory + reserved, *next_batch + 1, true);
                 size
             }
@@ -168,11 +178,22 @@ impl Outbox {
                 let doing = format!("deliver to {}", queue.partition);
                 queue.fail(common, 0, Error::timed_out(doing, "delivery.timeout.ms", limit, cause));
             }
+        }
+        if let Some(error) = common.transactor.as_ref().and_then(Transactor::why_nothing_is_sent) {
+            queues(&mut self.topics).for_each(|queue| queue.abandon(common, &error));
+        }
+        if let Some(transactor) = &mut common.transactor {
+            let is_drained = queues(&mut self.topics).all(|queue| queue.batches.is_empty());
+            plan.step = transactor.next_step(is_drained, now, &mut plan.wake_at);
+            common.identity = transactor.identity();
+        }
+        let asks_any_broker = common.settings.enable_idempotence && common.transactor.is_none();
+        for queue in queues(&mut self.topics) {
             let Some(oldest) = queue.batches.front() else { continue };
             plan.wake_at = plan.wake_at.min(oldest.created + limit);
             plan.needs_metadata |= queue.route.is_none();
             queue.renew_sequence(common);
-            plan.needs_identity |= common.settings.enable_idempotence && common.identity.is_none();
+            plan.needs_identity |= asks_any_broker && common.identity.is_none();
             let (Some(at), Some(route)) = (queue.next(common), queue.route) else { continue };
             let batch = &queue.batches[at];
             let lingers = !batch.is_due && self.waiting_sends == 0;
@@ -200,7 +221,7 @@ impl Outbox {
             if size > self.common.settings.max_request_size && !taken.is_empty() {
                 break;
             }
-            taken.push(queue.take(at));
+            taken.push(queue.take(&self.common, at));
         }
         taken
     }
@@ -237,6 +258,7 @@ impl Outbox {
             producer_id: self.common.identity.map(|identity| identity.id),
             buffered_bytes: self.common.used_memory as u64,
             partitions: self.topics.values().flat_map(|topic| &topic.queues).filter_map(Queue::view).collect(),
+            transactions: self.common.transactor.as_ref().map(Transactor::view),
         }
     }
 }

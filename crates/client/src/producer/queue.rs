@@ -4,19 +4,21 @@
 //! - A batch keeps its numbers until the leader has shown that it is not in the log: it was refused as out of order
 //!   although nothing before it was unanswered. Only then are the rest numbered afresh, under a new epoch.
 //! - Retries go one at a time, and new batches follow others only to the same leader.
+//! - In a transaction nothing is numbered afresh, since only the coordinator gives epochs. The batch fails instead.
 
 use std::collections::VecDeque;
 
 use klamm_events::{ClientEvent, ProducerPartitionView};
 use klamm_host::Instant;
-use klamm_wire::{ErrorCode, NodeId, TopicPartition};
+use klamm_wire::{NodeId, TopicPartition};
 
 use super::batch::{Batch, Body};
 use super::delivery::{Verdict, Written};
 use super::outbox::Common;
 use super::sequence::{Identity, Sequence, Stamp};
+use super::transactions::{Transactor, Version};
 use crate::cluster::Route;
-use crate::{Error, Outcome};
+use crate::{Error, ErrorCode, ErrorKind, Outcome};
 
 pub(super) struct Queue {
     pub partition: TopicPartition,
@@ -33,6 +35,7 @@ pub(super) struct Queue {
 pub(super) struct Attempt {
     pub partition: TopicPartition,
     pub stamp: Option<Stamp>,
+    pub transactions: Option<Version>,
     batch: u64,
     /// Everything before it had its verdict when it left.
     was_first: bool,
@@ -55,6 +58,14 @@ impl Queue {
     /// Starts a sequence, if there is none or the present one can be taken no further.
     pub fn renew_sequence(&mut self, common: &mut Common) {
         let Some(oldest) = self.batches.front().filter(|_| self.in_flight == 0) else { return };
+        if common.transactor.is_some() {
+            if let Some(identity) = common.identity
+                && self.sequence.as_ref().is_none_or(|sequence| sequence.identity != identity)
+            {
+                self.sequence = Some(Sequence::new(identity));
+            }
+            return;
+        }
         let is_spent = |sequence: &mut Sequence| sequence.is_void || sequence.gap.is_some() && oldest.stamp.is_none();
         let spent = self.sequence.take_if(is_spent);
         if let Some(spent) = &spent {
@@ -79,10 +90,16 @@ impl Queue {
         if self.in_flight > 0 && common.settings.max_in_flight_requests_per_connection == 1 {
             return None;
         }
+        if common.transactor.as_ref().is_some_and(|transactor| !transactor.may_send(&self.partition)) {
+            return None;
+        }
         if !common.settings.enable_idempotence {
             return Some(at);
         }
         let sequence = self.sequence.as_ref().filter(|sequence| !sequence.is_void)?;
+        if common.transactor.is_some() && Some(sequence.identity) != common.identity {
+            return None;
+        }
         let may_go = match (at, self.batches[at].stamp) {
             _ if self.in_flight > 0 && self.sent_to != Some(leader) => false,
             (0, Some(_)) => true,
@@ -94,7 +111,7 @@ impl Queue {
     }
 
     /// Hands over the batch that [`Self::next`] named.
-    pub fn take(&mut self, at: usize) -> (Attempt, Body) {
+    pub fn take(&mut self, common: &Common, at: usize) -> (Attempt, Body) {
         let route = self.route.expect("a batch leaves only for a known leader");
         let batch = &mut self.batches[at];
         if let Some(sequence) = &mut self.sequence {
@@ -105,7 +122,8 @@ impl Queue {
         self.in_flight += 1;
         self.sent_to = Some(route.leader);
         let partition = self.partition.clone();
-        let attempt = Attempt { partition, stamp: batch.stamp, batch: batch.id, was_first: at == 0 };
+        let transactions = common.transactor.as_ref().and_then(Transactor::version);
+        let attempt = Attempt { partition, stamp: batch.stamp, transactions, batch: batch.id, was_first: at == 0 };
         (attempt, batch.body.take().expect("a batch is in one request at a time"))
     }
 
@@ -129,6 +147,11 @@ impl Queue {
         batch.may_be_written |= error.outcome() == Outcome::Unknown;
         let may_retry = match (error.code(), &mut self.sequence) {
             (Some(ErrorCode::DuplicateSequenceNumber), _) => return self.acknowledge(common, at, Written::default()),
+            (Some(ErrorCode::OutOfOrderSequenceNumber | ErrorCode::UnknownProducerId), _)
+                if common.transactor.is_some() =>
+            {
+                !attempt.was_first
+            }
             (Some(ErrorCode::OutOfOrderSequenceNumber | ErrorCode::UnknownProducerId), Some(sequence)) => {
                 // If the batch in the gap may still arrive, so may an earlier copy of this one behind it.
                 let may_yet_arrive =
@@ -168,14 +191,27 @@ impl Queue {
         if let (Some(sequence), Some(_)) = (&mut self.sequence, batch.stamp) {
             sequence.leave_gap(error.outcome());
         }
-        common.reporter.report(ClientEvent::SendFailed {
-            client: common.settings.client_id.clone(),
-            partition: self.partition.clone(),
-            records: batch.records,
-            outcome_unknown: error.outcome() == Outcome::Unknown,
-            reason: error.to_string(),
-        });
+        if let Some(transactor) = &mut common.transactor {
+            transactor.on_send_failed(&error, batch.stamp.is_some());
+        }
+        // A batch that only shares the fate of its transaction is no news.
+        if *error.kind() != ErrorKind::MustAbort {
+            common.reporter.report(ClientEvent::SendFailed {
+                client: common.settings.client_id.clone(),
+                partition: self.partition.clone(),
+                records: batch.records,
+                outcome_unknown: error.outcome() == Outcome::Unknown,
+                reason: error.to_string(),
+            });
+        }
         batch.settle(Verdict::Failed(error));
+    }
+
+    /// Gives up every batch that no request has.
+    pub fn abandon(&mut self, common: &mut Common, error: &Error) {
+        while let Some(at) = self.batches.iter().rposition(|batch| batch.body.is_some()) {
+            self.fail(common, at, error.clone());
+        }
     }
 
     fn acknowledge(&mut self, common: &mut Common, at: usize, written: Written) {
@@ -192,13 +228,17 @@ impl Queue {
         let Some(halves) = self.batches[at].halves(common.next_batch, common.codec) else { return false };
         common.next_batch += 2;
         let tickets = Box::new(halves.each_ref().map(|half| half.ticket.clone()));
-        let [first, second] = halves;
+        let [mut first, mut second] = halves;
+        if common.transactor.is_some() {
+            // Numbers belong to records, so the halves can take those of the whole.
+            first.stamp = self.batches[at].stamp;
+            second.stamp = first.stamp.map(|stamp| stamp.after(first.records));
+        } else if let Some(sequence) = &mut self.sequence {
+            sequence.is_void = true;
+        }
         let verdict = Verdict::Split { at: first.records, halves: tickets };
         std::mem::replace(&mut self.batches[at], second).settle(verdict);
         self.batches.insert(at, first);
-        if let Some(sequence) = &mut self.sequence {
-            sequence.is_void = true;
-        }
         true
     }
 

@@ -1,4 +1,4 @@
-//! The producer's two requests: Produce and InitProducerId.
+//! The requests of every producer: Produce and InitProducerId.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,13 @@ use klamm_settings::{Acks, ProducerSettings};
 use klamm_wire::messages::produce_request::{PartitionProduceData, TopicProduceData};
 use klamm_wire::messages::produce_response::PartitionProduceResponse;
 use klamm_wire::messages::{InitProducerIdRequest, ProduceRequest, ProduceResponse};
-use klamm_wire::{Offset, ProducerEpoch, ProducerId, Timestamp, TopicPartition};
+use klamm_wire::{Offset, ProducerEpoch, ProducerId, Timestamp, TopicPartition, text};
 
 use super::batch::Body;
 use super::delivery::Written;
 use super::queue::Attempt;
 use super::sequence::Identity;
+use super::transactions::Version;
 use crate::Error;
 use crate::cluster::{Cluster, by_topic, millis};
 
@@ -25,7 +26,7 @@ pub(super) fn produce(
     batches: Vec<(Attempt, Body)>,
 ) -> impl Future<Output = Results> + Send + use<> {
     let seal = |(attempt, body): (Attempt, Body)| {
-        let bytes = body.seal(attempt.stamp);
+        let bytes = body.seal(attempt.stamp, attempt.transactions.is_some());
         (attempt, bytes)
     };
     let batches: Vec<_> = batches.into_iter().map(seal).collect();
@@ -36,10 +37,20 @@ pub(super) fn produce(
         .map(|(name, partition_data)| TopicProduceData { name, partition_data, ..Default::default() })
         .collect();
     let timeout = settings.request_timeout;
-    let request =
-        ProduceRequest { acks: settings.acks as i16, timeout_ms: millis(timeout), topic_data, ..Default::default() };
-    // From the first version with zstd to the last that names topics.
-    let sent = connection.version_in::<ProduceRequest>(7..=12).map(|version| match settings.acks {
+    let request = ProduceRequest {
+        transactional_id: settings.transactional_id.as_deref().map(text),
+        acks: settings.acks as i16,
+        timeout_ms: millis(timeout),
+        topic_data,
+        ..Default::default()
+    };
+    // From the first version with zstd to the last that names topics. At 12 a leader adds itself to the transaction.
+    let versions = match batches.first().and_then(|(attempt, _)| attempt.transactions) {
+        None => 7..=12,
+        Some(Version::One) => 7..=11,
+        Some(Version::Two) => 12..=12,
+    };
+    let sent = connection.version_in::<ProduceRequest>(versions).map(|version| match settings.acks {
         Acks::None => Sent::Unanswered(connection.send_unanswered(&request, version, timeout)),
         Acks::Leader | Acks::All => Sent::Answered(connection.call_at(&request, version, timeout)),
     });

@@ -15,6 +15,7 @@ use klamm_wire::NodeId;
 use super::Shared;
 use super::request::{self, Results};
 use super::sequence::Identity;
+use super::transactions::{Coordinators, Grant, Step};
 use crate::backoff::Backoff;
 use crate::cluster::Lane;
 use crate::{Error, ErrorKind};
@@ -27,12 +28,14 @@ struct Sender {
     work: FuturesUnordered<BoxFuture<'static, Done>>,
     is_identifying: bool,
     identity_failures: u32,
+    coordinators: Coordinators,
 }
 
 enum Done {
     Connected(NodeId, Result<Connection, Error>),
     Identified(Result<Identity, Error>),
     Produced(Address, Results),
+    Stepped(Step, Result<Grant, Error>),
 }
 
 pub(super) async fn run(shared: Arc<Shared>, settings: ProducerSettings) {
@@ -43,11 +46,13 @@ pub(super) async fn run(shared: Arc<Shared>, settings: ProducerSettings) {
         work: FuturesUnordered::new(),
         is_identifying: false,
         identity_failures: 0,
+        coordinators: Coordinators::default(),
     };
-    let Shared { cluster, outbox, news, memory_freed, .. } = &*shared;
+    let Shared { cluster, outbox, news, memory_freed, transaction_moved, .. } = &*shared;
     // Set for no later than the next deadline, and set anew only when that comes closer.
     let (mut alarm_at, mut alarm) = (Instant::NEVER, std::future::pending().boxed());
-    if sender.settings.enable_idempotence {
+    let is_transactional = sender.settings.transactional_id.is_some();
+    if sender.settings.enable_idempotence && !is_transactional {
         sender.identify();
     }
     loop {
@@ -65,6 +70,13 @@ pub(super) async fn run(shared: Arc<Shared>, settings: ProducerSettings) {
         }
         if plan.needs_identity {
             sender.identify();
+        }
+        if let Some(step) = plan.step {
+            let taken = sender.coordinators.take(cluster.clone(), &sender.settings, step);
+            sender.work.push(taken.map(|(step, result)| Done::Stepped(step, result)).boxed());
+        }
+        if is_transactional {
+            transaction_moved.notify_waiters();
         }
         let mut has_sent = false;
         for broker in plan.ready {
@@ -149,6 +161,11 @@ impl Sender {
             Done::Identified(Err(error)) => {
                 (self.is_identifying, self.identity_failures) = (false, self.identity_failures.saturating_add(1));
                 outbox.lock().on_hindrance(None, &error);
+            }
+            Done::Stepped(step, result) => {
+                if let Some(transactor) = &mut outbox.lock().common.transactor {
+                    transactor.on_step(&step, result, &cluster.host);
+                }
             }
             Done::Produced(address, results) => {
                 let errors = || results.iter().filter_map(|(_, _, result)| result.as_ref().err());

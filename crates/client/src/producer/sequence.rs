@@ -29,6 +29,13 @@ pub(super) struct Stamp {
     ordinal: u64,
 }
 
+impl Stamp {
+    /// For the rest of a batch that is split after so many records.
+    pub fn after(self, records: u32) -> Self {
+        Self { base_sequence: sequence_after(self.base_sequence, records.cast_signed()), ..self }
+    }
+}
+
 /// One partition's numbering under one identity.
 #[derive(Debug)]
 pub(super) struct Sequence {

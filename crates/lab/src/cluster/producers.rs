@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use klamm_client::{Error, Producer, Record};
 use klamm_host::{Host, Latest, Task};
-use klamm_wire::{TopicName, TopicPartition, error_name};
+use klamm_wire::{TopicName, TopicPartition};
 
 use super::perform::Awaited;
 use super::{Cluster, DEFAULT_PRODUCER};
@@ -123,7 +123,7 @@ impl Sender {
 impl Tally {
     fn fail(&mut self, error: &Error) {
         self.failed += 1;
-        self.latest_error = Some(error.code().map_or_else(|| error.to_string(), error_name));
+        self.latest_error = Some(error.code().map_or_else(|| error.to_string(), |code| code.to_string()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The consumer's core, driven by hand.
 
 mod batches;
+mod members;
 
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use klamm_events::Reporter;
 use klamm_host::Instant;
 use klamm_settings::{ConsumerSettings, Properties};
 use klamm_wire::batch::{self, BatchBuilder, Codec, NewRecord};
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicPartition};
+use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicPartition};
 
 use super::cursor::Cursor;
 use super::fetched::Fetched;
@@ -18,7 +19,7 @@ use super::reading::{Answer, Place, Question};
 use super::state::{News, State};
 use crate::cluster::Metadata;
 use crate::cluster::metadata::tests::led_by;
-use crate::{Error, ErrorKind, OffsetSpec, Position};
+use crate::{Error, ErrorCode, ErrorKind, OffsetSpec, Position};
 
 /// A consumer that has assigned itself `t-0`, which broker 1 leads in epoch 3, and has polled once.
 struct Rig {
@@ -174,12 +175,28 @@ fn a_failure_that_passes_is_retried_in_silence_and_another_is_returned() {
 }
 
 #[test]
+fn a_follower_is_read_from_until_it_fails_lags_or_its_lease_ends() {
+    let failure = || Err(Error::broker(ErrorCode::NotLeaderOrFollower, "t-0", None));
+    for (answer, wait) in [(failure(), 1), (Ok(Answer::OutOfRange), 1), (records(Bytes::new()), 300)] {
+        let mut rig = Rig::new(&[]);
+        rig.seek(4);
+        rig.exchange(Question::Fetch(Offset(4)), Ok(Answer::Redirected(NodeId(3))));
+        let job = rig.ask(Question::Fetch(Offset(4)));
+        assert_eq!(job.desk, Desk::Fetch(NodeId(3)));
+        rig.answer(&job, answer);
+        rig.now += Duration::from_secs(wait);
+        assert_eq!(rig.poll(), Ok(vec![]));
+        assert_eq!(rig.ask(Question::Fetch(Offset(4))).desk, Desk::Fetch(NodeId(1)));
+    }
+}
+
+#[test]
 fn an_automatic_commit_never_covers_the_records_of_its_own_poll() {
     let mut rig = Rig::with_records(&[("max.poll.records", "3")]);
     rig.poll().unwrap();
     rig.now += Duration::from_secs(5);
     assert_eq!(rig.poll(), Ok(vec![3, 4]));
-    let position = &rig.state.periodic_commit.unwrap().positions[&partition()];
+    let position = &rig.state.periodic_commit[&partition()];
     assert_eq!((position.offset, position.leader_epoch), (Offset(3), Some(LeaderEpoch(3))));
 }
 

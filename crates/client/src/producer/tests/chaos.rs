@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use klamm_wire::ErrorCode;
-
 use super::*;
 
 /// A partition's memory of one producer, as Kafka keeps it.

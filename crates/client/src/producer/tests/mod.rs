@@ -1,6 +1,7 @@
 //! The producer's core, driven by hand.
 
 mod chaos;
+mod transactions;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use klamm_events::Reporter;
 use klamm_host::Instant;
 use klamm_settings::{ProducerSettings, Properties};
 use klamm_wire::batch::{self, NewRecord};
-use klamm_wire::{ErrorCode, Offset, ProducerEpoch, ProducerId};
+use klamm_wire::{Offset, ProducerEpoch, ProducerId};
 
 use super::Delivery;
 use super::batch::Body;
@@ -21,7 +22,7 @@ use super::outbox::{Circumstances, Obstacle, Outbox};
 use super::queue::Attempt;
 use super::sequence::Identity;
 use crate::cluster::metadata::tests::led_by;
-use crate::{Error, ErrorKind, Outcome};
+use crate::{Error, ErrorCode, ErrorKind, Outcome};
 
 /// An outbox for topic `t`, whose one partition broker 1 leads.
 struct Rig {
@@ -87,7 +88,10 @@ impl Rig {
         let mut sent = Vec::new();
         while let Some(broker) = self.outbox.plan(self.world.now).ready.pop_first() {
             let batches = self.outbox.drain(broker, self.world.now).into_iter();
-            sent.extend(batches.map(|(attempt, body)| Sent { bytes: body.seal(attempt.stamp), attempt }));
+            sent.extend(batches.map(|(attempt, body)| Sent {
+                bytes: body.seal(attempt.stamp, attempt.transactions.is_some()),
+                attempt,
+            }));
         }
         sent
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use klamm_client::ErrorCode;
 use klamm_client::{Admin, NewTopic};
-use klamm_wire::ErrorCode;
 use parking_lot::Mutex;
 use xtask::cluster::{Controllers, FIRST_CONTROLLER};
 
