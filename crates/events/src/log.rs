@@ -23,6 +23,15 @@ pub enum LogEvent {
         segments: u64,
         reason: DeletionReason,
     },
+    /// Below `up_to`, the log now holds only the last value of each key, and nothing that was aborted.
+    Compacted {
+        partition: TopicPartition,
+        up_to: Offset,
+        records_removed: u64,
+        /// More than one if the keys did not fit into memory at once.
+        passes: u32,
+        reason: CompactionReason,
+    },
     /// Recovery dropped what a crash had left incomplete after the last synced offset.
     TornTailCut {
         partition: TopicPartition,
@@ -61,6 +70,16 @@ pub enum RollReason {
     Size,
     Age,
     Retention,
+    Compaction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CompactionReason {
+    DirtyRatio,
+    MaxLag,
+    /// Another replica has compacted further, and keeps its tombstones until this one has too.
+    CatchingUp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -77,7 +96,7 @@ pub enum DeletionReason {
 impl LogEvent {
     pub fn severity(&self) -> Severity {
         match self {
-            Self::SegmentRolled { .. } => Severity::Detail,
+            Self::SegmentRolled { .. } | Self::Compacted { .. } => Severity::Detail,
             Self::RecordsDeleted { reason: DeletionReason::FilesMissing, .. } => Severity::Warning,
             Self::RecordsDeleted { .. } => Severity::Notice,
             Self::TornTailCut { .. } | Self::FileIgnored { .. } | Self::UpkeepFailed { .. } => Severity::Warning,
@@ -94,6 +113,7 @@ impl fmt::Display for LogEvent {
                     RollReason::Size => "reached segment.bytes",
                     RollReason::Age => "reached segment.ms",
                     RollReason::Retention => "is due for deletion",
+                    RollReason::Compaction => "is due for compaction",
                 };
                 write!(f, "{partition} began a segment at offset {base}, because the last one {why}")
             }
@@ -105,6 +125,14 @@ impl fmt::Display for LogEvent {
                     DeletionReason::FilesMissing => "its oldest segment files are missing",
                 };
                 write!(f, "{partition} moved its start from offset {from} to {to}, because {why}")
+            }
+            Self::Compacted { partition, up_to, records_removed, reason, .. } => {
+                let why = match reason {
+                    CompactionReason::DirtyRatio => "the log had passed min.cleanable.dirty.ratio",
+                    CompactionReason::MaxLag => "a record had waited for max.compaction.lag.ms",
+                    CompactionReason::CatchingUp => "another replica had done so",
+                };
+                write!(f, "{partition} compacted away {records_removed} records below offset {up_to}, because {why}")
             }
             Self::TornTailCut { partition, end, synced, bytes } => write!(
                 f,

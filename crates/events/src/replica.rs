@@ -60,6 +60,12 @@ pub enum ReplicaEvent {
         at: Offset,
         old_end: Offset,
     },
+    /// The other replicas compacted past the end of this one, which is about to be emptied.
+    LeftBehind {
+        partition: TopicPartition,
+        end: Offset,
+        compacted: Offset,
+    },
     ReplicationFailed {
         partition: TopicPartition,
         leader: NodeId,
@@ -77,6 +83,7 @@ impl ReplicaEvent {
             Self::Truncated { from, high_watermark, .. } if from < high_watermark => Severity::Warning,
             Self::BackAtMinIsr { .. } | Self::Truncated { .. } | Self::Restarted { .. } => Severity::Notice,
             Self::IsrShrinkProposed { .. } | Self::UnderMinIsr { .. } => Severity::Warning,
+            Self::LeftBehind { .. } => Severity::Notice,
             Self::ReplicationFailed { .. } => Severity::Error,
         }
     }
@@ -123,6 +130,10 @@ impl fmt::Display for ReplicaEvent {
             Self::Restarted { partition, leader, at, old_end } => {
                 write!(f, "emptied {partition}, which ended at {old_end}, to copy broker {leader}'s log from {at}")
             }
+            Self::LeftBehind { partition, end, compacted } => write!(
+                f,
+                "copies {partition} anew: it ends at offset {end}, and tombstones below {compacted} may be gone"
+            ),
             Self::ReplicationFailed { partition, leader, cause } => {
                 write!(f, "cannot copy {partition} from broker {leader}: {cause}")
             }
@@ -141,6 +152,8 @@ pub struct ReplicaView {
     pub isr: Vec<NodeId>,
     pub min_isr: usize,
     pub high_watermark: Offset,
+    /// Where `read_committed` readers stop.
+    pub last_stable: Offset,
     /// Empty unless this replica leads.
     pub followers: Vec<FollowerView>,
     pub log: LogView,

@@ -91,6 +91,7 @@ impl Log {
     }
 
     fn settle(&mut self, durable: &mut Durable) -> Result<()> {
+        self.adopt_compaction();
         self.clear_debris()?;
         if self.start > durable.start || !self.folder.retired.lock().is_empty() {
             durable.record_start(&self.folder, self.start)?;
@@ -127,7 +128,7 @@ impl Flush {
         Flushed { era: self.era, end, snapshot: self.snapshot, began: self.began, outcome }
     }
 
-    fn sync(&self, durable: &mut Durable, insist: bool) -> Result<()> {
+    pub(crate) fn sync(&self, durable: &mut Durable, insist: bool) -> Result<()> {
         let folder = &*self.folder;
         let (active, finished) = self.segments.split_last().expect("a flush has the active segment");
         durable.sync_segments(folder, &self.segments, active.end())?;

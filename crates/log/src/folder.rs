@@ -1,7 +1,7 @@
 //! One partition's folder: the part of a log that it shares with its jobs.
 //!
-//! Whoever changes what is durable holds [`Folder::durable`], so flushes, cleanups and truncations never interleave.
-//! Appends and reads of the tail never take that lock.
+//! Whoever changes what is durable holds [`Folder::durable`], so flushes, cleanups, truncations and the swaps of
+//! compaction never interleave. Appends and reads of the tail never take that lock.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
@@ -42,6 +42,8 @@ pub(crate) struct Durable {
     pub start: Offset,
     /// The offset of the newest snapshot.
     pub snapshot: Offset,
+    /// How many segments compaction has rewritten since the log was opened.
+    pub swaps: u64,
 }
 
 /// A stretch of a log's life in which its offsets and file names keep their meaning.
@@ -152,6 +154,11 @@ impl Folder {
     pub fn remove(&self, name: Name) -> Result<()> {
         let path = self.path_of(name);
         if_present(self.disk().remove_file(&path).during("remove", &path)).map(drop)
+    }
+
+    pub fn rename(&self, from: Name, to: Name) -> Result<()> {
+        let path = self.path_of(from);
+        self.disk().rename(&path, &self.path_of(to)).during("rename", &path)
     }
 
     pub fn remove_where(&self, is_unwanted: impl Fn(Name) -> bool) -> Result<()> {

@@ -1,11 +1,12 @@
-//! One partition on disk: segments in Kafka's batch format, their indexes, recovery and retention.
+//! One partition on disk: segments in Kafka's batch format, their indexes, recovery, retention and compaction.
 //! This crate is internal to Klamm, and knows nothing of the network.
 //!
 //! The caller keeps each [`Log`] under a short lock. Appends and reads of the tail only touch the page cache.
-//! Everything slower is handed out as a job ([`ColdRead`], [`Search`], [`Flush`], [`Cleanup`]) to be run in
-//! [`Host::blocking`](klamm_host::Host::blocking) without that lock. `docs/storage.md` describes the files.
+//! Everything slower is handed out as a job ([`ColdRead`], [`Search`], [`Flush`], [`Cleanup`], [`Compaction`]) to be
+//! run in [`Host::blocking`](klamm_host::Host::blocking) without that lock. `docs/storage.md` describes the files.
 
 mod cache;
+mod compaction;
 mod error;
 mod flush;
 mod folder;
@@ -28,6 +29,7 @@ mod tail;
 mod truncate;
 mod walk;
 
+pub use compaction::Compaction;
 pub use error::LogError;
 pub use flush::{Flush, Flushed};
 pub use log::Log;

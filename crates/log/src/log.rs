@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use klamm_events::{LogEvent, LogView, RollReason, SegmentView};
 use klamm_host::Instant;
-use klamm_replica::{EpochHistory, Producers};
+use klamm_replica::{Aborted, EpochHistory, Producers};
 use klamm_settings::TopicSettings;
 use klamm_wire::batch::Header;
 use klamm_wire::{LeaderEpoch, Offset, Timestamp, TopicId};
 
+use crate::compaction::Cleanliness;
 use crate::error::{Context, LogError, Result};
 use crate::folder::Folder;
 use crate::scan::follows;
 use crate::segment::Segment;
-use crate::snapshot::{Derived, Snapshot};
+use crate::snapshot::{Derived, Snapshot, marker_in};
 use crate::tail::Tail;
 
 /// One partition on disk. Methods touch at most the page cache, unless they say that they are slow.
@@ -28,6 +29,7 @@ pub struct Log {
     pub(crate) segments: Vec<Segment>,
     pub(crate) tail: Tail,
     pub(crate) derived: Derived,
+    pub(crate) cleanliness: Cleanliness,
     pub(crate) start: Offset,
     pub(crate) flushed: Offset,
     /// When the oldest record that is not flushed was appended, or earlier.
@@ -78,6 +80,21 @@ impl Log {
         &self.derived.producers
     }
 
+    /// Where `read_committed` readers stop.
+    pub fn last_stable(&self, high_watermark: Offset) -> Offset {
+        self.derived.producers.last_stable(high_watermark).max(self.start)
+    }
+
+    /// See [`Producers::settle`].
+    pub fn settle_transactions(&mut self, high_watermark: Offset) {
+        self.derived.producers.settle(high_watermark);
+    }
+
+    /// The aborted transactions that overlap `from..to`.
+    pub fn aborted_between(&self, from: Offset, to: Offset) -> impl Iterator<Item = &Aborted> {
+        self.derived.aborted.between(from, to)
+    }
+
     /// See [`Producers::expire`].
     pub fn expire_producers(&mut self, now: Timestamp, after: Duration) {
         self.derived.producers.expire(now, after);
@@ -118,11 +135,14 @@ impl Log {
             return Err(error).during("append to", &path);
         }
         let active = self.segments.last_mut().expect("a log has an active segment");
+        let mut position = 0;
         for batch in headers(batches).flatten() {
+            let marker = if batch.is_control() { marker_in(&batches[position..]) } else { None };
+            position += batch.size();
             active.summary.add(&batch, now);
             active.index_end();
             self.tail.push(active.summary.end);
-            self.derived.apply(&batch, now);
+            self.derived.apply(&batch, marker, now);
         }
         self.unflushed_since.get_or_insert_with(|| self.folder.store.host().now());
         Ok(())
@@ -194,7 +214,7 @@ impl Log {
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
         let segments = self.segments.iter().map(|segment| segment.summary).collect();
-        Arc::new(Snapshot { start: self.start, segments, derived: self.derived.clone() })
+        Arc::new(Snapshot { start: self.start, segments, derived: self.derived.clone(), swaps: self.cleanliness.swaps })
     }
 
     pub(crate) fn segment_bytes(&self) -> u64 {

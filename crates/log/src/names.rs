@@ -4,7 +4,7 @@ use std::fmt;
 
 use klamm_wire::{Offset, TopicId};
 
-/// `Start`, `Cut` and `Restart` are empty files. A name cannot be torn, and needs no room on a full disk.
+/// Those from `Start` on are empty files. A name cannot be torn, and needs no room on a full disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Name {
     /// Says whose folder this is.
@@ -17,12 +17,20 @@ pub(crate) enum Name {
     Snapshot(Offset),
     /// How far the log is synced.
     Synced,
+    /// What compaction writes to replace the segments from this base on.
+    Draft(Offset),
+    /// The draft with this base is taking their place. It holds a snapshot.
+    Swap(Offset),
     /// The log starts here, or later.
     Start(Offset),
     /// The log is being truncated to this offset.
     Cut(Offset),
     /// The log is being emptied, to go on at this offset.
     Restart(Offset),
+    /// The log is compacted up to here.
+    Clean(Offset),
+    /// So are all other replicas.
+    CleanEverywhere(Offset),
 }
 
 impl Name {
@@ -38,6 +46,10 @@ impl Name {
             "start" => Self::Start(offset()?),
             "cut" => Self::Cut(offset()?),
             "restart" => Self::Restart(offset()?),
+            "draft" => Self::Draft(offset()?),
+            "switch" => Self::Swap(offset()?),
+            "clean" => Self::Clean(offset()?),
+            "all-clean" => Self::CleanEverywhere(offset()?),
             _ => return None,
         };
         (name.to_string() == text).then_some(name)
@@ -55,6 +67,10 @@ impl fmt::Display for Name {
             Self::Start(offset) => (offset, "start"),
             Self::Cut(offset) => (offset, "cut"),
             Self::Restart(offset) => (offset, "restart"),
+            Self::Draft(offset) => (offset, "draft"),
+            Self::Swap(offset) => (offset, "switch"),
+            Self::Clean(offset) => (offset, "clean"),
+            Self::CleanEverywhere(offset) => (offset, "all-clean"),
         };
         write!(f, "{:020}.{extension}", offset.0)
     }

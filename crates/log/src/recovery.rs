@@ -14,14 +14,15 @@ use klamm_settings::TopicSettings;
 use klamm_wire::batch::Header;
 use klamm_wire::{Offset, Timestamp, TopicId, TopicPartition};
 
+use crate::compaction::{Cleanliness, Points};
 use crate::error::{Context, Result};
 use crate::folder::{Durable, Folder};
 use crate::index::Border;
 use crate::mark::Mark;
 use crate::names::Name;
-use crate::scan::{Expected, OFFSET_LIMIT, Step, WIDE_WINDOW};
+use crate::scan::{Expected, OFFSET_LIMIT, Scanner, Step, WIDE_WINDOW};
 use crate::segment::Segment;
-use crate::snapshot::{Derived, Snapshot};
+use crate::snapshot::{Derived, Snapshot, marker_in};
 use crate::summary::Summary;
 use crate::tail::Tail;
 use crate::{Log, LogStore};
@@ -44,6 +45,7 @@ impl Log {
             segments: Vec::new(),
             tail: Tail::at(Summary::empty(Offset(0)).end),
             derived: Derived::starting_at(Offset(0)),
+            cleanliness: Cleanliness::default(),
             start: Offset(0),
             flushed: Offset(0),
             unflushed_since: None,
@@ -64,6 +66,9 @@ impl Log {
     fn recover(&mut self) -> Result<()> {
         let folder = self.folder.clone();
         let mut found = Inventory::take(&folder)?;
+        if folder.recover_compaction(&found.names)? {
+            found = Inventory::take(&folder)?;
+        }
         while let Some(&intent) = found.names.iter().find(|name| matches!(name, Name::Cut(_) | Name::Restart(_))) {
             folder.carry_out(intent)?;
             found = Inventory::take(&folder)?;
@@ -93,7 +98,9 @@ impl Log {
             // The records before the start were never synced, and a power loss took some.
             return self.restart_at(self.start);
         }
-        self.derived.epochs.truncate_start(self.start);
+        self.derived.truncate_start(self.start);
+        self.cleanliness.points = Points::recorded_in(&found.names);
+        self.cleanliness.truncate_end(self.end_offset());
         self.tail = Tail::at(self.active().summary.end);
         self.flushed = mark.offset.clamp(bases[0], self.end_offset());
         self.unflushed_since = (self.flushed < self.end_offset()).then(|| folder.store.host().now());
@@ -146,7 +153,7 @@ impl Log {
         };
         while segment.end() < synced.end.offset {
             match scanner.step(segment.summary.end, synced)? {
-                Step::Batch(batch) => self.take_in(segment, &batch, now),
+                Step::Batch(batch) => self.take_in(segment, &mut scanner, &batch, now)?,
                 Step::Damage(damage) => segment.add_damage(&self.folder, damage),
             }
         }
@@ -162,15 +169,18 @@ impl Log {
             if !is_vouched_for || previous > Some(batch.leader_epoch()) {
                 break;
             }
-            self.take_in(segment, &batch, now);
+            self.take_in(segment, &mut scanner, &batch, now)?;
         }
         Ok(scanner.size().saturating_sub(segment.summary.size()))
     }
 
-    fn take_in(&mut self, segment: &mut Segment, batch: &Header, now: Timestamp) {
+    fn take_in(&mut self, segment: &mut Segment, scanner: &mut Scanner, batch: &Header, now: Timestamp) -> Result<()> {
+        let bytes = if batch.is_control() { scanner.bytes(segment.summary.size(), batch.size())? } else { None };
+        let marker = bytes.and_then(marker_in);
         segment.summary.add(batch, now);
         segment.index_end();
-        self.derived.apply(batch, now);
+        self.derived.apply(batch, marker, now);
+        Ok(())
     }
 
     /// Ends the log with `last`, and drops its `extra_bytes` and the `later` segments.

@@ -37,6 +37,7 @@ impl Log {
         if !self.is_in_service() {
             return None;
         }
+        self.adopt_compaction();
         if self.settings.cleanup_policy.delete {
             if let Some(limit) = self.settings.retention_bytes {
                 let mut left = self.size();
@@ -87,12 +88,20 @@ impl Log {
             self.folder.tolerate(rolled);
         }
         let from = std::mem::replace(&mut self.start, start);
-        let going = self.place_of(start);
-        self.folder.retired.lock().extend(self.segments.drain(..going));
-        self.folder.keep_from(self.segments[0].base());
-        self.derived.epochs.truncate_start(start);
+        let going = self.place_of(start) - self.place_of(from);
+        self.retire_segments();
+        self.derived.truncate_start(start);
         let (partition, segments) = (self.folder.partition.clone(), going as u64);
         self.folder.reporter.report(LogEvent::RecordsDeleted { partition, from, to: start, segments, reason });
+    }
+
+    /// Lets go of the segments before the start, unless compaction may be merging one of them with a later one.
+    pub(crate) fn retire_segments(&mut self) {
+        if !self.is_being_compacted() {
+            let going = self.place_of(self.start);
+            self.folder.retired.lock().extend(self.segments.drain(..going));
+            self.folder.keep_from(self.segments[0].base());
+        }
     }
 
     pub(crate) fn take_dead_tails(&mut self) -> Vec<Segment> {

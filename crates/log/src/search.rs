@@ -6,6 +6,7 @@ use klamm_wire::{LeaderEpoch, Offset, Timestamp};
 use crate::Log;
 use crate::error::Result;
 use crate::read::Source;
+use crate::summary::latest_time;
 use crate::walk::Walk;
 
 /// A job that looks through the log as it was when [`Log::search`] was called.
@@ -90,7 +91,7 @@ impl Bounds {
         }
         while let Some(batch) = walk.next_batch(self.below)? {
             largest = if batch.base_offset() >= self.start {
-                largest.max(batch.max_timestamp())
+                largest.max(latest_time(&batch))
             } else {
                 self.times_in(source, walk, &batch)?.iter().map(|&(_, time)| time).fold(largest, Timestamp::max)
             };

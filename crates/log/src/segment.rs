@@ -5,7 +5,7 @@
 //! index, so an index file is only ever trusted by the process that wrote or compared it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use klamm_events::LogEvent;
 use klamm_host::{File, FileRange, Generation, Open};
@@ -29,6 +29,8 @@ pub(crate) struct Segment {
 
 struct Shared {
     file: Arc<Slot<File>>,
+    /// Set before compaction gives the segment's names to other files.
+    nameless: OnceLock<File>,
     generation: Generation,
     index_interval: u64,
     /// Held only for moments, since appends take it.
@@ -55,10 +57,21 @@ impl Segment {
     }
 
     fn with(summary: Summary, contents: Contents, index_interval: u64) -> Self {
-        let (file, generation) = (Slot::empty(), Generation::default());
-        let shared =
-            Shared { file, generation, index_interval, contents: Mutex::new(contents), loading: Mutex::new(()) };
+        let (file, nameless, generation) = (Slot::empty(), OnceLock::new(), Generation::default());
+        let shared = Shared {
+            file,
+            nameless,
+            generation,
+            index_interval,
+            contents: Mutex::new(contents),
+            loading: Mutex::new(()),
+        };
         Self { summary, shared: Arc::new(shared) }
+    }
+
+    /// A segment that compaction has just written.
+    pub fn rewritten(summary: Summary, index: Index, index_interval: u64) -> Self {
+        Self::with(summary, Contents { index, ..Contents::default() }, index_interval)
     }
 
     pub fn create(folder: &Folder, base: Offset, segment_bytes: u64) -> Result<Self> {
@@ -84,9 +97,25 @@ impl Segment {
         if let Some(file) = self.shared.file.get() {
             return Ok(file);
         }
-        let file = folder.open(Name::Segment(self.base()), Open::Existing)?;
+        let opened = folder.open(Name::Segment(self.base()), Open::Existing);
+        // Asked only now, since the name may have changed hands while it was being opened.
+        if let Some(file) = self.shared.nameless.get() {
+            return Ok(file.clone());
+        }
+        let file = opened?;
         folder.store.files().keep(&self.shared.file, file.clone());
         Ok(file)
+    }
+
+    /// Keeps the file open for as long as anyone has this segment, which from now on leaves its names alone.
+    /// The caller holds [`Folder::durable`].
+    pub fn outlive_name(&self, folder: &Folder) -> Result<()> {
+        let _ = self.shared.nameless.set(self.file(folder)?);
+        Ok(())
+    }
+
+    fn has_names(&self) -> bool {
+        self.shared.nameless.get().is_none()
     }
 
     /// `None` if there is nothing between the borders.
@@ -183,7 +212,7 @@ impl Segment {
         let path = folder.path_of(Name::Index(self.base()));
         let index = match formats::load::<(Border, Index)>(formats::INDEX, folder.disk(), &path, &folder.reporter)? {
             // A job from before the roll sees less of the segment than the stored index covers.
-            Some((end, index)) if end.offset >= self.end() => Arc::new(index),
+            Some((end, index)) if end.offset >= self.end() && self.has_names() => Arc::new(index),
             _ => return self.rebuild_index(folder, era).map(|index| look(&index)),
         };
         // After a truncation, the name may belong to the index of other batches.
@@ -213,7 +242,7 @@ impl Segment {
 
     /// Moves the index of a finished segment to its file. The caller holds [`Folder::durable`].
     pub fn store_index(&self, folder: &Folder) -> Result<()> {
-        if !self.holds_index() {
+        if !self.holds_index() || !self.has_names() {
             return Ok(());
         }
         let (name, index) = (Name::Index(self.base()), self.shared.contents.lock().index.clone());

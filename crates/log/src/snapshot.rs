@@ -1,10 +1,10 @@
 //! What a log added up to at one offset, so that opening it need not read what lies before.
 //!
-//! A snapshot is written only once everything before its offset is synced, and truncation removes those past the
-//! cut. So any snapshot that can be read is true.
+//! A snapshot is written only once everything before its offset is synced, truncation removes those past the
+//! cut, and compaction replaces them all. So any snapshot that can be read is true.
 
-use klamm_replica::{EpochHistory, Producers};
-use klamm_wire::batch::Header;
+use klamm_replica::{AbortedIndex, EpochHistory, Producers};
+use klamm_wire::batch::{Batch, Header, Marker};
 use klamm_wire::{Offset, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -23,25 +23,45 @@ const SNAPSHOTS_KEPT: usize = 3;
 pub(crate) struct Derived {
     pub epochs: EpochHistory,
     pub producers: Producers,
+    pub aborted: AbortedIndex,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
     /// It knows nothing of the segments and epochs before this.
     pub start: Offset,
     pub segments: Vec<Summary>,
     pub derived: Derived,
+    /// As in [`Durable`]. With fewer, it describes segments that are gone.
+    #[serde(skip)]
+    pub swaps: u64,
 }
 
 impl Derived {
     pub fn starting_at(offset: Offset) -> Self {
-        Self { epochs: EpochHistory::default(), producers: Producers::starting_at(offset) }
+        Self {
+            epochs: EpochHistory::default(),
+            producers: Producers::starting_at(offset),
+            aborted: AbortedIndex::default(),
+        }
     }
 
-    pub fn apply(&mut self, batch: &Header, now: Timestamp) {
+    pub fn apply(&mut self, batch: &Header, marker: Option<Marker>, now: Timestamp) {
         self.epochs.assign(batch.leader_epoch(), batch.base_offset());
-        self.producers.apply(batch, now);
+        if let Some(aborted) = self.producers.apply(batch, marker, now) {
+            self.aborted.push(aborted);
+        }
     }
+
+    pub fn truncate_start(&mut self, start: Offset) {
+        self.epochs.truncate_start(start);
+        self.aborted.truncate_start(start);
+    }
+}
+
+/// The marker in the batch at the front of `bytes`, which has been checked.
+pub(crate) fn marker_in(bytes: &[u8]) -> Option<Marker> {
+    Batch::parse(bytes).ok()?.marker().ok()?
 }
 
 impl Snapshot {
@@ -67,7 +87,7 @@ impl Snapshot {
     pub fn save(&self, folder: &Folder, durable: &mut Durable) -> Result<()> {
         let offset = self.mark().offset;
         assert!(offset <= durable.synced.offset, "a snapshot is ahead of what is synced");
-        if offset <= durable.snapshot {
+        if offset <= durable.snapshot || self.swaps != durable.swaps {
             return Ok(());
         }
         if self.start > durable.start {

@@ -44,7 +44,7 @@ impl Summary {
         }
         let (lowest, highest) = self.epochs.unwrap_or((batch.leader_epoch(), batch.leader_epoch()));
         self.epochs = Some((lowest.min(batch.leader_epoch()), highest.max(batch.leader_epoch())));
-        self.max_timestamp = self.max_timestamp.max(batch.max_timestamp());
+        self.max_timestamp = self.max_timestamp.max(latest_time(batch));
         self.last_written = now;
         self.end = self.end.after(batch);
     }
@@ -70,10 +70,15 @@ impl Summary {
     }
 }
 
+/// The largest timestamp of a batch's records. One that compaction has emptied still shows the time that it had.
+pub(crate) fn latest_time(batch: &Header) -> Timestamp {
+    if batch.record_count() == 0 { Timestamp::NONE } else { batch.max_timestamp() }
+}
+
 impl Entry {
     /// The entry after `batch`, which lies at this one.
     pub fn after(self, batch: &Header) -> Self {
-        Self { border: self.border.after(batch), max_timestamp: self.max_timestamp.max(batch.max_timestamp()) }
+        Self { border: self.border.after(batch), max_timestamp: self.max_timestamp.max(latest_time(batch)) }
     }
 }
 

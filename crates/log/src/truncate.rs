@@ -15,7 +15,7 @@ use crate::folder::{Durable, Folder};
 use crate::mark::Mark;
 use crate::names::Name;
 use crate::segment::Segment;
-use crate::snapshot::{Derived, Snapshot};
+use crate::snapshot::{Derived, Snapshot, marker_in};
 use crate::tail::Tail;
 use crate::walk::Walk;
 
@@ -28,6 +28,7 @@ impl Log {
             self.derived.epochs.truncate_end(offset);
             return Ok(self.end_offset());
         }
+        self.cancel_compaction();
         if offset <= self.start {
             return self.restart_at(offset).map(|()| self.end_offset());
         }
@@ -42,13 +43,15 @@ impl Log {
         if end > self.segments[place].base() {
             kept.push(self.segments[place].shortened(&folder, folder.era(), cut)?);
         }
-        let mut derived = Derived { epochs: self.derived.epochs.clone(), producers: self.producers_at(&kept, end)? };
+        let mut derived = Derived { producers: self.producers_at(&kept, end)?, ..self.derived.clone() };
+        derived.aborted.truncate_end(end);
         derived.epochs.truncate_end(end);
         self.rebuild(Name::Cut(end), end, kept, derived).map(|()| end)
     }
 
     /// Empties the log, durably. It goes on at `offset`, which may lie anywhere. Slow.
     pub fn restart_at(&mut self, offset: Offset) -> Result<()> {
+        self.cancel_compaction();
         let offset = offset.max(Offset(0));
         self.rebuild(Name::Restart(offset), offset, Vec::new(), Derived::starting_at(offset))
     }
@@ -75,7 +78,8 @@ impl Log {
             let mut walk = Walk::new(folder, folder.era(), segment)?;
             walk.skip_to(from)?;
             while let Some(batch) = walk.next_batch(end)? {
-                producers.apply(&batch, folder.calendar());
+                let marker = if batch.is_control() { marker_in(walk.bytes_of(&batch)?) } else { None };
+                producers.apply(&batch, marker, folder.calendar());
             }
         }
         Ok(producers)
@@ -106,8 +110,9 @@ impl Log {
             self.start = end;
             folder.retired.lock().clear();
         }
+        self.cleanliness.truncate_end(if kept.is_empty() { Offset(0) } else { end });
         self.tail = Tail::at(active.summary.end);
-        *durable = Durable { named_through: Some(end), start: self.start, ..carried_out };
+        *durable = Durable { named_through: Some(end), start: self.start, swaps: durable.swaps, ..carried_out };
         kept.push(active);
         folder.keep_from(kept[0].base());
         (self.segments, self.derived, self.has_debris) = (kept, derived, false);
@@ -129,10 +134,17 @@ impl Folder {
         self.sync()?;
         self.remove_where(|name| match name {
             Name::Segment(offset) | Name::Index(offset) | Name::Snapshot(offset) => !keeps_records || offset >= end,
-            Name::Start(_) => !keeps_records,
+            Name::Start(_) | Name::Clean(_) | Name::CleanEverywhere(_) => !keeps_records,
             Name::Synced => true,
-            Name::Topic(_) | Name::Cut(_) | Name::Restart(_) => false,
+            Name::Topic(_) | Name::Draft(_) | Name::Swap(_) | Name::Cut(_) | Name::Restart(_) => false,
         })?;
+        for name in self.names()? {
+            match name {
+                Name::Clean(offset) if offset > end => self.rename(name, Name::Clean(end))?,
+                Name::CleanEverywhere(offset) if offset > end => self.rename(name, Name::CleanEverywhere(end))?,
+                _ => {}
+            }
+        }
         self.open(Name::Segment(end), Open::New)?;
         if !keeps_records {
             self.open(Name::Start(end), Open::New)?;

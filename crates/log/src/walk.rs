@@ -6,7 +6,7 @@ use klamm_wire::batch::Header;
 use crate::error::Result;
 use crate::folder::{Era, Folder};
 use crate::index::Entry;
-use crate::scan::{Damage, NARROW_WINDOW, Scanner, Step};
+use crate::scan::{Damage, NARROW_WINDOW, Scanner, Step, WIDE_WINDOW};
 use crate::segment::Segment;
 
 pub(crate) struct Walk<'a> {
@@ -22,8 +22,17 @@ pub(crate) struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// Stands at the beginning of `segment`, after verifying it if nobody has.
     pub fn new(folder: &'a Folder, era: Era, segment: &'a Segment) -> Result<Self> {
+        Self::with_window(folder, era, segment, NARROW_WINDOW)
+    }
+
+    /// The same, for a walk that reads the bytes of every batch.
+    pub fn through_all(folder: &'a Folder, era: Era, segment: &'a Segment) -> Result<Self> {
+        Self::with_window(folder, era, segment, WIDE_WINDOW)
+    }
+
+    fn with_window(folder: &'a Folder, era: Era, segment: &'a Segment, window_bytes: usize) -> Result<Self> {
         segment.verify(folder, era)?;
-        let scanner = segment.scanner(folder, segment.summary.size(), NARROW_WINDOW)?;
+        let scanner = segment.scanner(folder, segment.summary.size(), window_bytes)?;
         Ok(Self { folder, era, segment, scanner, damage: segment.damage(), at: segment.summary.first_entry() })
     }
 

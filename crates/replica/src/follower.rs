@@ -2,6 +2,7 @@
 //! leader either sends what follows or says where the two logs part (KIP-101, KIP-595).
 
 use klamm_events::ReplicaEvent;
+use klamm_wire::cleaned::Cleaned;
 use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset};
 
 use crate::{EpochEnd, EpochHistory, Replica};
@@ -15,6 +16,8 @@ pub struct Position {
     /// The epoch of the last record held.
     pub last_epoch: Option<LeaderEpoch>,
     pub log_start: Offset,
+    /// How far its log is compacted.
+    pub clean: Offset,
 }
 
 /// A leader's answer for one partition.
@@ -25,12 +28,14 @@ pub struct Answer {
     pub log_start: Offset,
     /// The base offset of the first batch sent.
     pub first_offset: Option<Offset>,
+    pub cleaned: Cleaned,
 }
 
 /// What a follower does with an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Append the batches, if there are any, then call [`Replica::learn_high_watermark`].
+    /// Append the batches, if there are any, then call [`Replica::learn_high_watermark`] and
+    /// [`Replica::learn_cleaned`].
     Append,
     TruncateTo(Offset),
     /// Empty the log, and go on from this offset.
@@ -59,6 +64,7 @@ impl Replica {
             offset: self.log_end,
             last_epoch: epochs.epoch_of(self.log_end + -1).filter(|_| log_start < self.log_end),
             log_start,
+            clean: self.cleaning.own,
         })
     }
 
@@ -81,6 +87,7 @@ impl Replica {
                 let ours = epochs.end_of(theirs.epoch, self.log_end).map_or(self.log_end, |ours| ours.end);
                 Step::TruncateTo(theirs.end.min(ours))
             }
+            Answer { cleaned, log_start, .. } if self.is_left_behind(cleaned) => Step::RestartAt(log_start),
             // The log start lies inside a batch, and batches are copied whole.
             Answer { first_offset: Some(first), .. } if first < self.log_end => match asked.last_epoch {
                 None => Step::RestartAt(first),
@@ -104,6 +111,7 @@ impl Replica {
             _ => ReplicaEvent::Truncated { partition, leader, from: end, old_end, high_watermark: self.high_watermark },
         });
         self.log_end = end;
+        self.cleaning.rewind(start, end);
         self.stored_end = self.stored_end.clamp(start, end);
         self.flush_owed = self.flush_owed.map(|owed| owed.min(end));
         self.high_watermark = self.high_watermark.clamp(start, end);

@@ -20,6 +20,8 @@ pub(crate) struct Progress {
     pub(crate) id: NodeId,
     /// The latest fetch in this leader epoch.
     pub(crate) fetch: Option<FollowerFetch>,
+    /// How far it said then that it has compacted.
+    pub(crate) clean: Offset,
     /// When that fetch came, and where the leader's log ended then.
     fetched_at: Option<(Instant, Offset)>,
     caught_up_at: Option<Instant>,
@@ -28,7 +30,7 @@ pub(crate) struct Progress {
 impl Progress {
     /// A member of the ISR starts with the whole lag limit ahead of it.
     pub(crate) fn new(id: NodeId, in_sync: bool, now: Instant) -> Self {
-        Self { id, fetch: None, fetched_at: None, caught_up_at: in_sync.then_some(now) }
+        Self { id, fetch: None, clean: Offset(0), fetched_at: None, caught_up_at: in_sync.then_some(now) }
     }
 
     pub(crate) fn log_end(&self) -> Option<Offset> {

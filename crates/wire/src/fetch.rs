@@ -6,6 +6,7 @@
 use bytes::{BufMut, Bytes, BytesMut};
 use smallvec::SmallVec;
 
+use crate::cleaned::Cleaned;
 use crate::primitives::Encoding;
 use crate::reply::put_endpoints;
 use crate::{
@@ -37,6 +38,8 @@ pub struct PartitionResponse<R> {
     /// `None` unless the fetch is read_committed.
     pub aborted_transactions: Option<Vec<AbortedTransaction>>,
     pub preferred_read_replica: Option<NodeId>,
+    /// For followers only. It is left out while it is the default.
+    pub cleaned: Cleaned,
     /// Sent one after another.
     pub records: SmallVec<[R; 1]>,
 }
@@ -132,6 +135,7 @@ impl<R> PartitionResponse<R> {
             current_leader: None,
             aborted_transactions: None,
             preferred_read_replica: None,
+            cleaned: Cleaned::default(),
             records: SmallVec::new(),
         }
     }
@@ -166,7 +170,9 @@ impl<R> PartitionResponse<R> {
         if !encoding.flexible {
             return;
         }
-        encoding.put_tag_count(out, u8::from(self.diverging_epoch.is_some()) + u8::from(self.current_leader.is_some()));
+        let is_cleaned = self.cleaned != Cleaned::default();
+        let present = [self.diverging_epoch.is_some(), self.current_leader.is_some(), is_cleaned];
+        encoding.put_tag_count(out, present.into_iter().map(u8::from).sum());
         if let Some(diverging) = self.diverging_epoch {
             let (tag, size) = (0, 13);
             out.put_slice(&[tag, size]);
@@ -176,6 +182,9 @@ impl<R> PartitionResponse<R> {
         }
         if let Some(leader) = self.current_leader {
             leader.put_tagged(out, 1);
+        }
+        if is_cleaned {
+            self.cleaned.put_tagged(out);
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod api;
 pub mod batch;
+pub mod cleaned;
 pub mod compression;
 pub mod consumer_protocol;
 mod error;

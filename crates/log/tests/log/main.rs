@@ -1,5 +1,6 @@
 //! The log's promises, on the simulated disk and on a real one.
 
+mod compaction;
 mod damage;
 mod faults;
 mod folders;
@@ -10,5 +11,6 @@ mod producers;
 mod promise;
 mod races;
 mod reading;
+mod restart;
 mod search;
 mod upkeep;

@@ -25,6 +25,7 @@ fn answer(log: &Log, epoch: i16, sequence: i32) -> String {
         Ok(Admission::Duplicate(written)) => format!("at {}", written.first_offset),
         Err(ProducerError::OutOfOrder { .. }) => "out of order".into(),
         Err(ProducerError::OldEpoch { .. }) => "fenced".into(),
+        Err(error) => error.to_string(),
     }
 }
 

@@ -103,7 +103,7 @@ impl Race {
 
 /// Nothing here is damaged or fails, so a warning is a false one.
 #[derive(Default)]
-struct Warnings(Mutex<Vec<Event>>);
+pub struct Warnings(pub Mutex<Vec<Event>>);
 
 impl Observer for Warnings {
     fn event(&self, event: Event) {

@@ -1,5 +1,6 @@
 use klamm_host::Instant;
 use klamm_replica::{Answer, EpochHistory, Replica, Step, divergence};
+use klamm_wire::cleaned::Cleaned;
 use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicPartition};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -7,7 +8,13 @@ use proptest::test_runner::RngSeed;
 use crate::assignment;
 
 const PRESENT_EPOCH: i32 = 100;
-const EMPTY: Answer = Answer { error: ErrorCode::None, diverging: None, log_start: Offset(0), first_offset: None };
+const EMPTY: Answer = Answer {
+    error: ErrorCode::None,
+    diverging: None,
+    log_start: Offset(0),
+    first_offset: None,
+    cleaned: Cleaned { everywhere: Offset(0), furthest: Offset(0) },
+};
 
 /// A log is the epoch of each of its records.
 fn history(log: &[i32]) -> EpochHistory {

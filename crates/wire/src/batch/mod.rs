@@ -7,6 +7,7 @@ mod builder;
 mod control;
 mod header;
 mod records;
+mod thin;
 mod validate;
 mod varint;
 
@@ -16,6 +17,7 @@ pub use builder::{BatchBuilder, NewRecord, Producer, recompress, resequence};
 pub use control::{Marker, Outcome};
 pub use header::{HEADER_SIZE, Header, PREFIX_SIZE, TimestampType, sequence_after, set_log_append_time, stamp};
 pub use records::{Headers, Record, RecordHeader, RecordIter, Records};
+pub use thin::Thinning;
 pub use validate::{MAX_RECORD_ERRORS, RecordError, Refusal, Rules, validate};
 
 pub use crate::compression::Codec;

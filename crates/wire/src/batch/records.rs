@@ -82,6 +82,10 @@ impl Records<'_> {
         }
     }
 
+    pub(super) fn header(&self) -> Header {
+        self.header
+    }
+
     pub(super) fn body(&self) -> &[u8] {
         match &self.body {
             Body::Borrowed(body) => body,
