@@ -68,6 +68,32 @@ pub enum GroupEvent {
         group: Arc<str>,
         generation: i32,
     },
+    /// The coordinator has shared out the partitions of a consumer-protocol group. Members move there one by one.
+    TargetAssigned {
+        group: Arc<str>,
+        epoch: i32,
+        assignor: &'static str,
+        members: u32,
+    },
+    /// A static member has left for a while. Its partitions wait for it until its session ends.
+    MemberPaused {
+        group: Arc<str>,
+        member: Arc<str>,
+    },
+    /// `to` is `classic` or `consumer`.
+    GroupConverted {
+        group: Arc<str>,
+        to: &'static str,
+    },
+    GroupRemoved {
+        group: Arc<str>,
+        cause: Removal,
+    },
+    OffsetsRemoved {
+        group: Arc<str>,
+        count: u64,
+        cause: Removal,
+    },
     /// The offsets are in the leader's log. The client hears of it once they are replicated.
     OffsetsCommitted {
         group: Arc<str>,
@@ -89,6 +115,14 @@ pub enum GroupEvent {
     },
 }
 
+/// Why a group or an offset is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Removal {
+    Requested,
+    Expired,
+}
+
 /// Why a member is no longer in its group.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -102,6 +136,8 @@ pub enum Departure {
     },
     DidNotRejoin,
     DidNotSync,
+    /// It kept partitions that it had been told to give up.
+    DidNotRevoke,
     /// Its first join was still waiting when the client must have given up on it.
     JoinExpired,
     GroupFull,
@@ -133,6 +169,10 @@ pub enum RebalanceReason {
     AssignmentNotStored,
     /// The group was loaded with more members than `group.max.size` now allows.
     Oversized,
+    /// A topic that it reads was created, deleted or given more partitions.
+    TopicsChanged,
+    /// Its last member of the consumer protocol has gone, so its members assign for themselves again.
+    Downgraded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -149,6 +189,7 @@ impl GroupEvent {
             | Self::CoordinatorResigned { .. }
             | Self::MemberJoined { .. }
             | Self::GenerationFormed { .. }
+            | Self::TargetAssigned { .. }
             | Self::CommitRefused { .. }
             | Self::OffsetsCommitted { .. } => Severity::Detail,
             Self::MemberReplaced { .. }
@@ -156,6 +197,10 @@ impl GroupEvent {
             | Self::RebalanceBegan { .. }
             | Self::GroupStabilised { .. }
             | Self::GroupEmptied { .. }
+            | Self::MemberPaused { .. }
+            | Self::GroupConverted { .. }
+            | Self::GroupRemoved { .. }
+            | Self::OffsetsRemoved { .. }
             | Self::OffsetsDropped { .. } => Severity::Notice,
             Self::CoordinatorWriteRefused { .. } | Self::GroupLimitReached { .. } => Severity::Warning,
             Self::CoordinatorLoadFailed { .. } => Severity::Error,
@@ -198,6 +243,22 @@ impl fmt::Display for GroupEvent {
             Self::GroupEmptied { group, generation } => {
                 write!(f, "group {group:?} is empty in generation {generation}")
             }
+            Self::TargetAssigned { group, epoch, assignor, members } => {
+                let members = Counted((*members).into(), "member");
+                write!(f, "group {group:?} has a {assignor} assignment for {members} in epoch {epoch}")
+            }
+            Self::MemberPaused { group, member } => {
+                write!(f, "static member {member:?} left group {group:?} for a while, and keeps its partitions")
+            }
+            Self::GroupConverted { group, to } => write!(f, "group {group:?} now uses the {to} protocol"),
+            Self::GroupRemoved { group, cause: Removal::Requested } => write!(f, "group {group:?} was deleted"),
+            Self::GroupRemoved { group, cause: Removal::Expired } => {
+                write!(f, "group {group:?} was removed, because it has neither members nor offsets")
+            }
+            Self::OffsetsRemoved { group, count, cause } => {
+                let why = if *cause == Removal::Expired { "after offsets.retention.minutes" } else { "on request" };
+                write!(f, "group {group:?} lost {} {why}", Counted(*count, "offset"))
+            }
             Self::OffsetsCommitted { group, offsets } => {
                 write!(f, "group {group:?} committed {}", crate::Listed(offsets))
             }
@@ -224,6 +285,7 @@ impl fmt::Display for Departure {
             Self::SessionExpired { timeout_ms } => write!(f, "sent no heartbeat for {timeout_ms} ms"),
             Self::DidNotRejoin => f.write_str("did not rejoin within the rebalance timeout"),
             Self::DidNotSync => f.write_str("did not sync within the rebalance timeout"),
+            Self::DidNotRevoke => f.write_str("did not give up partitions within the rebalance timeout"),
             Self::JoinExpired => f.write_str("waited too long for its first rebalance"),
             Self::GroupFull => f.write_str("rejoined when the group was full"),
         }
@@ -241,6 +303,8 @@ impl fmt::Display for RebalanceReason {
             Self::LeaderRejoined { member, note } => write!(f, "its leader {member:?} rejoined{}", Noted(note)),
             Self::MemberReplaced { member } => write!(f, "a static member returned as {member:?}"),
             Self::AssignmentNotStored => f.write_str("its assignment could not be stored"),
+            Self::TopicsChanged => f.write_str("its topics have changed"),
+            Self::Downgraded => f.write_str("only classic members are left"),
             Self::Oversized => f.write_str("it has more members than group.max.size"),
         }
     }
@@ -281,6 +345,10 @@ pub enum GroupState {
     Empty,
     PreparingRebalance,
     CompletingRebalance,
+    /// Consumer protocol: the group has changed since its partitions were last shared out.
+    Assigning,
+    /// Consumer protocol: some member does not yet hold just what it is meant to.
+    Reconciling,
     Stable,
 }
 
@@ -291,6 +359,8 @@ impl GroupState {
             Self::Empty => "Empty",
             Self::PreparingRebalance => "PreparingRebalance",
             Self::CompletingRebalance => "CompletingRebalance",
+            Self::Assigning => "Assigning",
+            Self::Reconciling => "Reconciling",
             Self::Stable => "Stable",
         }
     }

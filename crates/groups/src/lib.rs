@@ -1,22 +1,26 @@
 //! What the group coordinator decides. This crate is internal to Klamm, and does no I/O.
 //!
-//! [`Groups`] holds the groups of one partition of `__consumer_offsets`, and is driven through [`shard::Shard`].
-//! A group is a membership protocol (the classic one: JoinGroup, SyncGroup, Heartbeat, LeaveGroup) beside a set of
-//! committed offsets; neither knows the other.
+//! [`Groups`] holds the groups of one partition of `__consumer_offsets`, and is driven through [`klamm_shard::Shard`].
+//! A group is a membership protocol beside a set of committed offsets, and neither knows the other. In the classic
+//! protocol a member shares out the work. In the consumer protocol (KIP-848) the coordinator does.
 
+pub mod assignor;
 mod classic;
+mod commit;
+mod consumer;
+mod consumer_requests;
 mod group;
 mod groups;
+mod migration;
 mod offsets;
-mod placement;
 mod records;
+mod removal;
 mod requests;
 mod settings;
-pub mod shard;
 mod turn;
 
+pub use consumer_requests::*;
 pub use groups::Groups;
-pub use placement::partition_for;
 pub use requests::*;
 pub use settings::*;
 pub use turn::Write;

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_events::GroupState;
-use klamm_wire::{ErrorCode, LeaderEpoch, Offset, Timestamp, TopicId, TopicPartition};
+use klamm_shard::Call;
+use klamm_wire::batch::Outcome;
+use klamm_wire::{ErrorCode, LeaderEpoch, Offset, ProducerId, Timestamp, TopicId, TopicPartition};
 
-use crate::Groups;
-use crate::shard::Call;
+use crate::{ConsumerHeartbeat, ConsumersDescription, DescribeConsumers, Groups, Instructions, Refused};
 
 pub type GroupId = Arc<str>;
 /// Empty when the client has none.
@@ -54,8 +55,13 @@ calls! {
     Heartbeat -> ();
     Leave -> Vec<ErrorCode>;
     Commit -> Vec<ErrorCode>;
-    FetchOffsets -> Vec<(TopicPartition, Committed)>;
-    Describe -> Option<Description>;
+    EndTransaction -> ();
+    FetchOffsets -> Fetched;
+    Describe -> Result<Description, Refused>;
+    ConsumerHeartbeat -> Result<Instructions, Refused>;
+    DescribeConsumers -> Result<ConsumersDescription, Refused>;
+    Delete -> ();
+    DeleteOffsets -> Vec<ErrorCode>;
     List -> Vec<Listing>;
 }
 
@@ -155,12 +161,38 @@ pub struct Leave {
 pub struct Commit {
     pub group: GroupId,
     pub identity: Identity,
-    /// Negative from a client that only keeps its offsets here.
+    /// Or member epoch. Negative from a client that only keeps its offsets here.
     pub generation: i32,
+    pub kind: CommitKind,
     /// Up to version 4, a client may choose how long its offsets are kept.
     pub retention_ms: Option<i64>,
     /// The caller has checked that these partitions exist.
     pub offsets: Vec<(TopicPartition, Position)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommitKind {
+    /// OffsetCommit up to version 8, whose clients know only the classic protocol and its errors.
+    WithGenerations,
+    WithEpochs,
+    /// The runtime writes the records as part of this producer's transaction.
+    InTransaction(ProducerId),
+}
+
+impl Commit {
+    pub(crate) fn transaction(&self) -> Option<ProducerId> {
+        match self.kind {
+            CommitKind::InTransaction(producer) => Some(producer),
+            CommitKind::WithGenerations | CommitKind::WithEpochs => None,
+        }
+    }
+}
+
+/// It yields a write without records, for which the runtime appends the transaction's marker.
+#[derive(Clone, Copy, Debug)]
+pub struct EndTransaction {
+    pub producer: ProducerId,
+    pub outcome: Outcome,
 }
 
 /// How far a group has read a partition.
@@ -180,21 +212,43 @@ pub struct Committed {
     pub expires_at: Option<Timestamp>,
 }
 
-/// Answered with those of the partitions that have an offset.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct FetchOffsets {
     pub group: GroupId,
+    /// A member of the consumer protocol says who it is, and its epoch.
+    pub member: Option<(MemberId, i32)>,
     /// `None` asks for all, in order.
     pub partitions: Option<Vec<TopicPartition>>,
 }
 
-/// Answered with `None` if there is no such group.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fetched {
+    /// Those of the partitions that have an offset.
+    pub committed: Vec<(TopicPartition, Committed)>,
+    /// Those for which an open transaction holds another.
+    pub unstable: BTreeSet<TopicPartition>,
+}
+
+/// Deletes a group without members, and its offsets.
+#[derive(Clone, Debug)]
+pub struct Delete {
+    pub group: GroupId,
+}
+
+/// Answered with one code for each partition.
+#[derive(Clone, Debug)]
+pub struct DeleteOffsets {
+    pub group: GroupId,
+    pub partitions: Vec<TopicPartition>,
+}
+
+/// Describes a classic group.
 #[derive(Clone, Debug)]
 pub struct Describe {
     pub group: GroupId,
 }
 
-/// The protocol, and the members' metadata and assignments, are empty unless the group is stable.
+/// The protocol and the members' metadata are empty unless the group is stable.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Description {
     pub state: GroupState,

@@ -2,18 +2,25 @@
 
 use std::time::Duration;
 
+pub use klamm_shard::MAX_STRING_BYTES;
+
+use crate::assignor::Assignor;
+
 /// Groups in one partition of the offsets topic. One more is refused with POLICY_VIOLATION.
 pub const MAX_GROUPS: u32 = 100_000;
 
-/// Members of one group, whatever `group.max.size` says, and also member ids handed out and not yet used. One more is
+/// Members of one group, whatever the settings say, and also member ids handed out and not yet used. One more is
 /// refused with GROUP_MAX_SIZE_REACHED.
 pub const MAX_MEMBERS: u32 = 20_000;
 
 /// Protocols that one member may offer. More are refused with INVALID_REQUEST.
 pub const MAX_PROTOCOLS: usize = 64;
 
-/// The longest id, name or note that the records and the older protocol versions can hold.
-pub const MAX_STRING_BYTES: usize = i16::MAX as usize;
+/// Different patterns that one group's members subscribe to. One more is refused with INVALID_REGULAR_EXPRESSION.
+pub const MAX_PATTERNS: usize = 256;
+
+/// The memory that one compiled pattern may take. A larger one is refused with INVALID_REGULAR_EXPRESSION.
+pub const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 /// The length of a group's id times the offsets in one commit. More is refused with INVALID_COMMIT_OFFSET_SIZE. The
 /// offsets topic's `max.message.bytes` is normally met long before.
@@ -27,10 +34,54 @@ pub struct Settings {
     pub group_initial_rebalance_delay: Duration,
     pub group_max_size: u32,
     pub offset_metadata_max_bytes: usize,
+    pub offsets_retention: Duration,
+    pub offsets_retention_check_interval: Duration,
+    pub consumer: ConsumerSettings,
+}
+
+/// The broker settings `group.consumer.*`.
+#[derive(Clone, Debug)]
+pub struct ConsumerSettings {
+    pub session_timeout: Adjustable,
+    pub heartbeat_interval: Adjustable,
+    pub assignment_interval: Adjustable,
+    pub max_size: u32,
+    /// Never empty. The first is the default.
+    pub assignors: Vec<Assignor>,
+    pub migration: Migration,
+}
+
+/// A time that a group's own settings may move within bounds.
+#[derive(Clone, Copy, Debug)]
+pub struct Adjustable {
+    pub default: Duration,
+    pub min: Duration,
+    pub max: Duration,
+}
+
+/// Which way a group with members may change its protocol. With neither, the two kinds of member never mix.
+#[derive(Clone, Copy, Debug)]
+pub struct Migration {
+    pub upgrade: bool,
+    pub downgrade: bool,
 }
 
 impl Settings {
     pub(crate) fn member_limit(&self) -> u32 {
         self.group_max_size.min(MAX_MEMBERS)
+    }
+}
+
+impl ConsumerSettings {
+    pub(crate) fn member_limit(&self) -> u32 {
+        self.max_size.min(MAX_MEMBERS)
+    }
+}
+
+impl Adjustable {
+    /// The bounds may have been narrowed since the group's value was accepted.
+    pub(crate) fn given(self, milliseconds: Option<&String>) -> Duration {
+        let own = milliseconds.and_then(|text| text.trim().parse().ok()).map(Duration::from_millis);
+        own.map_or(self.default, |own| own.min(self.max).max(self.min))
     }
 }

@@ -1,4 +1,4 @@
-//! DescribeGroups, versions 0 to 6.
+//! DescribeGroups, versions 0 to 6. It knows only classic groups.
 //!
 //! Unlike Kafka: a group that a request repeats is answered once.
 
@@ -6,7 +6,7 @@ use klamm_groups::{Describe, DescribedMember, Description};
 use klamm_rpc::Incoming;
 use klamm_wire::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use klamm_wire::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
-use klamm_wire::{ErrorCode, text};
+use klamm_wire::text;
 
 use super::group_fields::{keep_distinct, owned};
 use super::{Caller, Handled, operations, reply_later};
@@ -24,11 +24,11 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         for group_id in request.groups {
             let dead = || DescribedGroup { group_state: text("Dead"), ..Default::default() };
             let group = match coordinator::ask(&broker, group_id.as_str(), Describe { group: owned(&group_id) }).await {
-                Ok(Some(description)) => described(description),
-                Ok(None) if version < KNOWS_MISSING_GROUP => dead(),
-                Ok(None) => DescribedGroup {
-                    error_code: ErrorCode::GroupIdNotFound.into(),
-                    error_message: Some(text(&format!("Group {:.255} not found.", group_id.as_str()))),
+                Ok(Ok(description)) => described(description),
+                Ok(Err(_)) if version < KNOWS_MISSING_GROUP => dead(),
+                Ok(Err(refused)) => DescribedGroup {
+                    error_code: refused.code.into(),
+                    error_message: Some(text(&refused.reason)),
                     ..dead()
                 },
                 Err(code) => DescribedGroup { error_code: code.into(), ..Default::default() },

@@ -1,12 +1,14 @@
 //! What the group APIs share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use klamm_groups::shard::Call;
-use klamm_groups::{GroupId, Groups, Identity};
-use klamm_wire::{ErrorCode, KafkaString};
+use klamm_groups::{Client, GroupId, Groups, Identity, Partitions};
+use klamm_rpc::Incoming;
+use klamm_shard::Call;
+use klamm_wire::{ErrorCode, KafkaString, TopicId};
 
+use super::Caller;
 use crate::broker::Broker;
 use crate::coordinator;
 
@@ -29,6 +31,22 @@ pub(super) fn owned(text: &KafkaString) -> Arc<str> {
 
 pub(super) fn identity(member: &KafkaString, instance: &Option<KafkaString>) -> Identity {
     Identity { member: owned(member), instance: instance.as_ref().map(owned) }
+}
+
+pub(super) fn client(caller: &Caller, incoming: &Incoming) -> Client {
+    // Kafka's tools show a host as Java prints it.
+    let host = format!("/{}", caller.peer.host).into();
+    Client { id: incoming.header.client_id.as_ref().map(owned).unwrap_or_default(), host }
+}
+
+pub(super) fn offers_consumer_protocol(broker: &Broker) -> bool {
+    broker.settings.group_coordinator_rebalance_protocols.iter().any(|protocol| protocol == "consumer")
+}
+
+pub(super) fn by_topic(partitions: Partitions) -> BTreeMap<TopicId, Vec<i32>> {
+    let mut topics = BTreeMap::<TopicId, Vec<i32>>::new();
+    partitions.into_iter().for_each(|(topic, index)| topics.entry(topic).or_default().push(index));
+    topics
 }
 
 pub(super) fn note(reason: &Option<KafkaString>) -> Option<String> {

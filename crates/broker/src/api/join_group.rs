@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use klamm_groups::{Client, Identity, Join, JoinOutcome, Joined, Protocol};
+use klamm_groups::{Identity, Join, JoinOutcome, Joined, Protocol};
 use klamm_rpc::Incoming;
 use klamm_wire::messages::join_group_response::JoinGroupResponseMember;
 use klamm_wire::messages::{JoinGroupRequest, JoinGroupResponse};
 use klamm_wire::{ErrorCode, KafkaString, text};
 
-use super::group_fields::{ask_membership, identity, note, owned};
+use super::group_fields::{ask_membership, client, identity, note, owned};
 use super::{Caller, Handled, millis, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
@@ -19,11 +19,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let join = Join {
         group: owned(&request.group_id),
         identity: identity(&request.member_id, &request.group_instance_id),
-        client: Client {
-            id: incoming.header.client_id.as_ref().map(owned).unwrap_or_default(),
-            // Kafka's tools show a host as Java prints it.
-            host: format!("/{}", caller.peer.host).into(),
-        },
+        client: client(caller, &incoming),
         session_timeout: millis(request.session_timeout_ms),
         rebalance_timeout: request.rebalance_timeout_ms.try_into().ok().map(Duration::from_millis),
         protocol_type: owned(&request.protocol_type),

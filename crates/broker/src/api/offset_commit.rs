@@ -1,6 +1,6 @@
 //! OffsetCommit, versions 2 to 10. The reply waits until the offsets are replicated.
 
-use klamm_groups::{Commit, Position};
+use klamm_groups::{Commit, CommitKind, Position};
 use klamm_rpc::Incoming;
 use klamm_wire::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
 use klamm_wire::messages::offset_commit_response::{OffsetCommitResponsePartition, OffsetCommitResponseTopic};
@@ -12,8 +12,8 @@ use super::{Caller, Handled, reply_later, reply_now};
 use crate::coordinator;
 use crate::snapshot::Snapshot;
 
-/// From this version, a client can be told that its group does not exist.
-const KNOWS_MISSING_GROUP: i16 = 9;
+/// From this version, a client knows the consumer protocol and its errors.
+const KNOWS_EPOCHS: i16 = 9;
 const BY_TOPIC_ID: i16 = 10;
 /// The retention that leaves the choice to the broker.
 const DEFAULT_RETENTION: i64 = -1;
@@ -42,14 +42,12 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         group: group.clone(),
         identity: identity(&request.member_id, &request.group_instance_id),
         generation: request.generation_id_or_member_epoch,
+        kind: if version >= KNOWS_EPOCHS { CommitKind::WithEpochs } else { CommitKind::WithGenerations },
         retention_ms: Some(request.retention_time_ms).filter(|&ms| ms != DEFAULT_RETENTION),
         offsets,
     };
     reply_later(&incoming, async move {
-        let codes = coordinator::ask(&broker, &group, commit).await.unwrap_or_else(|code| match code {
-            ErrorCode::GroupIdNotFound if version < KNOWS_MISSING_GROUP => vec![ErrorCode::IllegalGeneration; count],
-            code => vec![code; count],
-        });
+        let codes = coordinator::ask(&broker, &group, commit).await.unwrap_or_else(|code| vec![code; count]);
         let partitions = response.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
         for (partition, code) in partitions.filter(|partition| partition.error_code == 0).zip(codes) {
             partition.error_code = code.into();

@@ -1,4 +1,4 @@
-//! OffsetFetch, versions 1 to 10. Only replicated offsets are told, so every answer is a stable one.
+//! OffsetFetch, versions 1 to 10. Only replicated offsets are told, and none of an open transaction.
 //!
 //! Unlike Kafka: a group or a partition that a request repeats is answered once.
 
@@ -13,7 +13,7 @@ use klamm_wire::messages::offset_fetch_response::{
     OffsetFetchResponseTopics,
 };
 use klamm_wire::messages::{OffsetFetchRequest, OffsetFetchResponse};
-use klamm_wire::{ErrorCode, KafkaString, LeaderEpoch, Offset, TopicId, TopicName, TopicPartition, text};
+use klamm_wire::{ErrorCode, LeaderEpoch, Offset, TopicId, TopicName, TopicPartition, text};
 
 use super::group_fields::{keep_distinct, owned};
 use super::{Caller, Handled, reply_later};
@@ -38,7 +38,11 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         keep_distinct(&mut request.groups, |group| &group.group_id);
         let mut groups = Vec::new();
         for group in request.groups {
-            let (code, topics) = match fetch(&broker, &group.group_id, group.topics, version).await {
+            let is_member = group.member_id.is_some() || group.member_epoch >= 0;
+            let member =
+                is_member.then(|| (group.member_id.as_ref().map(owned).unwrap_or_default(), group.member_epoch));
+            let asking = FetchOffsets { group: owned(&group.group_id), member, partitions: None };
+            let (code, topics) = match fetch(&broker, asking, group.topics, request.require_stable, version).await {
                 Ok(topics) => (ErrorCode::None, topics),
                 Err(code) => (code, Vec::new()),
             };
@@ -57,7 +61,8 @@ async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16
         ..Default::default()
     };
     let wanted: Option<Vec<_>> = request.topics.map(|topics| topics.into_iter().map(newer).collect());
-    let topics = match fetch(broker, &request.group_id, wanted.clone(), version).await {
+    let asking = FetchOffsets { group: owned(&request.group_id), member: None, partitions: None };
+    let topics = match fetch(broker, asking, wanted.clone(), request.require_stable, version).await {
         Ok(topics) => topics,
         Err(code) if version >= HAS_GROUP_ERROR => {
             return OffsetFetchResponse { error_code: code.into(), ..Default::default() };
@@ -82,8 +87,9 @@ async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16
 
 async fn fetch(
     broker: &Broker,
-    group: &KafkaString,
+    asking: FetchOffsets,
     wanted: Option<Vec<OffsetFetchRequestTopics>>,
+    require_stable: bool,
     version: i16,
 ) -> Result<Vec<OffsetFetchResponseTopics>, ErrorCode> {
     let mut partitions = BTreeSet::new();
@@ -100,14 +106,17 @@ async fn fetch(
     };
     let wanted: Option<Vec<_>> = wanted.map(|topics| topics.into_iter().map(name).collect());
     let partitions = wanted.is_some().then(|| partitions.into_iter().collect());
-    let stored = coordinator::ask(broker, group.as_str(), FetchOffsets { group: owned(group), partitions }).await?;
+    let stored = coordinator::ask(broker, &asking.group.clone(), FetchOffsets { partitions, ..asking }).await?;
 
     let image = &broker.snapshot().image;
-    let found = of_present_topics(stored, image);
+    let found = of_present_topics(stored.committed, image);
     let answer = |(name, topic): (Option<TopicName>, _)| {
         answer_topic(topic, |index| {
-            let name = name.clone().ok_or(ErrorCode::UnknownTopicId)?;
-            Ok(found.get(&TopicPartition::new(name, index)))
+            let partition = TopicPartition::new(name.clone().ok_or(ErrorCode::UnknownTopicId)?, index);
+            if require_stable && stored.unstable.contains(&partition) {
+                return Err(ErrorCode::UnstableOffsetCommit);
+            }
+            Ok(found.get(&partition))
         })
     };
     Ok(wanted.unwrap_or_else(|| everything(&found, image)).into_iter().map(answer).collect())

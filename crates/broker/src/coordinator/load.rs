@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_events::GroupEvent;
-use klamm_groups::shard::{Record, UnreadableRecord};
+use klamm_shard::{Record, UnreadableRecord};
 use klamm_wire::batch::{self, BatchError};
 use klamm_wire::{ErrorCode, Offset, error_name};
 
@@ -73,6 +73,10 @@ fn replay_batches(shard: &mut impl Hosted, bytes: &Bytes) -> Result<u64, LoadErr
     for batch in batch::batches(bytes) {
         let batch = batch?;
         batch.check_crc()?;
+        if batch.is_control() {
+            batch.marker()?.into_iter().for_each(|marker| shard.replay_marker(batch.producer_id(), marker.outcome));
+            continue;
+        }
         for record in &batch.records()? {
             let batch::Record { offset, key, value, .. } = record?;
             let share = |part: &[u8]| match batch.codec() {
@@ -80,7 +84,12 @@ fn replay_batches(shard: &mut impl Hosted, bytes: &Bytes) -> Result<u64, LoadErr
                 _ => Bytes::copy_from_slice(part),
             };
             let record = Record { key: key.map(share).unwrap_or_default(), value: value.map(share) };
-            shard.replay(&record).map_err(|error| LoadError::Record(offset, error))?;
+            let replayed = if batch.is_transactional() {
+                shard.replay_transactional(batch.producer_id(), &record)
+            } else {
+                shard.replay(&record)
+            };
+            replayed.map_err(|error| LoadError::Record(offset, error))?;
             count += 1;
         }
     }

@@ -16,20 +16,21 @@ mod term;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_groups::partition_for;
-use klamm_groups::shard::{Call, Shard};
 use klamm_host::Instant;
 use klamm_metadata::Image;
 use klamm_settings::NodeSettings;
-use klamm_wire::ErrorCode;
+use klamm_shard::{Call, Shard};
+use klamm_wire::{ErrorCode, LeaderEpoch};
 use parking_lot::RwLock;
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use groups::{commit_in_transaction, complete_transaction};
 use owner::Ask;
 pub(crate) use supervise::run;
-use term::Term;
+use term::{Framing, Term};
 
 use crate::broker::Broker;
+use crate::snapshot::Snapshot;
 
 /// A kind of shard, and its place in the broker.
 pub(crate) trait Hosted: Shard {
@@ -44,6 +45,9 @@ pub(crate) trait Hosted: Shard {
 
     /// How long a reply waits for its records to be replicated.
     fn commit_timeout(settings: &NodeSettings) -> Duration;
+
+    /// Called before the shard starts, and whenever the metadata or the dynamic settings may have changed.
+    fn configure(&mut self, _snapshot: &Snapshot) {}
 
     /// `image` is at least as new as any that a request in the log was checked against.
     fn metadata_changed(&mut self, image: &Image, now: Instant);
@@ -65,12 +69,19 @@ impl<S: Shard> Default for Coordinator<S> {
 
 /// Puts a request to the shard that holds `key`. After an error it may or may not have taken effect.
 pub(crate) async fn ask<S: Hosted, C: Call<S>>(broker: &Broker, key: &str, request: C) -> Result<C::Reply, ErrorCode> {
-    let term = {
-        let snapshot = broker.snapshot();
-        let topic = snapshot.image.topic(S::TOPIC).ok_or(ErrorCode::NotCoordinator)?;
-        Term::of(broker.id, &snapshot, topic, partition_for(key, topic.partition_count()))
-    };
+    let term = Term::holding(broker.id, &broker.snapshot(), S::TOPIC, key);
     ask_in(broker, term.ok_or(ErrorCode::NotCoordinator)?, request).await
+}
+
+/// Puts a request to the shard of one partition, if this broker leads that in exactly this epoch.
+pub(crate) async fn ask_at<S: Hosted, C: Call<S>>(
+    broker: &Broker,
+    index: i32,
+    epoch: LeaderEpoch,
+    request: C,
+) -> Result<C::Reply, ErrorCode> {
+    let term = Term::at(broker.id, &broker.snapshot(), S::TOPIC, index);
+    ask_in(broker, term.filter(|term| term.epoch == epoch).ok_or(ErrorCode::NotCoordinator)?, request).await
 }
 
 /// Puts a request to every shard that this broker leads.
@@ -90,13 +101,22 @@ pub(crate) async fn ask_all<S: Hosted, C: Call<S> + Clone>(
 }
 
 async fn ask_in<S: Hosted, C: Call<S>>(broker: &Broker, term: Term, request: C) -> Result<C::Reply, ErrorCode> {
+    ask_framed(broker, term, Framing::Plain, request).await
+}
+
+async fn ask_framed<S: Hosted, C: Call<S>>(
+    broker: &Broker,
+    term: Term,
+    framing: Framing,
+    request: C,
+) -> Result<C::Reply, ErrorCode> {
     let queue = match S::coordinator(broker).0.read().get(&term.index()) {
         Some(route) if route.term == term => route.queue.clone(),
         _ => return Err(ErrorCode::CoordinatorLoadInProgress),
     };
     // A shard that resigns drops its queue, and with it every request that it holds.
     let (answer, answered) = oneshot::channel();
-    queue.send(Ask { request: request.into(), answer }).await.map_err(|_| ErrorCode::NotCoordinator)?;
+    queue.send(Ask { request: request.into(), framing, answer }).await.map_err(|_| ErrorCode::NotCoordinator)?;
     let (reply, rests_on) = answered.await.map_err(|_| ErrorCode::NotCoordinator)?;
     let committed = broker.host.timeout(S::commit_timeout(&broker.settings), term.committed(rests_on)).await;
     committed.unwrap_or(Err(ErrorCode::CoordinatorNotAvailable))?;

@@ -4,23 +4,32 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_events::{GroupEvent, Probe, View};
-use klamm_groups::shard::{Context, Effects, Record, Shard, Token};
 use klamm_host::Instant;
+use klamm_shard::{Context, Effects, Record, Shard, Token};
 use klamm_wire::{ErrorCode, Offset, error_name};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Hosted, Route, Term, load};
+use super::{Framing, Hosted, Route, Term, load};
 use crate::broker::Broker;
 
 /// Further requests wait in their connections, each of which has one at a time.
 const MAX_QUEUED_REQUESTS: usize = 256;
+
+/// Why a partition may refuse a transaction's batch or marker. These go to whoever asked, and say nothing of the log.
+const FAULTS_OF_THE_PRODUCER: [ErrorCode; 4] = [
+    ErrorCode::InvalidProducerEpoch,
+    ErrorCode::InvalidTxnState,
+    ErrorCode::TransactionCoordinatorFenced,
+    ErrorCode::ConcurrentTransactions,
+];
 
 /// Takes a reply, and the offset that must be committed before the client may hear it.
 type Answer<S> = oneshot::Sender<(Result<<S as Shard>::Reply, ErrorCode>, Offset)>;
 
 pub(super) struct Ask<S: Shard> {
     pub request: S::Request,
+    pub framing: Framing,
     pub answer: Answer<S>,
 }
 
@@ -40,6 +49,7 @@ struct Owner<S: Shard> {
 pub(super) async fn run<S: Hosted>(broker: Arc<Broker>, term: Term) {
     let Some(mut shard) = load::load::<S>(&broker, &term).await else { return };
     let host = &broker.host;
+    shard.configure(&broker.snapshot());
     shard.start(host.now());
     let shard = Arc::new(Observed(Mutex::new(shard)));
     broker.reporter.register(&shard);
@@ -55,9 +65,10 @@ pub(super) async fn run<S: Hosted>(broker: Arc<Broker>, term: Term) {
             biased;
             snapshot = broker.wait_for(|now| (now.image.offset() != seen).then(|| now.clone())) => {
                 seen = snapshot.image.offset();
+                shard.0.lock().configure(&snapshot);
                 shard.0.lock().metadata_changed(&snapshot.image, host.now());
             }
-            () = async {}, if is_due => owner.decide(&mut shard.0.lock(), S::expire),
+            () = async {}, if is_due => owner.decide(&mut shard.0.lock(), Framing::Plain, S::expire),
             Some(ask) = asks.recv() => owner.handle(&mut shard.0.lock(), ask),
             () = async { host.sleep_until(deadline.unwrap_or(Instant::NEVER)).await }, if deadline.is_some() => {}
         }
@@ -65,17 +76,17 @@ pub(super) async fn run<S: Hosted>(broker: Arc<Broker>, term: Term) {
 }
 
 impl<S: Shard> Owner<S> {
-    fn handle(&mut self, shard: &mut S, Ask { request, answer }: Ask<S>) {
+    fn handle(&mut self, shard: &mut S, Ask { request, framing, answer }: Ask<S>) {
         self.tokens += 1;
         let token = Token(self.tokens);
         self.unanswered.insert(token, answer);
-        self.decide(shard, |shard, context| shard.handle(token, request, context));
+        self.decide(shard, framing, |shard, context| shard.handle(token, request, context));
     }
 
-    fn decide(&mut self, shard: &mut S, decision: impl FnOnce(&mut S, Context<'_>) -> Effects<S>) {
+    fn decide(&mut self, shard: &mut S, framing: Framing, decision: impl FnOnce(&mut S, Context<'_>) -> Effects<S>) {
         let mut write = self.carry_out(|context| decision(shard, context));
         while let Some((records, waiting)) = write {
-            let outcome = self.append(&records);
+            let outcome = self.append(&records, framing);
             write = self.carry_out(|context| shard.appended(waiting, outcome, context));
         }
     }
@@ -94,8 +105,11 @@ impl<S: Shard> Owner<S> {
         effects.write
     }
 
-    fn append(&mut self, records: &[Record]) -> Result<Offset, ErrorCode> {
-        let outcome = self.term.append(records, self.broker.calendar());
+    fn append(&mut self, records: &[Record], framing: Framing) -> Result<Offset, ErrorCode> {
+        let outcome = self.term.append(records, framing, self.broker.calendar());
+        if outcome.is_err_and(|code| FAULTS_OF_THE_PRODUCER.contains(&code)) {
+            return outcome;
+        }
         let before = std::mem::replace(&mut self.refusal, outcome.err());
         outcome.map_err(|code| {
             if before != Some(code) && code != ErrorCode::NotLeaderOrFollower {

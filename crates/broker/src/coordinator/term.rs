@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use klamm_groups::shard::Record;
 use klamm_metadata::Topic;
-use klamm_replica::Acks;
+use klamm_replica::{Acks, Guard};
+use klamm_shard::{Record, partition_for};
 use klamm_wire::batch::{BatchBuilder, Codec, NewRecord, Producer};
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, Timestamp};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp};
 
-use crate::partition::{Leadership, Origin, Partition};
+use crate::partition::{Leadership, Origin, Partition, TxnMarker};
 use crate::snapshot::Snapshot;
 
 #[derive(Clone)]
@@ -17,12 +17,32 @@ pub(super) struct Term {
     pub epoch: LeaderEpoch,
 }
 
+/// How the records of a decision go into the log.
+#[derive(Clone, Copy)]
+pub(super) enum Framing {
+    Plain,
+    /// As part of this producer's transaction, unless that has ended since it was verified.
+    Transactional(ProducerId, ProducerEpoch, Option<Guard>),
+    /// The decision has no records, and this is written in their place.
+    Marker(TxnMarker),
+}
+
 impl Term {
     /// Goes by the image, although the replica hears first: a shard must not begin with older metadata than its
     /// predecessor had, or it would take a new topic for a deleted one.
-    pub fn of(me: NodeId, snapshot: &Snapshot, topic: &Topic, index: i32) -> Option<Self> {
+    fn of(me: NodeId, snapshot: &Snapshot, topic: &Topic, index: i32) -> Option<Self> {
         let epoch = topic.partition(index).filter(|state| state.leader == Some(me))?.leader_epoch;
         Some(Self { partition: snapshot.partitions.get(&(topic.id, index))?.clone(), epoch })
+    }
+
+    /// The term of the partition that holds `key`.
+    pub fn holding(me: NodeId, snapshot: &Snapshot, topic: &str, key: &str) -> Option<Self> {
+        let topic = snapshot.image.topic(topic)?;
+        Self::of(me, snapshot, topic, partition_for(key, topic.partition_count()))
+    }
+
+    pub fn at(me: NodeId, snapshot: &Snapshot, topic: &str, index: i32) -> Option<Self> {
+        Self::of(me, snapshot, snapshot.image.topic(topic)?, index)
     }
 
     pub fn all(me: NodeId, snapshot: &Snapshot, topic: &str) -> Vec<Self> {
@@ -39,12 +59,23 @@ impl Term {
     }
 
     /// Writes one batch, and returns its end. After an error it is not in the log.
-    pub fn append(&self, records: &[Record], timestamp: Timestamp) -> Result<Offset, ErrorCode> {
+    pub fn append(&self, records: &[Record], framing: Framing, timestamp: Timestamp) -> Result<Offset, ErrorCode> {
         let mut batch = BatchBuilder::new(Codec::None);
         for Record { key, value } in records {
             batch.push(&NewRecord { timestamp, key: Some(key), value: value.as_deref(), headers: &[] });
         }
-        let appended = self.partition.append(batch.finish(Producer::NONE), Origin::Coordinator(self.epoch), Acks::All);
+        let origin = Origin::Coordinator(self.epoch);
+        let appended = match framing {
+            Framing::Plain => self.partition.append(batch.finish(Producer::NONE), origin, Acks::All),
+            Framing::Transactional(id, epoch, guard) => {
+                let producer = Producer { id, epoch, base_sequence: 0, transactional: true };
+                self.partition.append_transactional(batch.finish(producer), origin, Acks::All, guard)
+            }
+            Framing::Marker(marker) => {
+                assert!(records.is_empty(), "a marker would take the place of records");
+                self.partition.append_marker(marker, Some(self.epoch))
+            }
+        };
         appended.map(|appended| appended.end).map_err(|refusal| refusal.code)
     }
 

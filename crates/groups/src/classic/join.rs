@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_events::{Departure, GroupEvent, GroupLimit, RebalanceReason};
+use klamm_shard::Token;
 use klamm_wire::ErrorCode;
 
 use super::roster::{Member, Parked, Standing};
 use super::{Checkpoint, ClassicGroup, Phase};
-use crate::shard::Token;
 use crate::turn::Turn;
 use crate::{Identity, Join, JoinOutcome, Joined, MAX_MEMBERS, MAX_PROTOCOLS, MAX_STRING_BYTES, MemberId, Reply};
 
@@ -71,6 +71,14 @@ impl ClassicGroup {
         Ok(())
     }
 
+    /// Whether this join could begin a group.
+    pub fn admit_first(&self, join: &Join) -> Result<(), ErrorCode> {
+        if !join.identity.member.is_empty() {
+            return Err(ErrorCode::UnknownMemberId);
+        }
+        if self.can_speak_with(join) { Ok(()) } else { Err(ErrorCode::InconsistentGroupProtocol) }
+    }
+
     fn has_room_for(&self, id: &str, limit: u32) -> bool {
         let member = self.roster.get(id);
         match self.phase {
@@ -80,7 +88,7 @@ impl ClassicGroup {
                 member.is_some_and(Member::has_joined)
                     || (self.roster.joined() < limit && (member.is_some() || self.roster.count() < MAX_MEMBERS))
             }
-            Phase::Completing | Phase::Stable | Phase::Oversized => member.is_some() || self.roster.count() < limit,
+            Phase::Completing | Phase::Stable | Phase::Overdue => member.is_some() || self.roster.count() < limit,
         }
     }
 
@@ -214,7 +222,7 @@ impl From<Joined> for Reply {
 }
 
 /// Refuses what no group could accept, and keeps only the first of protocols with the same name.
-fn check(join: &mut Join, turn: &Turn<'_>) -> Result<(), ErrorCode> {
+pub(crate) fn check(join: &mut Join, turn: &Turn<'_>) -> Result<(), ErrorCode> {
     if !(turn.settings.group_min_session_timeout..=turn.settings.group_max_session_timeout)
         .contains(&join.session_timeout)
     {
@@ -247,7 +255,7 @@ fn member_from(join: Join, id: MemberId, parked: Option<Token>) -> Member {
 }
 
 /// The prefix and a UUID. Clients sort members by id and tools show it, so it has Kafka's shape.
-fn new_member_id(prefix: &str, random: u128) -> MemberId {
+pub(crate) fn new_member_id(prefix: &str, random: u128) -> MemberId {
     let prefix = &prefix[..prefix.floor_char_boundary(MAX_ID_PREFIX_BYTES)];
     let hex = format!("{random:032x}");
     format!("{prefix}-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]).into()

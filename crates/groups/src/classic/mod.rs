@@ -13,13 +13,14 @@ mod sync;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use join::{check, new_member_id};
 use klamm_events::{Departure, GroupEvent, RebalanceReason};
 use klamm_host::Instant;
+use klamm_shard::Token;
 use klamm_wire::{ErrorCode, Timestamp};
 use roster::{Member, Roster, Standing};
 
 use crate::records::{GroupRecord, MemberRecord};
-use crate::shard::Token;
 use crate::turn::{RETRY_DELAY, Turn};
 use crate::{Heartbeat, Identity, Leave, MemberId, Protocol, Reply, Settings};
 
@@ -51,8 +52,8 @@ enum Phase {
     Completing,
     /// The deadline of `Completing` runs on.
     Stable,
-    /// Stable, but loaded with more members than are now allowed. At the deadline it rebalances.
-    Oversized,
+    /// Stable, but loaded without a leader or with more members than are now allowed. At the deadline it rebalances.
+    Overdue,
 }
 
 /// Why a checkpoint is being written.
@@ -89,13 +90,25 @@ impl ClassicGroup {
         for id in self.roster.ids_where(|_| true) {
             self.roster.heard_from(&id, now);
         }
-        if self.roster.count() > settings.member_limit() {
-            (self.phase, self.deadline) = (Phase::Oversized, Some(now));
+        if self.roster.count() > settings.member_limit() || (self.phase == Phase::Stable && self.leader.is_none()) {
+            (self.phase, self.deadline) = (Phase::Overdue, Some(now));
         }
     }
 
     pub fn is_vacant(&self) -> bool {
         self.phase == Phase::Empty && self.generation == 0 && self.roster.pending_count() == 0
+    }
+
+    /// Whether member ids have been handed out that may yet be used.
+    pub fn expects_members(&self) -> bool {
+        self.roster.pending_count() > 0
+    }
+
+    /// Sends those who wait back to join again, since the group now speaks the consumer protocol.
+    pub fn dissolve(self, turn: &mut Turn<'_>) {
+        for parked in self.roster.iter().filter_map(|member| member.parked) {
+            turn.answer(parked.token(), Err(ErrorCode::RebalanceInProgress));
+        }
     }
 
     fn enter(&mut self, phase: Phase, deadline: Option<Instant>, turn: &Turn<'_>) {
@@ -138,6 +151,14 @@ impl ClassicGroup {
         }
         self.roster.heard_from(&identity.member, now);
         Ok(())
+    }
+
+    /// A producer need not say for which member it commits (KIP-447), and a rebalance does not hold it up.
+    pub fn admit_transactional_commit(&self, identity: &Identity, generation: i32) -> Result<(), ErrorCode> {
+        if generation < 0 && (self.phase == Phase::Empty || *identity == Identity::default()) {
+            return Ok(());
+        }
+        self.verify(identity, generation)
     }
 
     pub fn leave(&mut self, token: Token, leave: Leave, turn: &mut Turn<'_>) {

@@ -50,7 +50,8 @@ impl ClassicGroup {
                     self.rebalance(reason, turn);
                 }
             }
-            Phase::Oversized => self.rebalance(RebalanceReason::Oversized, turn),
+            Phase::Overdue if self.leader.is_none() => self.rebalance(RebalanceReason::Downgraded, turn),
+            Phase::Overdue => self.rebalance(RebalanceReason::Oversized, turn),
         }
     }
 

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_host::Instant;
+use klamm_shard::Token;
 use klamm_wire::ErrorCode;
 
-use crate::shard::Token;
 use crate::{Client, Identity, InstanceId, MemberId, Protocol};
 
 #[derive(Clone, Debug)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub identity: Identity,
     pub client: Client,
     pub session_timeout: Duration,
@@ -26,13 +26,13 @@ pub(super) struct Member {
 
 /// A request that waits for the rest of the group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Parked {
+pub(crate) enum Parked {
     Join(Token),
     Sync(Token),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(crate) enum Standing {
     /// Has not yet been part of a generation.
     New,
     /// Has not yet asked for its assignment in this generation.

@@ -1,12 +1,16 @@
-//! How a classic group looks to tools and to observers.
+//! How a classic group looks to tools, to observers and to the rest of its group.
+
+use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use klamm_events::{CommittedView, GroupState, GroupView, MemberView};
+use klamm_shard::UnreadableRecord;
+use klamm_shard::fields::Reader;
+use klamm_wire::consumer_protocol::PROTOCOL_TYPE;
 use klamm_wire::{TopicName, TopicPartition};
 
-use super::{ClassicGroup, Phase};
-use crate::records::Reader;
-use crate::shard::UnreadableRecord;
+use super::{ClassicGroup, Member, Phase};
+use crate::removal::Reading;
 use crate::{DescribedMember, Description, GroupId, Listing};
 
 impl ClassicGroup {
@@ -15,18 +19,44 @@ impl ClassicGroup {
             Phase::Empty => GroupState::Empty,
             Phase::Gathering { .. } | Phase::Preparing => GroupState::PreparingRebalance,
             Phase::Completing => GroupState::CompletingRebalance,
-            Phase::Stable | Phase::Oversized => GroupState::Stable,
+            Phase::Stable | Phase::Overdue => GroupState::Stable,
         }
+    }
+
+    pub fn is_rebalancing(&self) -> bool {
+        !matches!(self.state(), GroupState::Empty | GroupState::Stable)
+    }
+
+    pub fn is_of_consumers(&self) -> bool {
+        *self.protocol_type == *PROTOCOL_TYPE
+    }
+
+    pub fn generation(&self) -> i32 {
+        self.generation
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.roster.iter()
+    }
+
+    pub fn reading(&self) -> Reading {
+        if self.phase == Phase::Empty {
+            return Reading::NothingSince(self.changed_at);
+        } else if !self.is_of_consumers() {
+            return Reading::Opaque;
+        }
+        let Some(protocol) = &self.protocol else { return Reading::AnyTopic };
+        let mut topics = BTreeSet::new();
+        let read = self.members().try_for_each(|member| add_subscribed(&member.metadata(protocol), &mut topics));
+        read.map_or(Reading::AnyTopic, |()| Reading::Topics(topics))
     }
 
     pub fn describe(&self) -> Description {
         let state = self.state();
         let protocol = self.protocol.clone().filter(|_| state == GroupState::Stable);
         let members = self.roster.iter().map(|member| {
-            let (metadata, assignment) = match &protocol {
-                Some(protocol) => (member.metadata(protocol), member.assignment.clone()),
-                None => (Bytes::new(), Bytes::new()),
-            };
+            let metadata = protocol.as_ref().map_or_else(Bytes::new, |protocol| member.metadata(protocol));
+            let assignment = member.assignment.clone();
             DescribedMember { identity: member.identity.clone(), client: member.client.clone(), metadata, assignment }
         });
         let members = members.collect();
@@ -50,7 +80,7 @@ impl ClassicGroup {
             client_id: member.client.id.clone(),
             waiting: member.parked.is_some(),
             assigned: match &*self.protocol_type {
-                "consumer" => assigned_partitions(&member.assignment).unwrap_or_default(),
+                PROTOCOL_TYPE => assigned_partitions(&member.assignment).unwrap_or_default(),
                 _ => Vec::new(),
             },
         });
@@ -65,6 +95,16 @@ impl ClassicGroup {
             offsets,
         }
     }
+}
+
+/// Every version of a consumer's subscription starts with its topics.
+fn add_subscribed(subscription: &[u8], topics: &mut BTreeSet<TopicName>) -> Result<(), UnreadableRecord> {
+    let mut reader = Reader::new(subscription);
+    let _version = reader.i16()?;
+    for _ in 0..reader.length()? {
+        topics.insert(reader.string()?.into());
+    }
+    Ok(())
 }
 
 /// Every version of a consumer's assignment starts with the same fields.

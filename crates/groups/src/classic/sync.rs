@@ -1,11 +1,11 @@
 //! SyncGroup: the leader's assignment goes to the log, and then to the members.
 
 use klamm_events::{GroupEvent, RebalanceReason};
+use klamm_shard::Token;
 use klamm_wire::ErrorCode;
 
 use super::roster::{Parked, Standing};
 use super::{Checkpoint, ClassicGroup, Phase};
-use crate::shard::Token;
 use crate::turn::Turn;
 use crate::{Reply, SyncAssignment, Synced};
 

@@ -1,19 +1,19 @@
 //! The records of `__consumer_offsets`, in Apache Kafka's own formats so that its tools can decode the topic.
 //!
-//! A key starts with its type and a value with its version, each an int16. Every version that Kafka 4.3 knows of these
-//! two types is read; they are written in the versions that it writes.
+//! A key starts with its type and a value with its version, each an int16. Every version that Kafka 4.3 knows of the
+//! types here is read; they are written in the versions that it writes.
 
-mod fields;
+mod consumer;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
-pub(crate) use fields::Reader;
-use fields::Writer;
+pub(crate) use consumer::{ConsumerRecord, Matches};
+use klamm_shard::fields::{Reader, Writer};
+use klamm_shard::{Record, UnreadableRecord};
 use klamm_wire::{LeaderEpoch, Offset, Timestamp, TopicId, TopicPartition};
 
-use crate::shard::{Record, UnreadableRecord};
 use crate::{Client, Committed, GroupId, Identity, MemberId, Position};
 
 const LEGACY_OFFSET_KEY: i16 = 0;
@@ -24,6 +24,7 @@ const TOPIC_ID_TAG: u32 = 0;
 pub(crate) enum Decoded {
     Offset(OffsetRecord),
     Group(Option<GroupRecord>),
+    Consumer(ConsumerRecord),
 }
 
 #[derive(Debug)]
@@ -33,6 +34,7 @@ pub(crate) struct OffsetRecord {
 }
 
 /// A classic group at the end of a rebalance.
+#[derive(Debug)]
 pub(crate) struct GroupRecord {
     pub protocol_type: Arc<str>,
     pub generation: i32,
@@ -42,6 +44,7 @@ pub(crate) struct GroupRecord {
     pub members: Vec<MemberRecord>,
 }
 
+#[derive(Debug)]
 pub(crate) struct MemberRecord {
     pub identity: Identity,
     pub client: Client,
@@ -62,11 +65,18 @@ pub(crate) fn decode(record: &Record) -> Result<Option<(GroupId, Decoded)>, Unre
             (group, Decoded::Offset(OffsetRecord { partition, value: value.map(decode_committed).transpose()? }))
         }
         GROUP_KEY => (key.string()?.into(), Decoded::Group(value.map(GroupRecord::decode).transpose()?)),
+        kind if consumer::KEYS.contains(&kind) => {
+            (key.string()?.into(), Decoded::Consumer(ConsumerRecord::decode(kind, &mut key, value)?))
+        }
         _ => return Ok(None),
     }))
 }
 
-/// Both kinds of value have versions 0 to 4, and are flexible from 4.
+fn millis(duration: Duration) -> i32 {
+    i32::try_from(duration.as_millis()).unwrap_or(i32::MAX)
+}
+
+/// Offsets and classic groups have versions 0 to 4, and are flexible from 4.
 fn open_value(value: &[u8]) -> Result<(i16, Reader<'_>), UnreadableRecord> {
     let mut reader = Reader::new(value);
     match reader.i16()? {
@@ -123,12 +133,14 @@ fn encode_committed(Committed { position, committed_at, expires_at }: &Committed
 }
 
 impl GroupRecord {
-    pub fn encode(&self, group: &str) -> Record {
+    pub fn tombstone(group: &str) -> Record {
         let mut key = Vec::new();
         key.put_i16(GROUP_KEY);
         key.put_string(Some(group));
+        Record { key: key.into(), value: None }
+    }
 
-        let millis = |duration: Duration| i32::try_from(duration.as_millis()).unwrap_or(i32::MAX);
+    pub fn encode(&self, group: &str) -> Record {
         let mut value = Vec::new();
         value.put_i16(3);
         value.put_string(Some(&self.protocol_type));
@@ -147,7 +159,7 @@ impl GroupRecord {
             value.put_blob(&member.subscription);
             value.put_blob(&member.assignment);
         }
-        Record { key: key.into(), value: Some(value.into()) }
+        Record { value: Some(value.into()), ..Self::tombstone(group) }
     }
 
     fn decode(value: &[u8]) -> Result<Self, UnreadableRecord> {

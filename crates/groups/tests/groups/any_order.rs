@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use klamm_groups::shard::Shard;
+use klamm_shard::Shard;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_events::{GroupState, GroupView, View};
-use klamm_groups::shard::{Call, Context, Effects, Record, Shard, Token};
 pub use klamm_groups::*;
 use klamm_host::Instant;
+use klamm_shard::{Call, Context, Effects, Record, Shard, Token};
 pub use klamm_wire::ErrorCode;
 use klamm_wire::{LeaderEpoch, Offset, Timestamp, TopicId, TopicPartition};
 

@@ -1,6 +1,7 @@
 //! The bytes of the offsets topic, field by field.
 
-use klamm_groups::shard::{Record, Shard, UnreadableRecord};
+use klamm_shard::partition_for;
+use klamm_shard::{Record, Shard, UnreadableRecord};
 use klamm_wire::Timestamp;
 
 use crate::driver::*;

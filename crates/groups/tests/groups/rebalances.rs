@@ -2,7 +2,7 @@
 
 use klamm_events::GroupState::{CompletingRebalance, Empty, PreparingRebalance, Stable};
 
-use klamm_groups::shard::Shard;
+use klamm_shard::Shard;
 
 use crate::driver::*;
 

@@ -3,11 +3,12 @@
 use bytes::BufMut;
 
 use crate::MAX_STRING_BYTES;
-use crate::shard::UnreadableRecord::{self, BadString, Truncated};
+use crate::UnreadableRecord::{self, BadString, Truncated};
 
 type Result<T> = std::result::Result<T, UnreadableRecord>;
 
-pub(crate) struct Reader<'a> {
+#[derive(Clone)]
+pub struct Reader<'a> {
     rest: &'a [u8],
     /// Lengths are varints, and structures end in tagged fields (KIP-482).
     flexible: bool,
@@ -28,6 +29,10 @@ impl<'a> Reader<'a> {
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.take(N)?.try_into().map_err(|_| Truncated)
+    }
+
+    pub fn i8(&mut self) -> Result<i8> {
+        self.array().map(i8::from_be_bytes)
     }
 
     pub fn i16(&mut self) -> Result<i16> {
@@ -99,7 +104,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Strings were checked against [`MAX_STRING_BYTES`] when they arrived.
-pub(super) trait Writer: BufMut {
+pub trait Writer: BufMut {
     fn put_string(&mut self, text: Option<&str>) {
         self.put_i16(text.map_or(-1, |text| i16::try_from(text.len()).expect("an overlong string was let in")));
         self.put_slice(text.unwrap_or_default().as_bytes());

@@ -13,7 +13,8 @@
 use bytes::Bytes;
 use klamm_events::{Event, View};
 use klamm_host::Instant;
-use klamm_wire::{ErrorCode, Offset, Timestamp};
+use klamm_wire::batch::Outcome;
+use klamm_wire::{ErrorCode, Offset, ProducerId, Timestamp};
 
 /// Names a request until it is answered, which may be in a later decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +43,8 @@ pub enum UnreadableRecord {
     BadString,
     #[error("the record's value has version {0}, which this release does not know")]
     UnknownVersion(i16),
+    #[error("the record holds state {0}, which this release does not know")]
+    UnknownState(i8),
 }
 
 /// What one decision asks of the runtime.
@@ -68,6 +71,14 @@ pub trait Shard: Sized + Send + 'static {
 
     /// Takes in the next record of the log. Only before [`Shard::start`].
     fn replay(&mut self, record: &Record) -> Result<(), UnreadableRecord>;
+
+    /// The same, for a record of a transaction whose marker comes later, or is yet to be written.
+    fn replay_transactional(&mut self, _producer: ProducerId, record: &Record) -> Result<(), UnreadableRecord> {
+        self.replay(record)
+    }
+
+    /// Compaction may have left none of the transaction's records.
+    fn replay_marker(&mut self, _producer: ProducerId, _outcome: Outcome) {}
 
     /// The whole log has been replayed and is committed. Timeouts run from now.
     fn start(&mut self, now: Instant);

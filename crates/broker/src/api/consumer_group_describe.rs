@@ -1,0 +1,72 @@
+//! ConsumerGroupDescribe, versions 0 and 1. Tools take GROUP_ID_NOT_FOUND as the cue to try DescribeGroups.
+//!
+//! Unlike Kafka: a group that a request repeats is answered once.
+
+use klamm_groups::{ConsumersDescription, DescribeConsumers, DescribedConsumer};
+use klamm_metadata::Image;
+use klamm_rpc::Incoming;
+use klamm_wire::messages::consumer_group_describe_response::{Assignment, DescribedGroup, Member, TopicPartitions};
+use klamm_wire::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse};
+use klamm_wire::{ErrorCode, TopicId, text};
+
+use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_consumer_protocol, owned};
+use super::{Caller, Handled, operations, reply_later};
+
+pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
+    let mut request: ConsumerGroupDescribeRequest = incoming.decode()?;
+    keep_distinct(&mut request.group_ids, |group| group);
+    let broker = caller.broker.clone();
+    reply_later(&incoming, async move {
+        let mut groups = Vec::new();
+        for group_id in request.group_ids {
+            let outcome = if offers_consumer_protocol(&broker) {
+                ask_membership(&broker, owned(&group_id), DescribeConsumers { group: owned(&group_id) }).await
+            } else {
+                Err(ErrorCode::UnsupportedVersion)
+            };
+            let failed = |code: ErrorCode| DescribedGroup { error_code: code.into(), ..Default::default() };
+            let group = match outcome {
+                Ok(Ok(description)) => described(description, &broker.snapshot().image),
+                Ok(Err(it)) => DescribedGroup { error_message: Some(text(&it.reason)), ..failed(it.code) },
+                Err(code) => failed(code),
+            };
+            let is_asked = request.include_authorized_operations && group.error_code == 0;
+            let authorized_operations = operations::if_asked(is_asked, operations::ON_GROUP);
+            groups.push(DescribedGroup { group_id, authorized_operations, ..group });
+        }
+        ConsumerGroupDescribeResponse { groups, ..Default::default() }
+    })
+}
+
+fn described(description: ConsumersDescription, image: &Image) -> DescribedGroup {
+    let topic = |(id, partitions): (TopicId, _)| {
+        let topic_name = (&image.topic_by_id(id)?.name).into();
+        Some(TopicPartitions { topic_id: id.into(), topic_name, partitions, ..Default::default() })
+    };
+    let assignment = |partitions| Assignment {
+        topic_partitions: by_topic(partitions).into_iter().filter_map(topic).collect(),
+        ..Default::default()
+    };
+    let member = |member: DescribedConsumer| Member {
+        member_id: text(&member.identity.member),
+        instance_id: member.identity.instance.as_deref().map(text),
+        rack_id: member.rack.as_deref().map(text),
+        member_epoch: member.epoch,
+        client_id: text(&member.client.id),
+        client_host: text(&member.client.host),
+        subscribed_topic_names: member.topics.iter().map(Into::into).collect(),
+        subscribed_topic_regex: Some(text(&member.pattern)),
+        assignment: assignment(member.assigned),
+        target_assignment: assignment(member.target),
+        member_type: (!member.is_classic).into(),
+        ..Default::default()
+    };
+    DescribedGroup {
+        group_state: text(description.state.name()),
+        group_epoch: description.epoch,
+        assignment_epoch: description.assignment_epoch,
+        assignor_name: text(description.assignor),
+        members: description.members.into_iter().map(member).collect(),
+        ..Default::default()
+    }
+}

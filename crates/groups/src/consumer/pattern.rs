@@ -1,0 +1,103 @@
+//! Subscriptions by regular expression. A pattern is in RE2's syntax, and must match the whole of a topic's name.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use klamm_metadata::Image;
+use klamm_wire::{ErrorCode, TopicName};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::Draft;
+use crate::records::{ConsumerRecord, Matches};
+use crate::{MAX_COMPILED_PATTERN_BYTES, MAX_PATTERNS, Refused};
+
+impl Draft<'_, '_> {
+    pub(super) fn add_pattern(&mut self, pattern: &Arc<str>) -> Result<(), Refused> {
+        let invalid = |why: &str| {
+            let reason = format!("The pattern `{pattern:.255}` cannot be used: {why}.");
+            Refused::new(ErrorCode::InvalidRegularExpression, reason)
+        };
+        if self.group.matches.len() >= MAX_PATTERNS {
+            return Err(invalid(&format!("the group already has {MAX_PATTERNS} others")));
+        }
+        // All but the last line of the error repeat the pattern.
+        let last_line =
+            |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        let regex = compile(pattern).map_err(|error| invalid(last_line(error).trim_end_matches('.')))?;
+        if self.group.matches.is_empty() {
+            self.group.topics_matched = Some(fingerprint(self.turn.image));
+        }
+        self.record_matches(pattern, matching(&regex, self.turn.image));
+        Ok(())
+    }
+
+    /// Forgets the patterns that no member has, and matches the others again if topics have come or gone. Returns
+    /// whether one of them now matches other topics.
+    pub(super) fn match_patterns(&mut self) -> bool {
+        for pattern in self.group.matches.clone().keys() {
+            if !self.group.pattern_readers.contains_key(pattern) {
+                self.record(ConsumerRecord::Matches(pattern.clone(), None));
+            }
+        }
+        if self.group.pattern_readers.is_empty() {
+            return false;
+        }
+        let present = Some(fingerprint(self.turn.image));
+        if std::mem::replace(&mut self.group.topics_matched, present) == present {
+            return false;
+        }
+        let mut has_changed = false;
+        for pattern in self.group.pattern_readers.clone().keys() {
+            let topics = compile(pattern).map(|regex| matching(&regex, self.turn.image)).unwrap_or_default();
+            if self.group.matches.get(pattern).is_none_or(|before| before.topics != topics) {
+                self.record_matches(pattern, topics);
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
+    fn record_matches(&mut self, pattern: &Arc<str>, topics: BTreeSet<TopicName>) {
+        let matches = Matches { topics, metadata_offset: self.turn.image.offset(), at: self.turn.calendar };
+        self.record(ConsumerRecord::Matches(pattern.clone(), Some(Arc::new(matches))));
+    }
+}
+
+/// Changes when a topic is created or deleted, since ids are random.
+fn fingerprint(image: &Image) -> u128 {
+    image.topics().fold(0, |sum, topic| sum.wrapping_add(topic.id.0))
+}
+
+fn matching(regex: &Regex, image: &Image) -> BTreeSet<TopicName> {
+    image.topics().filter(|topic| regex.is_match(topic.name.as_bytes())).map(|topic| topic.name.clone()).collect()
+}
+
+fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    // Names are ASCII, and classes such as `\w` are far smaller that way. Only the likes of `\pL` need Unicode.
+    let build = |text: &str| {
+        let with = |unicode| RegexBuilder::new(text).unicode(unicode).size_limit(MAX_COMPILED_PATTERN_BYTES).build();
+        with(false).or_else(|_| with(true))
+    };
+    let pattern = without_quoting(pattern);
+    // Alone first, or `a)(b` would pair up with the brackets around it.
+    build(&pattern)?;
+    build(&format!(r"\A(?:{pattern})\z"))
+}
+
+/// Spells out `\Q…\E`, which Java's `Pattern.quote` writes and the library does not read.
+fn without_quoting(mut rest: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        if let Some(quoted) = after.strip_prefix('Q') {
+            let literal;
+            (literal, rest) = quoted.split_once(r"\E").unwrap_or((quoted, ""));
+            plain.push_str(&regex::escape(literal));
+        } else {
+            let escaped;
+            (escaped, rest) = after.split_at(after.chars().next().map_or(0, char::len_utf8));
+            plain.extend(["\\", escaped]);
+        }
+    }
+    plain + rest
+}
