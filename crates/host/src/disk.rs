@@ -33,6 +33,12 @@ pub struct Entry {
     pub is_folder: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Space {
+    pub total_bytes: u64,
+    pub usable_bytes: u64,
+}
+
 pub trait FileHandle: Any + Send + Sync {
     fn size(&self) -> io::Result<u64>;
     /// Fills all of `buffer`, or fails with `UnexpectedEof`.
@@ -59,6 +65,8 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// Writes nothing. Fails with `WouldBlock` while someone else holds the lock.
     fn lock_folder(&self, path: &Path) -> io::Result<FolderLock>;
+    /// Of the file system that holds `path`. `None` if it has no set size.
+    fn space(&self, path: &Path) -> io::Result<Option<Space>>;
     /// How many files and sockets the process may have open at once.
     fn open_file_limit(&self) -> usize;
 }

@@ -13,7 +13,7 @@ pub mod real;
 mod task;
 mod time;
 
-pub use disk::{Disk, Entry, File, FileHandle, FolderLock, Open};
+pub use disk::{Disk, Entry, File, FileHandle, FolderLock, Open, Space};
 pub use host::{Host, Machine, TimedOut};
 pub use latest::Latest;
 pub use net::{Acceptor, Address, InvalidAddress, Listener, Socket, Stream};

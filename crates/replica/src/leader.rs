@@ -123,6 +123,16 @@ impl Replica {
         Some(starts.fold(own_start, Offset::min))
     }
 
+    /// The in-sync follower that a consumer at `offset` should read from instead: the furthest of those that are
+    /// `nearby`, unless the leader is (KIP-392).
+    pub fn read_replica(&self, offset: Offset, is_nearby: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+        let followers = self.leadership.as_ref().filter(|_| !is_nearby(self.me))?.followers.iter();
+        let holders =
+            followers.filter_map(|f| f.fetch).filter(|fetch| (fetch.log_start..=fetch.offset).contains(&offset));
+        let nearby = holders.filter(|fetch| self.assignment.isr.contains(&fetch.follower) && is_nearby(fetch.follower));
+        nearby.max_by_key(|fetch| fetch.offset).map(|fetch| fetch.follower)
+    }
+
     pub(crate) fn advance_high_watermark(&mut self, now: Instant) {
         let Some(leadership) = &self.leadership else { return };
         // Replicas that left an ISR this small can still be elected (KIP-966), so nothing may commit without them.

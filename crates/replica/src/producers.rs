@@ -1,14 +1,18 @@
-//! What a partition remembers of its idempotent producers, so that a retry is written once and in order (KIP-98).
+//! What a partition remembers of its idempotent producers, so that a retry is written once and in order, and of
+//! their open transactions (KIP-98).
 //!
 //! The state follows from the log's batches alone, so a follower that becomes the leader answers as the old one would.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_wire::batch::{Header, sequence_after};
+use klamm_wire::batch::{Header, Marker, Outcome, sequence_after};
 use klamm_wire::{ErrorCode, Offset, ProducerEpoch, ProducerId, Timestamp};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+
+use crate::Aborted;
+use crate::transactions::Undecided;
 
 /// An idempotent producer has at most this many requests in flight.
 const BATCHES_KEPT: usize = 5;
@@ -16,6 +20,7 @@ const BATCHES_KEPT: usize = 5;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Producers {
     by_id: BTreeMap<ProducerId, Producer>,
+    undecided: Undecided,
     /// The partition has never held a record.
     is_blank: bool,
     /// The end of the last batch that had a producer id.
@@ -29,6 +34,23 @@ struct Producer {
     last_seen: Timestamp,
     /// The latest of this epoch, oldest first.
     batches: SmallVec<[Remembered; BATCHES_KEPT]>,
+    last_timestamp: Timestamp,
+    transaction_start: Option<Offset>,
+    /// Of its last marker.
+    coordinator_epoch: Option<i32>,
+}
+
+/// One producer, as DescribeProducers shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProducerSummary {
+    pub id: ProducerId,
+    pub epoch: ProducerEpoch,
+    /// Of its last batch of data in this epoch.
+    pub last_sequence: Option<i32>,
+    pub last_offset: Option<Offset>,
+    pub last_timestamp: Timestamp,
+    pub transaction_start: Option<Offset>,
+    pub coordinator_epoch: Option<i32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +81,10 @@ pub enum ProducerError {
     OldEpoch { producer: ProducerId, sent: ProducerEpoch, current: ProducerEpoch },
     #[error("producer {producer} sent sequence {sent}, but the next must be {expected}")]
     OutOfOrder { producer: ProducerId, sent: i32, expected: i32 },
+    #[error("producer {0} sent a batch outside its open transaction")]
+    OutsideTransaction(ProducerId),
+    #[error("a marker comes from coordinator epoch {sent}, but epoch {current} has already written one")]
+    OldCoordinator { sent: i32, current: i32 },
 }
 
 impl ProducerError {
@@ -66,6 +92,8 @@ impl ProducerError {
         match self {
             Self::OldEpoch { .. } => ErrorCode::InvalidProducerEpoch,
             Self::OutOfOrder { .. } => ErrorCode::OutOfOrderSequenceNumber,
+            Self::OutsideTransaction(_) => ErrorCode::InvalidTxnState,
+            Self::OldCoordinator { .. } => ErrorCode::TransactionCoordinatorFenced,
         }
     }
 }
@@ -79,18 +107,21 @@ impl From<ProducerError> for ErrorCode {
 impl Producers {
     /// The state of a log that knows nothing of what came before `offset`.
     pub fn starting_at(offset: Offset) -> Self {
-        Self { by_id: BTreeMap::new(), is_blank: offset == Offset(0), changed_until: offset }
+        Self {
+            by_id: BTreeMap::new(),
+            undecided: Undecided::default(),
+            is_blank: offset == Offset(0),
+            changed_until: offset,
+        }
     }
 
     /// Whether a leader may append `batch`, which need not be stamped yet.
     pub fn check(&self, batch: &Header) -> Result<Admission, ProducerError> {
         let Some(producer) = batch.producer_id().known() else { return Ok(Admission::New) };
         let (epoch, sent) = (batch.producer_epoch(), batch.base_sequence());
-        let expected = match self.by_id.get(&producer) {
-            Some(known) if epoch < known.epoch => {
-                return Err(ProducerError::OldEpoch { producer, sent: epoch, current: known.epoch });
-            }
-            _ if batch.is_control() => return Ok(Admission::New),
+        self.check_epoch(producer, epoch)?;
+        let known = self.by_id.get(&producer);
+        let expected = match known {
             Some(known) if epoch == known.epoch => {
                 if let Some(copy) = known.batches.iter().find(|old| old.sequences == (sent, batch.last_sequence())) {
                     return Ok(Admission::Duplicate(copy.written));
@@ -103,37 +134,128 @@ impl Producers {
             // Its state may have expired, or gone with its records (KIP-360).
             None => sent,
         };
-        if sent == expected { Ok(Admission::New) } else { Err(ProducerError::OutOfOrder { producer, sent, expected }) }
+        if sent != expected {
+            return Err(ProducerError::OutOfOrder { producer, sent, expected });
+        }
+        if !batch.is_transactional() && known.is_some_and(|known| known.transaction_start.is_some()) {
+            return Err(ProducerError::OutsideTransaction(producer));
+        }
+        Ok(Admission::New)
     }
 
-    /// Takes note of a stamped batch that is in the log. A leader has judged it, so nothing is refused.
-    pub fn apply(&mut self, batch: &Header, now: Timestamp) {
+    /// Like [`Self::check`], where each transaction has an epoch of its own, so that it begins at sequence 0.
+    pub fn check_from_zero(&self, batch: &Header) -> Result<Admission, ProducerError> {
+        let (producer, sent) = (batch.producer_id(), batch.base_sequence());
+        if batch.is_transactional() && sent != 0 && !self.by_id.contains_key(&producer) {
+            return Err(ProducerError::OutOfOrder { producer, sent, expected: 0 });
+        }
+        self.check(batch)
+    }
+
+    pub fn check_epoch(&self, producer: ProducerId, sent: ProducerEpoch) -> Result<(), ProducerError> {
+        match self.by_id.get(&producer) {
+            Some(known) if sent < known.epoch => Err(ProducerError::OldEpoch { producer, sent, current: known.epoch }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a leader may append this marker. Where every marker `bumps_epoch`, one with the open transaction's own
+    /// epoch is a late copy of the one before (KIP-1228), unless the epoch could rise no further.
+    pub fn check_marker(
+        &self,
+        (producer, sent): (ProducerId, ProducerEpoch),
+        marker: Marker,
+        bumps_epoch: bool,
+    ) -> Result<(), ProducerError> {
+        self.check_epoch(producer, sent)?;
+        if bumps_epoch && self.has_open_transaction(producer, sent) && sent != ProducerEpoch(i16::MAX) {
+            return Err(ProducerError::OldEpoch { producer, sent, current: sent });
+        }
+        match self.by_id.get(&producer).and_then(|known| known.coordinator_epoch) {
+            Some(current) if marker.coordinator_epoch < current => {
+                Err(ProducerError::OldCoordinator { sent: marker.coordinator_epoch, current })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn has_open_transaction(&self, producer: ProducerId, epoch: ProducerEpoch) -> bool {
+        self.by_id.get(&producer).is_some_and(|known| known.epoch == epoch && known.transaction_start.is_some())
+    }
+
+    /// Every transaction that begins below this has a marker below `high_watermark`.
+    pub fn last_stable(&self, high_watermark: Offset) -> Offset {
+        self.undecided.last_stable(high_watermark)
+    }
+
+    /// Forgets the transactions whose markers are committed.
+    pub fn settle(&mut self, high_watermark: Offset) {
+        self.undecided.settle(high_watermark);
+    }
+
+    pub fn describe(&self, id: ProducerId) -> Option<ProducerSummary> {
+        let Producer { epoch, ref batches, last_timestamp, transaction_start, coordinator_epoch, .. } =
+            *self.by_id.get(&id)?;
+        let (last_sequence, last_offset) =
+            batches.last().map(|last| (last.sequences.1, last.written.last_offset)).unzip();
+        Some(ProducerSummary {
+            id,
+            epoch,
+            last_sequence,
+            last_offset,
+            last_timestamp,
+            transaction_start,
+            coordinator_epoch,
+        })
+    }
+
+    pub fn describe_all(&self) -> impl Iterator<Item = ProducerSummary> {
+        self.by_id.keys().filter_map(|&id| self.describe(id))
+    }
+
+    /// Takes note of a stamped batch that is in the log, and of the `marker` that it holds. A leader has judged it, so
+    /// nothing is refused. Returns the transaction that it aborts.
+    pub fn apply(&mut self, batch: &Header, marker: Option<Marker>, now: Timestamp) -> Option<Aborted> {
         self.is_blank = false;
-        let Some(id) = batch.producer_id().known() else { return };
+        let id = batch.producer_id().known()?;
         self.changed_until = batch.next_offset();
-        let epoch = batch.producer_epoch();
-        let producer = self.by_id.entry(id).or_insert(Producer { epoch, last_seen: now, batches: SmallVec::new() });
+        let (epoch, offset) = (batch.producer_epoch(), batch.base_offset());
+        let producer = self.by_id.entry(id).or_insert_with(|| Producer {
+            epoch,
+            last_seen: now,
+            batches: SmallVec::new(),
+            last_timestamp: Timestamp::NONE,
+            transaction_start: None,
+            coordinator_epoch: None,
+        });
         if producer.epoch != epoch {
             producer.batches.clear();
         }
-        (producer.epoch, producer.last_seen) = (epoch, now);
-        if batch.base_sequence() < 0 {
-            return;
+        (producer.epoch, producer.last_seen, producer.last_timestamp) = (epoch, now, batch.max_timestamp());
+        if !batch.is_control() {
+            producer.remember(batch);
+            // A batch that compaction has emptied may have lost its marker too.
+            if batch.is_transactional() && batch.record_count() > 0 && producer.transaction_start.is_none() {
+                producer.transaction_start = Some(offset);
+                self.undecided.begin(offset);
+            }
+            return None;
         }
-        if producer.batches.len() == BATCHES_KEPT {
-            producer.batches.remove(0);
-        }
-        let (first_offset, last_offset) = (batch.base_offset(), batch.last_offset());
-        producer.batches.push(Remembered {
-            sequences: (batch.base_sequence(), batch.last_sequence()),
-            written: Written { first_offset, last_offset, timestamp: batch.max_timestamp() },
-        });
+        producer.coordinator_epoch = marker.map(|marker| marker.coordinator_epoch).or(producer.coordinator_epoch);
+        let first_offset = producer.transaction_start.take()?;
+        self.undecided.end(first_offset, offset);
+        let later_begin_at = self.undecided.first_open().unwrap_or(offset.next());
+        let aborted = Aborted { producer: id, first_offset, marker_offset: offset, later_begin_at };
+        marker.is_some_and(|marker| marker.outcome == Outcome::Abort).then_some(aborted)
     }
 
-    /// Forgets the producers that have written nothing for `after`, which is `producer.id.expiration.ms`.
+    /// Forgets the producers that have written nothing for `after`, which is `producer.id.expiration.ms`, and
+    /// have no open transaction.
     pub fn expire(&mut self, now: Timestamp, after: Duration) {
         let after_ms = i64::try_from(after.as_millis()).unwrap_or(i64::MAX);
-        self.by_id.retain(|_, producer| now.0.saturating_sub(producer.last_seen.0) < after_ms);
+        self.by_id.retain(|_, producer| {
+            producer.transaction_start.is_some() || now.0.saturating_sub(producer.last_seen.0) < after_ms
+        });
     }
 
     /// Whether cutting the log at `offset`, past its first batch, would change this state.
@@ -142,90 +264,18 @@ impl Producers {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use klamm_wire::LeaderEpoch;
-    use klamm_wire::batch::{self, BatchBuilder, Codec, NewRecord};
-
-    use super::*;
-
-    const OUT_OF_ORDER: Result<Admission, ErrorCode> = Err(ErrorCode::OutOfOrderSequenceNumber);
-    const NEW: Result<Admission, ErrorCode> = Ok(Admission::New);
-
-    /// A batch of two records, whose time is 7.
-    fn batch(id: i64, epoch: i16, base_sequence: i32, offset: i64) -> Header {
-        let mut builder = BatchBuilder::new(Codec::None);
-        (0..2).for_each(|_| builder.push(&NewRecord { timestamp: Timestamp(7), ..NewRecord::default() }));
-        let (id, epoch) = (ProducerId(id), ProducerEpoch(epoch));
-        let mut bytes = builder.finish(batch::Producer { id, epoch, base_sequence, transactional: false });
-        batch::stamp(&mut bytes, Offset(offset), LeaderEpoch(0));
-        Header::parse(&bytes).unwrap()
-    }
-
-    /// The state after producer 1 wrote these epochs and sequences, at time 1000.
-    fn after(batches: &[(i16, i32)]) -> Producers {
-        let mut producers = Producers::starting_at(Offset(0));
-        for (place, &(epoch, sequence)) in (0..).zip(batches) {
-            producers.apply(&batch(1, epoch, sequence, place * 2), Timestamp(1_000));
+impl Producer {
+    fn remember(&mut self, batch: &Header) {
+        if batch.base_sequence() < 0 {
+            return;
         }
-        producers
-    }
-
-    fn check(producers: &Producers, epoch: i16, sequence: i32) -> Result<Admission, ErrorCode> {
-        Ok(producers.check(&batch(1, epoch, sequence, 0))?)
-    }
-
-    fn copy_at(offset: i64) -> Result<Admission, ErrorCode> {
-        let (first_offset, last_offset) = (Offset(offset), Offset(offset + 1));
-        Ok(Admission::Duplicate(Written { first_offset, last_offset, timestamp: Timestamp(7) }))
-    }
-
-    #[test]
-    fn a_retry_of_one_of_the_last_five_batches_gets_its_first_place() {
-        let producers = after(&[0, 2, 4, 6, 8, 10].map(|sequence| (0, sequence)));
-        let answers = [0, 2, 10, 11, 12, 13].map(|sequence| check(&producers, 0, sequence));
-        assert_eq!(answers, [OUT_OF_ORDER, copy_at(2), copy_at(10), OUT_OF_ORDER, NEW, OUT_OF_ORDER]);
-    }
-
-    #[test]
-    fn a_new_epoch_starts_at_zero_and_fences_the_old() {
-        let producers = after(&[(0, 0), (0, 2), (1, 0)]);
-        assert_eq!(check(&producers, 0, 2), Err(ErrorCode::InvalidProducerEpoch));
-        assert_eq!([0, 2].map(|sequence| check(&producers, 1, sequence)), [copy_at(4), NEW]);
-        assert_eq!([0, 2].map(|sequence| check(&producers, 2, sequence)), [NEW, OUT_OF_ORDER]);
-    }
-
-    #[test]
-    fn sequences_wrap_to_zero() {
-        assert_eq!(check(&after(&[(0, i32::MAX - 1)]), 0, 0), NEW);
-        let producers = after(&[(0, i32::MAX)]);
-        assert_eq!([i32::MAX, 0, 1].map(|sequence| check(&producers, 0, sequence)), [copy_at(0), OUT_OF_ORDER, NEW]);
-    }
-
-    #[test]
-    fn an_unknown_producer_starts_anywhere_except_in_a_blank_partition() {
-        let mut producers = after(&[]);
-        assert_eq!([0, 7].map(|sequence| check(&producers, 0, sequence)), [NEW, OUT_OF_ORDER]);
-        let plain = batch(-1, -1, -1, 0);
-        producers.apply(&plain, Timestamp(0));
-        assert_eq!(producers.check(&plain), Ok(Admission::New));
-        assert_eq!(check(&producers, 0, 7), NEW);
-        assert_eq!(check(&Producers::starting_at(Offset(5)), 0, 7), NEW);
-    }
-
-    #[test]
-    fn a_producer_expires_by_when_it_wrote_and_not_by_its_timestamps() {
-        let mut producers = after(&[(0, 0)]);
-        producers.expire(Timestamp(1_499), Duration::from_millis(500));
-        assert_eq!(check(&producers, 0, 7), OUT_OF_ORDER);
-        producers.expire(Timestamp(1_500), Duration::from_millis(500));
-        assert_eq!(check(&producers, 0, 7), NEW);
-    }
-
-    #[test]
-    fn only_batches_with_a_producer_count_as_changes() {
-        let mut producers = after(&[(0, 0), (0, 2)]);
-        producers.apply(&batch(-1, -1, -1, 4), Timestamp(0));
-        assert_eq!([2, 4].map(|offset| producers.changed_since(Offset(offset))), [true, false]);
+        if self.batches.len() == BATCHES_KEPT {
+            self.batches.remove(0);
+        }
+        let (first_offset, last_offset) = (batch.base_offset(), batch.last_offset());
+        self.batches.push(Remembered {
+            sequences: (batch.base_sequence(), batch.last_sequence()),
+            written: Written { first_offset, last_offset, timestamp: batch.max_timestamp() },
+        });
     }
 }

@@ -10,6 +10,7 @@ use klamm_host::Instant;
 use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
 
 use crate::Assignment;
+use crate::cleaning::Cleaning;
 use crate::leader::Leadership;
 
 /// What a write waits for before it is acknowledged.
@@ -34,6 +35,7 @@ pub struct Replica {
     /// The log must be synced up to here before `stored_end` may follow `log_end` again.
     pub(crate) flush_owed: Option<Offset>,
     pub(crate) high_watermark: Offset,
+    pub(crate) cleaning: Cleaning,
     pub(crate) events: Vec<ReplicaEvent>,
 }
 
@@ -50,12 +52,17 @@ impl Replica {
             stored_end: log_end,
             flush_owed: None,
             high_watermark: high_watermark.min(log_end),
+            cleaning: Cleaning::default(),
             events: Vec::new(),
         }
     }
 
     pub fn is_leader(&self) -> bool {
         self.leadership.is_some()
+    }
+
+    pub fn me(&self) -> NodeId {
+        self.me
     }
 
     pub fn assignment(&self) -> &Assignment {
@@ -127,7 +134,7 @@ impl Replica {
 
     /// Checks the leader epoch that a request names, if it names one.
     pub fn check_epoch(&self, claimed: LeaderEpoch) -> Result<(), ErrorCode> {
-        match claimed.known().map(|claimed| claimed.cmp(&self.assignment.leader_epoch)) {
+        match (claimed != LeaderEpoch::NONE).then(|| claimed.cmp(&self.assignment.leader_epoch)) {
             Some(Ordering::Less) => Err(ErrorCode::FencedLeaderEpoch),
             Some(Ordering::Greater) => Err(ErrorCode::UnknownLeaderEpoch),
             Some(Ordering::Equal) | None => Ok(()),
@@ -188,7 +195,7 @@ impl Replica {
         self.advance_high_watermark(now);
     }
 
-    pub fn view(&self, log: LogView) -> ReplicaView {
+    pub fn view(&self, log: LogView, last_stable: Offset) -> ReplicaView {
         let followers = self.leadership.iter().flat_map(|leadership| &leadership.followers);
         ReplicaView {
             partition: self.name.clone(),
@@ -199,6 +206,7 @@ impl Replica {
             isr: self.assignment.isr.clone(),
             min_isr: self.assignment.effective_min_isr(),
             high_watermark: self.high_watermark,
+            last_stable,
             followers: followers
                 .map(|follower| FollowerView { id: follower.id, log_end: follower.log_end() })
                 .collect(),

@@ -29,9 +29,16 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let min_bytes = usize::try_from(request.min_bytes).unwrap_or(0).min(max_bytes);
     // A connection whose client has vanished is not idle while it waits.
     let max_wait = millis(request.max_wait_ms).min(broker.settings.connections_max_idle.unwrap_or(Duration::MAX));
-    let demand = Demand { min_bytes, max_bytes, max_wait };
+    let rack =
+        Some(request.rack_id).filter(|rack| !rack.as_str().is_empty() && matches!(reader, Reader::Client { .. }));
+    let demand = Demand { min_bytes, max_bytes, max_wait, rack };
     Ok(Reply::later(async move {
         let mut response = gather(&broker, lease, demand).await;
+        let unknown = [ErrorCode::UnknownTopicOrPartition, ErrorCode::UnknownTopicId];
+        for answer in response.partitions.iter_mut().filter(|answer| unknown.contains(&answer.error)) {
+            // Kafka sends an empty list here, and null with other errors.
+            answer.aborted_transactions = Some(Vec::new());
+        }
         let misdirected = response.partitions.iter_mut().filter(|answer| answer.error != ErrorCode::None);
         for answer in misdirected.filter(|_| version >= FIRST_VERSION_WITH_ENDPOINTS) {
             let (partition, endpoints) = ((&answer.topic, answer.index), &mut response.node_endpoints);

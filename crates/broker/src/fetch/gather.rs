@@ -3,24 +3,26 @@
 use std::time::Duration;
 
 use klamm_host::{FileRange, Instant};
-use klamm_log::{Read, Records};
-use klamm_wire::ErrorCode;
-use klamm_wire::fetch::{DivergingEpoch, PartitionResponse, Response};
+use klamm_log::Records;
+use klamm_wire::fetch::{PartitionResponse, Response};
+use klamm_wire::{ErrorCode, KafkaString};
 
 use super::Lease;
 use super::session::Session;
+use super::visit::{Visit, Yield};
 use crate::broker::Broker;
-use crate::partition::{Isolation, Look, Reader, Wanted};
+use crate::partition::Reader;
 
 /// A follower's fetch vouches for every partition of its session, and their leaders hear of that this often.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(500);
 
-/// When a fetch is to be answered.
-#[derive(Clone, Copy)]
+/// What a fetch asks for as a whole.
 pub(crate) struct Demand {
     pub min_bytes: usize,
     pub max_bytes: usize,
     pub max_wait: Duration,
+    /// Where a consumer is.
+    pub rack: Option<KafkaString>,
 }
 
 /// One pass over the entries that are due.
@@ -47,7 +49,7 @@ pub(crate) async fn gather(broker: &Broker, mut lease: Lease, demand: Demand) ->
     let mut pass = loop {
         session.take_news();
         sweep_if_due(session, host.now(), broker.settings.replica_lag_time_max);
-        let pass = look_at_due(broker, session, demand).await;
+        let pass = look_at_due(broker, session, &demand).await;
         if is_last_pass || pass.is_final || pass.bytes >= demand.min_bytes {
             break pass;
         }
@@ -71,86 +73,43 @@ fn sweep_if_due(session: &mut Session, now: Instant, max_lag: Duration) {
 }
 
 /// Finds what the fetcher has not been told, in the order of `session.due`.
-async fn look_at_due(broker: &Broker, session: &mut Session, demand: Demand) -> Pass {
+async fn look_at_due(broker: &Broker, session: &mut Session, demand: &Demand) -> Pass {
+    let snapshot = broker.snapshot();
+    let visit = Visit { broker, snapshot: &snapshot, demand, reader: session.reader, inbox: &session.inbox };
     let mut pass = Pass::default();
-    for place in 0..session.due.len() {
-        let slot = session.due[place];
-        let Some(wanted) = session.entries[slot].wanted else { continue };
-        let wanted = Wanted { max_bytes: wanted.max_bytes.min(demand.max_bytes.saturating_sub(pass.bytes)), ..wanted };
-        let entry = &session.entries[slot];
-        let mut response = PartitionResponse::new(entry.topic.clone(), entry.index, ErrorCode::None);
-        let outcome = read(broker, session, slot, (&wanted, pass.bytes == 0, demand.min_bytes), &mut response).await;
+    for &slot in &session.due {
         let entry = &mut session.entries[slot];
-        let is_behind = match outcome {
-            Ok(records) => {
-                pass.bytes +=
-                    records.as_ref().and_then(|records| records.range.as_ref()).map_or(0, |range| range.length);
-                pass.is_final |= records.as_ref().is_none_or(|records| records.more);
-                let is_behind = records.as_ref().is_none_or(|records| records.more || records.range.is_some());
-                response.records.extend(records.and_then(|records| records.range));
-                is_behind
+        let Some(wanted) = entry.wanted else { continue };
+        let mut response = PartitionResponse::new(entry.topic.clone(), entry.index, ErrorCode::None);
+        let (is_behind, is_final) = match visit.read((slot, entry), wanted, pass.bytes, &mut response).await {
+            Ok(Yield::Records(Records { range, more, .. })) => {
+                pass.bytes += range.as_ref().map_or(0, |range| range.length);
+                response.records.extend(range);
+                (more || !response.records.is_empty(), more)
             }
+            Ok(Yield::Held) => (true, false),
+            Ok(Yield::Directions) => (true, true),
             Err(error) => {
-                (response.error, entry.partition, pass.is_final) = (error, None, true);
-                true
+                (response.error, entry.partition) = (error, None);
+                (true, true)
             }
         };
-        if is_behind || entry.told != Some((response.high_watermark, response.log_start_offset)) {
+        let (watermark, start) = (response.high_watermark, response.log_start_offset);
+        // DeleteRecords waits for followers to learn the new start, and their consumers wait for the watermark.
+        let is_awaited = |told: (_, _, _)| told.1 != start || told.0 != watermark && visit.followers_serve_consumers();
+        pass.is_final |=
+            is_final || matches!(visit.reader, Reader::Follower { .. }) && entry.told.is_some_and(is_awaited);
+        if is_behind || entry.told != Some((watermark, start, response.cleaned)) {
             pass.found.push(Found { slot, is_behind, response });
         }
     }
     pass
 }
 
-/// Fills in the offsets of `response`. Gives `None` if the fetcher's log has diverged.
-async fn read(
-    broker: &Broker,
-    session: &mut Session,
-    slot: usize,
-    (wanted, is_first, min_bytes): (&Wanted, bool, usize),
-    response: &mut PartitionResponse<FileRange>,
-) -> Result<Option<Records>, ErrorCode> {
-    let (reader, inbox, entry) = (session.reader, &session.inbox, &mut session.entries[slot]);
-    let partition = match &mut entry.partition {
-        Some(partition) => partition,
-        unknown => {
-            // An earlier watch may sit on a partition that this one has replaced.
-            entry.is_watched = false;
-            unknown.insert(broker.snapshot().partition(&entry.topic, entry.index)?.clone())
-        }
-    };
-    let look = partition.look(reader, wanted, is_first, |look: &Look| {
-        let may_wait = match &look.read {
-            Ok(Some(Read::Ready(records))) => {
-                !records.more && records.range.as_ref().is_none_or(|r| r.length < min_bytes)
-            }
-            Ok(Some(Read::Cold(_))) => true,
-            Ok(None) | Err(_) => false,
-        };
-        (may_wait && !std::mem::replace(&mut entry.is_watched, true)).then(|| inbox.watch(slot))
-    })?;
-    if matches!(reader, Reader::Follower { .. }) {
-        // With this, a follower that is out of range needs no further request to learn where to go on.
-        response.log_start_offset = look.log_start;
-    }
-    let records = match look.read? {
-        None => None,
-        Some(Read::Ready(records)) => Some(records),
-        Some(Read::Cold(job)) => Some(partition.read_cold(job).await?),
-    };
-    (response.high_watermark, response.last_stable_offset) = (look.high_watermark, look.last_stable);
-    response.log_start_offset = look.log_start;
-    response.diverging_epoch = look.diverging.map(|at| DivergingEpoch { epoch: at.epoch, end_offset: at.end });
-    if matches!(reader, Reader::Client { isolation: Isolation::LastStable, .. }) {
-        response.aborted_transactions = Some(Vec::new());
-    }
-    Ok(records)
-}
-
 /// Leaves due what the next fetch must look at: first those that this reply had no room for, then those it served.
 fn note_reply(session: &mut Session, pass: &Pass) {
     for Found { slot, response, .. } in &pass.found {
-        session.entries[*slot].told = Some((response.high_watermark, response.log_start_offset));
+        session.entries[*slot].told = Some((response.high_watermark, response.log_start_offset, response.cleaned));
     }
     let behind =
         |was_served| pass.found.iter().filter(move |f| f.is_behind && f.response.records.is_empty() != was_served);

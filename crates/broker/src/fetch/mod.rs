@@ -5,6 +5,7 @@
 
 mod gather;
 mod session;
+mod visit;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use klamm_host::Instant;
+use klamm_wire::cleaned::{self, Cleaned};
 use klamm_wire::messages::FetchRequest;
 use klamm_wire::messages::fetch_request::FetchPartition;
 use klamm_wire::{ErrorCode, LeaderEpoch, Offset, TopicKey};
@@ -35,8 +36,8 @@ pub(super) struct Entry {
     pub wanted: Option<Wanted>,
     /// Looked up anew after an error.
     pub partition: Option<Arc<Partition>>,
-    /// The high watermark and the log start that the fetcher was last told.
-    pub told: Option<(Offset, Offset)>,
+    /// What the fetcher was last told: the high watermark, the log start, and how far the replicas have compacted.
+    pub told: Option<(Offset, Offset, Cleaned)>,
     pub is_due: bool,
     pub is_watched: bool,
 }
@@ -95,6 +96,7 @@ impl Session {
             leader_epoch: LeaderEpoch(asked.current_leader_epoch),
             last_epoch: LeaderEpoch(asked.last_fetched_epoch),
             log_start: Offset(asked.log_start_offset),
+            clean: cleaned::reported(&asked._unknown_tagged_fields),
             max_bytes: asked.partition_max_bytes.try_into().unwrap_or(0),
         };
         self.wanted_count += usize::from(self.entries[slot].wanted.replace(wanted).is_none());

@@ -1,10 +1,12 @@
 //! Writing as the leader, and waiting to be allowed to acknowledge.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use klamm_replica::{Acks, Admission};
+use klamm_host::Instant;
+use klamm_replica::{Acks, Admission, Guard};
 use klamm_settings::{Compression, TopicSettings};
 use klamm_wire::batch::{self, Codec, Header, Refusal, Rules, TimestampType};
 use klamm_wire::{ErrorCode, LeaderEpoch, Offset, Timestamp};
@@ -19,7 +21,11 @@ type Outcome = Result<(), ErrorCode>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
     /// It is checked in every way.
-    Client { zstd_allowed: bool },
+    Client {
+        zstd_allowed: bool,
+        /// Each of its transactions has an epoch of its own, and so begins at sequence 0.
+        bumps_epoch: bool,
+    },
     /// It is trusted, but refused unless this replica still leads in the epoch whose log the coordinator has loaded.
     Coordinator(LeaderEpoch),
 }
@@ -58,46 +64,65 @@ impl Commit {
 
 impl Partition {
     /// Appends `records`, which must be one batch. After an error the batch is not in the log.
-    pub fn append(self: &Arc<Self>, mut records: BytesMut, origin: Origin, acks: Acks) -> Result<Appended, Refusal> {
+    pub fn append(self: &Arc<Self>, records: BytesMut, origin: Origin, acks: Acks) -> Result<Appended, Refusal> {
+        self.append_transactional(records, origin, acks, None)
+    }
+
+    /// A transaction's first batch in this partition needs the `guard` of its verification.
+    pub fn append_transactional(
+        self: &Arc<Self>,
+        mut records: BytesMut,
+        origin: Origin,
+        acks: Acks,
+        guard: Option<Guard>,
+    ) -> Result<Appended, Refusal> {
         let calendar = Timestamp(self.surroundings.host.calendar_ms());
         let rules = *self.rules.lock();
-        let checked = match origin {
-            Origin::Client { zstd_allowed } => {
-                batch::validate(&mut records, &Rules { zstd_allowed, ..rules }, calendar)
+        let (checked, loaded) = match origin {
+            Origin::Client { zstd_allowed, .. } => {
+                (batch::validate(&mut records, &Rules { zstd_allowed, ..rules }, calendar), None)
             }
-            Origin::Coordinator(_) if records.len() > rules.max_bytes => Err(ErrorCode::MessageTooLarge.into()),
-            Origin::Coordinator(_) => Header::parse(&records).map_err(Refusal::from),
+            Origin::Coordinator(epoch) if records.len() > rules.max_bytes => {
+                (Err(ErrorCode::MessageTooLarge.into()), Some(epoch))
+            }
+            Origin::Coordinator(epoch) => (Header::parse(&records).map_err(Refusal::from), Some(epoch)),
         };
+        let append_time =
+            |time| if rules.timestamp_type == TimestampType::LogAppendTime { time } else { Timestamp::NONE };
         self.decide(|state, now| {
-            let epoch = state.replica.admit(acks)?;
-            if matches!(origin, Origin::Coordinator(loaded) if loaded != epoch) {
-                return Err(ErrorCode::NotLeaderOrFollower.into());
-            }
+            let epoch = state.admit_writer(acks, loaded)?;
             let header = checked?;
             if records.len() as u64 > state.log.settings().segment_bytes {
                 return Err(ErrorCode::RecordListTooLarge.into());
             }
-            let admission = match origin {
-                Origin::Client { .. } => {
-                    state.log.producers().check(&header).map_err(|error| refusal(error.code(), error))?
-                }
-                Origin::Coordinator(_) => Admission::New,
-            };
-            let (first_offset, end, timestamp) = match admission {
-                Admission::Duplicate(written) => (written.first_offset, written.last_offset.next(), written.timestamp),
-                Admission::New => {
-                    let first_offset = state.log.end_offset();
-                    batch::stamp(&mut records, first_offset, epoch);
-                    state.log.append(&records, calendar).map_err(|error| self.surroundings.write_failed(error))?;
-                    state.replica.appended(state.log.end_offset(), state.log.must_flush(), now);
-                    (first_offset, state.log.end_offset(), header.max_timestamp())
-                }
-            };
-            let is_stamped = rules.timestamp_type == TimestampType::LogAppendTime;
-            let append_time = if is_stamped { timestamp } else { Timestamp::NONE };
-            let (log_start, commit) = (state.log.start_offset(), state.commit_of(end, acks));
-            Ok(Appended { first_offset, end, append_time, log_start, commit })
+            if let Admission::Duplicate(first) = state.admit_batch(&header, origin, guard, epoch)? {
+                return Ok(state.appended(
+                    first.first_offset..first.last_offset.next(),
+                    append_time(first.timestamp),
+                    acks,
+                ));
+            }
+            let first_offset = self.write(state, &mut records, epoch, (calendar, now))?;
+            if header.is_transactional() {
+                state.verifications.written(header.producer_id());
+            }
+            Ok(state.appended(first_offset..state.log.end_offset(), append_time(header.max_timestamp()), acks))
         })
+    }
+
+    /// Puts an admitted batch at the end of the log, and returns its offset.
+    pub(super) fn write(
+        &self,
+        state: &mut State,
+        records: &mut [u8],
+        epoch: LeaderEpoch,
+        (calendar, now): (Timestamp, Instant),
+    ) -> Result<Offset, ErrorCode> {
+        let first_offset = state.log.end_offset();
+        batch::stamp(records, first_offset, epoch);
+        state.log.append(records, calendar).map_err(|error| self.surroundings.write_failed(error))?;
+        state.replica.appended(state.log.end_offset(), state.log.must_flush(), now);
+        Ok(first_offset)
     }
 
     /// Tells when everything below `end` is committed.
@@ -107,6 +132,36 @@ impl Partition {
 }
 
 impl State {
+    /// A coordinator's write counts only in the epoch whose log it has `loaded`.
+    pub(super) fn admit_writer(&self, acks: Acks, loaded: Option<LeaderEpoch>) -> Result<LeaderEpoch, ErrorCode> {
+        let epoch = self.replica.admit(acks)?;
+        if loaded.is_none_or(|loaded| loaded == epoch) { Ok(epoch) } else { Err(ErrorCode::NotLeaderOrFollower) }
+    }
+
+    fn admit_batch(
+        &self,
+        batch: &Header,
+        origin: Origin,
+        guard: Option<Guard>,
+        epoch: LeaderEpoch,
+    ) -> Result<Admission, Refusal> {
+        let producers = self.log.producers();
+        let admission = match origin {
+            Origin::Client { bumps_epoch: true, .. } => producers.check_from_zero(batch),
+            Origin::Client { .. } => producers.check(batch),
+            Origin::Coordinator(_) => Ok(Admission::New),
+        };
+        if batch.is_transactional() && !matches!(admission, Ok(Admission::Duplicate(_))) {
+            self.verifications.check(producers, batch, guard, epoch)?;
+        }
+        admission.map_err(|error| refusal(error.code(), error))
+    }
+
+    pub(super) fn appended(&mut self, offsets: Range<Offset>, append_time: Timestamp, acks: Acks) -> Appended {
+        let (log_start, commit) = (self.log.start_offset(), self.commit_of(offsets.end, acks));
+        Appended { first_offset: offsets.start, end: offsets.end, append_time, log_start, commit }
+    }
+
     fn commit_of(&mut self, end: Offset, acks: Acks) -> Commit {
         if let Some(outcome) = self.replica.outcome(end, acks) {
             return Commit::Known(outcome);
@@ -145,6 +200,6 @@ pub(super) fn rules(settings: &TopicSettings) -> Rules {
     }
 }
 
-fn refusal(code: ErrorCode, cause: impl ToString) -> Refusal {
+pub(super) fn refusal(code: ErrorCode, cause: impl ToString) -> Refusal {
     Refusal { code, message: cause.to_string(), record_errors: Vec::new() }
 }

@@ -8,10 +8,12 @@ use klamm_host::Instant;
 use klamm_log::Cleanup;
 use klamm_replica::{Answer, EpochEnd, Position, Step};
 use klamm_wire::batch::{Header, batches};
+use klamm_wire::cleaned::Cleaned;
 use klamm_wire::messages::fetch_response::PartitionData;
 use klamm_wire::{ErrorCode, LeaderEpoch, Offset, Timestamp};
 
 use super::{Partition, State};
+use crate::replication::Throttling;
 
 /// What came of a leader's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,13 @@ impl Partition {
     pub fn position(&self) -> Option<Position> {
         let state = self.state.lock();
         state.replica.position(state.log.epochs(), state.log.start_offset())
+    }
+
+    /// What this follower's own throttle means for it.
+    pub fn throttling(&self) -> Throttling {
+        let state = self.state.lock();
+        let (me, throttled) = (state.replica.me(), &state.log.settings().follower_replication_throttled_replicas);
+        state.throttling(throttled.covers(self.name.index, me), me)
     }
 
     pub fn is_being_cut(&self) -> bool {
@@ -65,6 +74,7 @@ impl Partition {
             diverging: end.known().map(|end| EpochEnd { epoch, end }),
             log_start: Offset(data.log_start_offset),
             first_offset: Header::parse(records).ok().map(|first| first.base_offset()),
+            cleaned: Cleaned::read(&data._unknown_tagged_fields),
         };
         let host = &self.surroundings.host;
         loop {
@@ -107,6 +117,11 @@ impl Partition {
         match state.replica.step(asked, answer, state.log.epochs()) {
             Step::Append => {}
             Step::Wait => return Copied::Done(Progress::Stuck, None),
+            cut @ Step::RestartAt(_) if state.replica.is_left_behind(answer.cleaned) => {
+                let (partition, end, compacted) = (self.name.clone(), asked.offset, answer.cleaned.everywhere);
+                self.surroundings.reporter.report(ReplicaEvent::LeftBehind { partition, end, compacted });
+                return Copied::NeedsCut(cut);
+            }
             cut => return Copied::NeedsCut(cut),
         }
         if !records.is_empty() {
@@ -118,6 +133,7 @@ impl Partition {
             state.replica.appended(state.log.end_offset(), state.log.must_flush(), now);
         }
         state.replica.learn_high_watermark(high_watermark);
+        state.replica.learn_cleaned(answer.cleaned);
         let cleanup = state.log.advance_start(answer.log_start.min(state.replica.high_watermark()));
         Copied::Done(if state.replica.owes_flush() { Progress::OwesFlush } else { Progress::Made }, cleanup)
     }

@@ -4,9 +4,12 @@
 //! flushes, proposals) before it lets go of the lock, and wakes others after.
 
 mod append;
+mod compact;
+mod delete;
 mod follow;
 mod read;
 mod surroundings;
+mod transactions;
 mod upkeep;
 mod watch;
 
@@ -16,7 +19,7 @@ use std::sync::atomic::AtomicBool;
 use klamm_events::ReplicaView;
 use klamm_host::{Instant, Task};
 use klamm_log::Log;
-use klamm_replica::{Assignment, Replica};
+use klamm_replica::{Assignment, Replica, Verifications};
 use klamm_settings::TopicSettings;
 use klamm_wire::batch::Rules;
 use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
@@ -28,7 +31,8 @@ pub(crate) use append::{Appended, Commit, Origin};
 pub(crate) use follow::Progress;
 pub(crate) use read::{Isolation, Look, Reader, Wanted};
 pub(crate) use surroundings::{Surroundings, on_disk_threads};
-pub(crate) use watch::{Inbox, Watch};
+pub(crate) use transactions::TxnMarker;
+pub(crate) use watch::{Inbox, Watch, WatchFor};
 
 use crate::snapshot::PartitionKey;
 
@@ -47,12 +51,13 @@ pub(crate) struct Partition {
 struct State {
     replica: Replica,
     log: Log,
+    verifications: Verifications,
     is_retired: bool,
     /// Counts the changes that can matter to waiters without moving an offset.
     turns: u64,
     writers: Vec<append::Writer>,
-    on_append: watch::Watches,
-    on_commit: watch::Watches,
+    deleters: delete::Deleters,
+    watches: watch::Watches,
     is_proposal_queued: bool,
     /// When the flusher runs: `Instant::ORIGIN` while it does, and `Instant::NEVER` if there is none.
     flush_at: Instant,
@@ -89,14 +94,17 @@ impl Partition {
     ) -> Arc<Self> {
         let high_watermark = saved_watermark.max(log.start_offset());
         let rules = Mutex::new(append::rules(log.settings()));
+        let mut replica = Replica::new(me, name.clone(), topic_id, log.end_offset(), high_watermark);
+        replica.log_cleaned(log.clean_offset(), log.clean_everywhere());
         let state = Mutex::new(State {
-            replica: Replica::new(me, name.clone(), topic_id, log.end_offset(), high_watermark),
+            replica,
             log,
+            verifications: Verifications::default(),
             is_retired: false,
             turns: 0,
             writers: Vec::new(),
-            on_append: Default::default(),
-            on_commit: Default::default(),
+            deleters: Default::default(),
+            watches: Default::default(),
             is_proposal_queued: false,
             flush_at: Instant::NEVER,
             flusher: None,
@@ -122,9 +130,13 @@ impl Partition {
         Some(Leadership { epoch: replica.leading_epoch()?, log_start: log.start_offset(), log_end: log.end_offset() })
     }
 
+    pub fn size(&self) -> u64 {
+        self.state.lock().log.size()
+    }
+
     pub fn view(&self) -> ReplicaView {
         let state = self.state.lock();
-        state.replica.view(state.log.view())
+        state.replica.view(state.log.view(), state.log.last_stable(state.replica.high_watermark()))
     }
 
     pub fn assign(self: &Arc<Self>, assignment: Assignment, settings: Arc<TopicSettings>) {
@@ -135,6 +147,7 @@ impl Partition {
             state.replica.assign(assignment, now);
             if let Some(epoch) = state.replica.leading_epoch().filter(|&epoch| Some(epoch) != led) {
                 state.log.begin_epoch(epoch);
+                state.verifications = Verifications::default();
             }
             state.turns += 1;
         });
@@ -158,12 +171,13 @@ impl Partition {
         let (mut answered, mut woken) = (SmallVec::<[_; 8]>::new(), SmallVec::<[Watch; 4]>::new());
         if (after.turns, after.high_watermark) != (before.turns, before.high_watermark) {
             state.settle_writers(&mut answered);
+            state.log.settle_transactions(after.high_watermark);
         }
-        if (Marks { log_end: before.log_end, ..after }) != before {
-            state.on_commit.drain_into(&mut woken);
-        }
-        if (Marks { high_watermark: before.high_watermark, ..after }) != before {
-            state.on_append.drain_into(&mut woken);
+        state.settle_deleters();
+        if after != before {
+            let has_committed = (Marks { log_end: before.log_end, ..after }) != before;
+            let has_appended = (Marks { high_watermark: before.high_watermark, ..after }) != before;
+            state.watches.take(has_appended, has_committed, &mut woken);
         }
         for event in state.replica.take_events() {
             self.surroundings.reporter.report(event);

@@ -6,9 +6,12 @@ use bytes::Bytes;
 use klamm_events::NodeEvent;
 use klamm_log::{ColdRead, Found, LogError, Read, Records};
 use klamm_replica::{EpochEnd, FollowerFetch, divergence};
+use klamm_wire::cleaned::Cleaned;
+use klamm_wire::fetch::AbortedTransaction;
 use klamm_wire::{BrokerEpoch, ErrorCode, LeaderEpoch, NodeId, Offset, Timestamp};
 
-use super::{Partition, State, Watch};
+use super::{Partition, State, Watch, WatchFor};
+use crate::replication::Throttling;
 
 /// How far into the log a reader may see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +34,9 @@ pub(crate) struct Wanted {
     pub offset: Offset,
     pub leader_epoch: LeaderEpoch,
     pub last_epoch: LeaderEpoch,
-    /// A follower's own.
+    /// A follower's own, as is `clean`.
     pub log_start: Offset,
+    pub clean: Offset,
     pub max_bytes: usize,
 }
 
@@ -42,6 +46,12 @@ pub(crate) struct Look {
     pub last_stable: Offset,
     pub log_start: Offset,
     pub diverging: Option<EpochEnd>,
+    /// For `read_committed` only. After a cold read it must be asked for again.
+    pub aborted: Option<Vec<AbortedTransaction>>,
+    /// How far this log is compacted.
+    pub clean: Offset,
+    /// For followers only.
+    pub cleaned: Cleaned,
     /// `None` with `diverging`.
     pub read: Result<Option<Read>, ErrorCode>,
 }
@@ -54,7 +64,7 @@ impl Partition {
         reader: Reader,
         wanted: &Wanted,
         at_least_one: bool,
-        watch: impl FnOnce(&Look) -> Option<Watch>,
+        watch: impl FnOnce(&Look) -> Option<(Watch, WatchFor)>,
     ) -> Result<Look, ErrorCode> {
         if self.is_being_cut() {
             return Err(ErrorCode::NotLeaderOrFollower);
@@ -68,25 +78,54 @@ impl Partition {
                 None if wanted.offset > log_end => Err(ErrorCode::OffsetOutOfRange),
                 None => Ok(None),
             };
+            let mut cleaned = Cleaned::default();
             if let (Ok(None), Reader::Follower { id, epoch }) = (diverging, reader) {
                 let Wanted { offset, log_start, .. } = *wanted;
                 state
                     .replica
                     .follower_fetched(FollowerFetch { follower: id, broker_epoch: epoch, offset, log_start }, now)?;
+                state.replica.follower_cleaned(id, wanted.clean);
+                cleaned = state.replica.cleaned();
             }
             let read = diverging.and_then(|diverging| {
                 let read = || state.log.read(wanted.offset, state.bound(isolation), wanted.max_bytes, at_least_one);
                 diverging.is_none().then(read).transpose().map_err(|error| self.read_failed(error))
             });
             let (high_watermark, last_stable) = (state.replica.high_watermark(), state.bound(Isolation::LastStable));
-            let look = Look { high_watermark, last_stable, log_start, diverging: diverging.ok().flatten(), read };
-            match (watch(&look), isolation) {
-                (Some(watch), Isolation::LogEnd) => state.on_append.push(watch),
-                (Some(watch), _) => state.on_commit.push(watch),
-                (None, _) => {}
+            let aborted = (isolation == Isolation::LastStable).then(|| match &read {
+                Ok(Some(Read::Ready(records))) => state.aborted_between(wanted.offset, records.next_offset),
+                _ => Vec::new(),
+            });
+            let look = Look {
+                high_watermark,
+                last_stable,
+                log_start,
+                diverging: diverging.ok().flatten(),
+                aborted,
+                clean: state.log.clean_offset(),
+                cleaned,
+                read,
+            };
+            if let Some((watch, news)) = watch(&look) {
+                state.watches.push(watch, news);
             }
             Ok(look)
         })
+    }
+
+    /// See [`Replica::read_replica`](klamm_replica::Replica::read_replica).
+    pub fn read_replica(&self, offset: Offset, is_nearby: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+        if self.is_being_cut() { None } else { self.state.lock().replica.read_replica(offset, is_nearby) }
+    }
+
+    /// What this leader's throttle means for `follower`.
+    pub fn throttling_of_follower(&self, follower: NodeId) -> Throttling {
+        if self.is_being_cut() {
+            return Throttling::None;
+        }
+        let state = self.state.lock();
+        let throttled = &state.log.settings().leader_replication_throttled_replicas;
+        state.throttling(throttled.covers(self.name.index, state.replica.me()), follower)
     }
 
     pub async fn read_cold(&self, job: ColdRead) -> Result<Records, ErrorCode> {
@@ -183,10 +222,19 @@ impl State {
         if needs_leader && !self.replica.is_leader() { Err(ErrorCode::NotLeaderOrFollower) } else { Ok(isolation) }
     }
 
+    pub(super) fn throttling(&self, is_throttled: bool, follower: NodeId) -> Throttling {
+        match (is_throttled, self.replica.assignment().isr.contains(&follower)) {
+            (false, _) => Throttling::None,
+            (true, true) => Throttling::Counted,
+            (true, false) => Throttling::Held,
+        }
+    }
+
     fn bound(&self, isolation: Isolation) -> Offset {
         match isolation {
             Isolation::LogEnd => self.log.end_offset(),
-            Isolation::HighWatermark | Isolation::LastStable => self.replica.high_watermark(),
+            Isolation::HighWatermark => self.replica.high_watermark(),
+            Isolation::LastStable => self.log.last_stable(self.replica.high_watermark()),
         }
     }
 

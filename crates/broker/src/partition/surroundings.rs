@@ -1,5 +1,6 @@
 //! What all of a broker's partitions share.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use futures_util::future::join_all;
@@ -20,11 +21,13 @@ pub(crate) struct Surroundings {
     failure: Arc<Failure>,
     /// The leaders that have an ISR change to send, each at most once.
     pub proposers: Latest<Vec<Weak<Partition>>>,
+    /// Counts the cleaner's rounds after which followers have news for their leaders.
+    pub cleanings: AtomicU64,
 }
 
 impl Surroundings {
     pub fn new(host: Host, reporter: Reporter, failure: Arc<Failure>) -> Self {
-        Self { host, reporter, failure, proposers: Latest::default() }
+        Self { host, reporter, failure, proposers: Latest::default(), cleanings: AtomicU64::new(0) }
     }
 
     /// Stops the node if the disk has refused a write or a sync, as Kafka does when its only log folder fails. That

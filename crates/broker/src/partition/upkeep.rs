@@ -12,6 +12,9 @@ use klamm_wire::{LeaderEpoch, Offset, Timestamp};
 
 use super::{Partition, State};
 
+/// Far longer than a coordinator is waited for.
+const VERIFICATION_LIFE: Duration = Duration::from_secs(600);
+
 impl Partition {
     /// Has a task flush the log when that is due. Appends that come while one sync runs share the next.
     pub(super) fn schedule_flush(self: &Arc<Self>, state: &mut State) {
@@ -108,7 +111,9 @@ impl Partition {
     }
 
     pub fn expire_producers(&self, after: Duration) {
-        self.state.lock().log.expire_producers(Timestamp(self.surroundings.host.calendar_ms()), after);
+        let (host, mut state) = (&self.surroundings.host, self.state.lock());
+        state.log.expire_producers(Timestamp(host.calendar_ms()), after);
+        state.verifications.expire(host.now(), after.min(VERIFICATION_LIFE));
     }
 
     /// Slow.

@@ -24,8 +24,17 @@ pub(crate) struct Watch {
     slot: usize,
 }
 
+/// Every kind also fires on a change of leader, ISR or log start.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum WatchFor {
+    Append,
+    Commit,
+    Both,
+}
+
+/// By [`WatchFor`].
 #[derive(Default)]
-pub(super) struct Watches(Vec<Watch>);
+pub(super) struct Watches([Vec<Watch>; 3]);
 
 impl Inbox {
     pub fn watch(self: &Arc<Self>, slot: usize) -> Watch {
@@ -72,11 +81,16 @@ impl Watch {
 }
 
 impl Watches {
-    pub fn push(&mut self, watch: Watch) {
-        super::push_pruning(&mut self.0, watch, |watch| watch.inbox.strong_count() > 0);
+    pub fn push(&mut self, watch: Watch, news: WatchFor) {
+        super::push_pruning(&mut self.0[news as usize], watch, |watch| watch.inbox.strong_count() > 0);
     }
 
-    pub fn drain_into(&mut self, woken: &mut SmallVec<[Watch; 4]>) {
-        woken.extend(self.0.drain(..));
+    /// Takes out those that a change has made due.
+    pub fn take(&mut self, has_appended: bool, has_committed: bool, woken: &mut SmallVec<[Watch; 4]>) {
+        for (watches, is_due) in self.0.iter_mut().zip([has_appended, has_committed, true]) {
+            if is_due {
+                woken.extend(watches.drain(..));
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -12,7 +13,7 @@ use klamm_wire::messages::{ApiVersionsRequest, FetchRequest, FetchResponse};
 use klamm_wire::{ErrorCode, error_name};
 
 use super::followed::Followed;
-use super::{Lane, Orders};
+use super::{Lane, Orders, Quota, Throttling};
 use crate::broker::Broker;
 use crate::partition::Progress;
 
@@ -67,13 +68,20 @@ impl Fetcher<'_> {
         };
         loop {
             self.take_orders();
-            self.followed.end_rests(host.now());
+            let now = host.now();
+            let throttled_for = quota(self.broker).and_then(|quota| quota.wait(now));
+            self.followed.end_rests(now);
+            self.followed.note_cleanings(self.broker.surroundings.cleanings.load(Ordering::Relaxed));
             if request.session_id == 0 {
                 self.followed.lose_session();
                 request.session_epoch = 0;
             }
-            if !self.followed.tell(self.lane.leader, as_i32(settings.replica_fetch_max_bytes), host.now(), &mut request)
-            {
+            if !self.followed.tell(
+                self.lane.leader,
+                as_i32(settings.replica_fetch_max_bytes),
+                (now, throttled_for),
+                &mut request,
+            ) {
                 request.session_id = 0;
                 self.wait_for_change().await;
                 continue;
@@ -120,7 +128,7 @@ impl Fetcher<'_> {
     }
 
     async fn take_response(&mut self, response: &FetchResponse) {
-        let mut unflushed = Vec::new();
+        let (mut unflushed, quota) = (Vec::new(), quota(self.broker));
         for topic in &response.responses {
             for data in &topic.partitions {
                 let key = (topic.topic_id.into(), data.partition_index);
@@ -132,6 +140,9 @@ impl Fetcher<'_> {
                     let cause = format!("it answers {} at offset {}; see its log", error_name(error), asked.offset);
                     let (partition, leader) = (partition.name.clone(), asked.leader);
                     self.broker.reporter.report(ReplicaEvent::ReplicationFailed { partition, leader, cause });
+                }
+                if let Some(quota) = quota.filter(|_| partition.throttling() != Throttling::None) {
+                    quota.record(data.records.as_ref().map_or(0, |records| records.len()), self.broker.host.now());
                 }
                 match partition.take_answer(asked, data).await {
                     Progress::Made => self.followed.moved_on(key),
@@ -153,6 +164,10 @@ impl Fetcher<'_> {
     fn rest(&mut self, key: crate::snapshot::PartitionKey) {
         self.followed.rest(key, self.broker.host.now(), self.broker.settings.replica_fetch_backoff);
     }
+}
+
+fn quota(broker: &Broker) -> Option<Quota<'_>> {
+    Quota::of(&broker.throttles.follower, broker.snapshot().settings.follower_replication_throttled_rate)
 }
 
 fn as_i32(number: impl TryInto<i32>) -> i32 {

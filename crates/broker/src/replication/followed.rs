@@ -8,13 +8,16 @@ use klamm_host::Instant;
 use klamm_replica::Position;
 use klamm_wire::messages::FetchRequest;
 use klamm_wire::messages::fetch_request::{FetchPartition, FetchTopic, ForgottenTopic};
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, cleaned};
 
+use super::Throttling;
 use crate::partition::Partition;
 use crate::snapshot::PartitionKey;
 
 /// The first rest after a refusal. Most come from a leader that is a moment behind with the metadata.
 const FIRST_BACKOFF: Duration = Duration::from_millis(2);
+/// A throttle may be raised or removed meanwhile.
+const LONGEST_THROTTLED_REST: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Followed {
@@ -24,6 +27,7 @@ pub(super) struct Followed {
     /// Where that may be out of date.
     changed: BTreeSet<PartitionKey>,
     resting: BTreeSet<(Instant, PartitionKey)>,
+    cleanings: u64,
 }
 
 struct Entry {
@@ -62,9 +66,15 @@ impl Followed {
 
     /// Leaves the partition out of fetches for a while, which doubles up to `longest`.
     pub fn rest(&mut self, key: PartitionKey, now: Instant, longest: Duration) {
-        let Some(entry @ Entry { rests_until: None, .. }) = self.entries.get_mut(&key) else { return };
-        let until = now + entry.backoff;
-        (entry.rests_until, entry.backoff) = (Some(until), (entry.backoff * 2).min(longest.max(FIRST_BACKOFF)));
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        let longer = (entry.backoff * 2).min(longest.max(FIRST_BACKOFF));
+        let until = now + std::mem::replace(&mut entry.backoff, longer);
+        self.rest_until(key, until);
+    }
+
+    fn rest_until(&mut self, key: PartitionKey, until: Instant) {
+        let Some(Entry { rests_until: awake @ None, .. }) = self.entries.get_mut(&key) else { return };
+        *awake = Some(until);
         self.resting.insert((until, key));
         self.changed.insert(key);
     }
@@ -81,22 +91,43 @@ impl Followed {
         }
     }
 
+    /// A round of the cleaner moves positions without any answer from the leader.
+    pub fn note_cleanings(&mut self, cleanings: u64) {
+        if std::mem::replace(&mut self.cleanings, cleanings) != cleanings {
+            self.changed.extend(self.entries.keys());
+        }
+    }
+
     /// The leader has no session, so the next request names every partition.
     pub fn lose_session(&mut self) {
         self.told.clear();
         self.changed.extend(self.entries.keys());
     }
 
-    /// Puts what has changed into `request`, and says whether there is anything to fetch.
-    pub fn tell(&mut self, leader: NodeId, max_bytes: i32, now: Instant, request: &mut FetchRequest) -> bool {
+    /// Puts what has changed into `request`, and says whether there is anything to fetch. `throttled_for` is how long
+    /// the follower's throttle holds replicas back.
+    pub fn tell(
+        &mut self,
+        leader: NodeId,
+        max_bytes: i32,
+        (now, throttled_for): (Instant, Option<Duration>),
+        request: &mut FetchRequest,
+    ) -> bool {
         request.topics.clear();
         request.forgotten_topics_data.clear();
         while let Some(key @ (topic, index)) = self.changed.pop_first() {
             let awake = self.entries.get(&key).filter(|entry| entry.rests_until.is_none());
             let position = awake.and_then(|entry| entry.partition.position()).filter(|at| at.leader == leader);
-            if position.is_some() && awake.is_some_and(|entry| entry.partition.owes_flush()) {
+            let pause = awake.filter(|_| position.is_some()).and_then(|Entry { partition, .. }| match throttled_for {
                 // The flush was begun under another leader, so this fetcher has not waited for it.
-                self.rest(key, now, FIRST_BACKOFF);
+                _ if partition.owes_flush() => Some(FIRST_BACKOFF),
+                Some(wait) if partition.throttling() == Throttling::Held => {
+                    Some(wait.clamp(FIRST_BACKOFF, LONGEST_THROTTLED_REST))
+                }
+                _ => None,
+            });
+            if let Some(pause) = pause {
+                self.rest_until(key, now + pause);
                 continue;
             }
             let topic_id = topic.into();
@@ -112,6 +143,7 @@ impl Followed {
                         last_fetched_epoch: position.last_epoch.unwrap_or(LeaderEpoch::NONE).0,
                         log_start_offset: position.log_start.0,
                         partition_max_bytes: max_bytes,
+                        _unknown_tagged_fields: cleaned::report(position.clean),
                         ..Default::default()
                     });
                 }

@@ -3,6 +3,7 @@
 mod fetcher;
 mod followed;
 mod isr;
+mod throttles;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use klamm_host::{Address, Latest, Task};
 use klamm_wire::{LeaderEpoch, NodeId};
 
 pub(crate) use isr::propose_isr_changes;
+pub(crate) use throttles::{Quota, Throttles, Throttling};
 
 use crate::broker::Broker;
 use crate::partition::Partition;
@@ -30,6 +32,8 @@ struct Lane {
 /// Gives each followed partition to the fetcher for its leader. Dropping this stops them all.
 pub(crate) struct Fetchers {
     broker: Arc<Broker>,
+    /// A change counts for each partition when it is next given to [`Self::follow`].
+    pub lanes_per_leader: usize,
     running: BTreeMap<Lane, Running>,
     places: BTreeMap<PartitionKey, (Lane, LeaderEpoch)>,
 }
@@ -42,7 +46,12 @@ struct Running {
 
 impl Fetchers {
     pub fn new(broker: Arc<Broker>) -> Self {
-        Self { broker, running: BTreeMap::new(), places: BTreeMap::new() }
+        Self {
+            lanes_per_leader: broker.settings.num_replica_fetchers,
+            broker,
+            running: BTreeMap::new(),
+            places: BTreeMap::new(),
+        }
     }
 
     /// Has `partition` follow `leader` in that epoch, or nobody.
@@ -82,7 +91,7 @@ impl Fetchers {
             self.broker.reporter.report(klamm_events::NodeEvent::LeaderUnreachable { leader: leader.id, cause });
             return None;
         };
-        let number = (topic.0 as u64).wrapping_add(index as u64) % settings.num_replica_fetchers as u64;
+        let number = (topic.0 as u64).wrapping_add(index as u64) % self.lanes_per_leader as u64;
         Some(Lane { leader: leader.id, address, number })
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::{Disk, Entry, File, FileHandle, FolderLock, Open};
+use crate::{Disk, Entry, File, FileHandle, FolderLock, Open, Space};
 
 /// Raises this process's limit on open files as far as the system allows, and returns the limit.
 pub fn raise_open_file_limit() -> usize {
@@ -68,6 +68,12 @@ impl Disk for RealDisk {
         let folder = fs::File::open(path)?;
         folder.try_lock()?;
         Ok(Box::new(folder))
+    }
+
+    fn space(&self, path: &Path) -> io::Result<Option<Space>> {
+        let found = rustix::fs::statvfs(path)?;
+        let bytes = |blocks: u64| blocks.saturating_mul(found.f_frsize);
+        Ok(Some(Space { total_bytes: bytes(found.f_blocks), usable_bytes: bytes(found.f_bavail) }))
     }
 
     fn open_file_limit(&self) -> usize {

@@ -1,7 +1,11 @@
 //! The replica core, with the clock moved by hand.
 
+mod cleaning;
 mod following;
 mod leading;
+mod producers;
+mod throttling;
+mod transactions;
 
 use std::time::Duration;
 

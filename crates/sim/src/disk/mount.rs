@@ -160,6 +160,15 @@ impl Disk for Mount {
         Ok(Box::new(HeldLock { folder, life }))
     }
 
+    fn space(&self, _: &Path) -> io::Result<Option<klamm_host::Space>> {
+        let drive = self.begin(Operation::Read)?;
+        let space = |total_bytes: u64| klamm_host::Space {
+            total_bytes,
+            usable_bytes: total_bytes.saturating_sub(drive.used_bytes),
+        };
+        Ok(drive.capacity_bytes.map(space))
+    }
+
     fn open_file_limit(&self) -> usize {
         self.disk.0.lock().open_file_limit
     }

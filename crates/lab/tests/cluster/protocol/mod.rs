@@ -2,8 +2,10 @@
 
 mod cluster;
 mod fetching;
+mod markers;
 mod offsets;
 mod producing;
+mod replicas;
 mod sessions;
 
 use std::time::Duration;

@@ -1,0 +1,58 @@
+//! DeleteRecords v0-2. The reply waits until every live replica has moved its log start.
+
+use futures_util::future::join_all;
+use klamm_host::Instant;
+use klamm_rpc::Incoming;
+use klamm_wire::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use klamm_wire::messages::delete_records_response::{DeleteRecordsPartitionResult, DeleteRecordsTopicResult};
+use klamm_wire::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
+use klamm_wire::{ErrorCode, Offset, topics};
+
+use super::{Caller, Handled, millis, reply_later};
+use crate::broker::Broker;
+
+const HIGH_WATERMARK: i64 = -1;
+
+pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
+    let broker = caller.broker.clone();
+    let request: DeleteRecordsRequest = incoming.decode()?;
+    reply_later(&incoming, async move {
+        let deadline = broker.host.now() + millis(request.timeout_ms);
+        let topics =
+            join_all(request.topics.into_iter().map(|topic| delete_from_topic(&broker, topic, deadline))).await;
+        DeleteRecordsResponse { topics, ..Default::default() }
+    })
+}
+
+async fn delete_from_topic(broker: &Broker, topic: DeleteRecordsTopic, deadline: Instant) -> DeleteRecordsTopicResult {
+    let name = topic.name.as_str();
+    let partitions = join_all(topic.partitions.iter().map(async |asked| {
+        let (error, low_watermark) =
+            delete(broker, name, asked, deadline).await.unwrap_or_else(|error| (error, Offset::NONE));
+        DeleteRecordsPartitionResult {
+            partition_index: asked.partition_index,
+            low_watermark: low_watermark.0,
+            error_code: error.code(),
+            ..Default::default()
+        }
+    }));
+    DeleteRecordsTopicResult { partitions: partitions.await, name: topic.name, ..Default::default() }
+}
+
+/// A timeout comes with the low watermark as it stands.
+async fn delete(
+    broker: &Broker,
+    topic: &str,
+    asked: &DeleteRecordsPartition,
+    deadline: Instant,
+) -> Result<(ErrorCode, Offset), ErrorCode> {
+    let partition = broker.snapshot().partition_named(topic, asked.partition_index)?.clone();
+    if topics::is_internal(topic) {
+        return Err(ErrorCode::InvalidTopicException);
+    }
+    let deleted = partition.delete_records((asked.offset != HIGH_WATERMARK).then_some(Offset(asked.offset)))?;
+    match broker.host.timeout_at(deadline, deleted).await {
+        Ok(low_watermark) => Ok((ErrorCode::None, low_watermark?)),
+        Err(_) => Ok((ErrorCode::RequestTimedOut, partition.low_watermark().unwrap_or(Offset::NONE))),
+    }
+}
