@@ -15,3 +15,4 @@ mod scenarios;
 mod storage;
 mod storm;
 mod transactions;
+mod traps;
