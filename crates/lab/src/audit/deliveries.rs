@@ -40,7 +40,8 @@ impl Deliveries {
     }
 
     /// `log` is the offset from which the leader's records count, and those records; if there is a leader.
-    pub fn judge(&self, log: Option<(Offset, &[Stored])>) -> Reading {
+    /// `may_be_compacted` tells by its offset and content whether some leader's log may have lacked a record.
+    pub fn judge(&self, log: Option<(Offset, &[Stored])>, may_be_compacted: impl Fn(Offset, u64) -> bool) -> Reading {
         let (delivered, redelivered, late) = (self.given.len() as u64, self.repeats, self.late.clone());
         let mut reading = Reading { delivered, redelivered, late, ..Reading::default() };
         if let (Some((start, records)), Some((first, _)), Some((last, _))) =
@@ -48,9 +49,11 @@ impl Deliveries {
         {
             let held: BTreeSet<_> = records.iter().map(|record| (record.offset, record.print.content)).collect();
             let due = if self.is_from_start { start } else { start.max(*first) }..=*last;
-            let offset = |(offset, _): &(Offset, u64)| *offset;
-            reading.skipped = held.difference(&self.given).map(offset).filter(|offset| due.contains(offset)).collect();
-            reading.vanished = self.given.difference(&held).map(offset).filter(|offset| *offset >= start).collect();
+            let offset = |&(offset, content): &(Offset, u64)| (!may_be_compacted(offset, content)).then_some(offset);
+            reading.skipped =
+                held.difference(&self.given).filter_map(offset).filter(|offset| due.contains(offset)).collect();
+            reading.vanished =
+                self.given.difference(&held).filter_map(offset).filter(|offset| *offset >= start).collect();
         }
         reading
     }
@@ -63,7 +66,7 @@ mod tests {
 
     /// The log holds offsets 0 to 4, each with its own number as content.
     fn judged(is_from_start: bool, given: &[(i64, u64)]) -> Reading {
-        let print = |content| Print { content, timestamp: None, sequence: None };
+        let print = |content| Print { content, ..Print::default() };
         let stored = |number: u64| Stored {
             offset: Offset(number as i64),
             leader_epoch: Default::default(),
@@ -71,7 +74,7 @@ mod tests {
         };
         let mut deliveries = Deliveries::new(is_from_start);
         given.iter().for_each(|(offset, content)| deliveries.add(Offset(*offset), *content));
-        deliveries.judge(Some((Offset(0), &(0..5).map(stored).collect::<Vec<_>>())))
+        deliveries.judge(Some((Offset(0), &(0..5).map(stored).collect::<Vec<_>>())), |_, _| false)
     }
 
     #[test]

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use klamm_wire::{NodeId, Offset, Timestamp, TopicId};
 
+use super::Compaction;
 use super::identity::Identities;
-use super::ledger::{Answer, Attempt, Stored};
+use super::ledger::{Answer, Attempt, Print, Stored};
 
 /// What is known of a partition's log.
 #[derive(Clone, Copy)]
@@ -16,6 +17,7 @@ pub(crate) enum Evidence<'a> {
         topic: TopicId,
         start: Offset,
         records: &'a [Stored],
+        compaction: Option<&'a Compaction>,
     },
     Offline {
         topic: TopicId,
@@ -64,6 +66,7 @@ struct History {
     may_be_stored: bool,
     /// Those that concern the present log.
     receipts: Vec<Receipt>,
+    print: Print,
     copies: Vec<Offset>,
 }
 
@@ -79,7 +82,7 @@ pub(crate) fn judge(attempts: &[&Attempt], evidence: Evidence<'_>) -> Fates {
             (false, false) => fates.refused += 1,
         }
     }
-    let Evidence::Log { start, records, .. } = evidence else {
+    let Evidence::Log { start, records, compaction, .. } = evidence else {
         fates.pending = histories.iter().filter(|history| !history.receipts.is_empty()).count() as u64;
         return fates;
     };
@@ -102,12 +105,13 @@ pub(crate) fn judge(attempts: &[&Attempt], evidence: Evidence<'_>) -> Fates {
             _ => {}
         }
     }
-    for History { receipts, copies, .. } in histories {
+    for History { receipts, copies, print, .. } in histories {
         // What retention has removed cannot be judged.
         if receipts.iter().any(|receipt| receipt.offset < start) {
             continue;
         }
-        let broken = receipts.into_iter().rfind(|receipt| !copies.contains(&receipt.offset));
+        let is_compacted = |receipt: &Receipt| compaction.is_some_and(|it| it.explains(receipt.offset, &print));
+        let broken = receipts.into_iter().rfind(|receipt| !copies.contains(&receipt.offset) && !is_compacted(receipt));
         if copies.is_empty() { &mut fates.lost } else { &mut fates.moved }.extend(broken);
     }
     fates
@@ -120,8 +124,9 @@ fn histories(attempts: &[&Attempt], identities: &Identities<'_>, evidence: Evide
     };
     let mut histories = vec![History::default(); identities.records.len()];
     for (attempt, records) in attempts.iter().zip(&identities.of_attempts) {
-        for (delta, record) in (0..).zip(records) {
+        for (delta, (record, print)) in (0..).zip(records.iter().zip(&attempt.records)) {
             let history = &mut histories[*record];
+            history.print = *print;
             history.may_be_stored |= !matches!(attempt.answer, Answer::Failed { is_refusal: true, .. });
             if let Answer::Acknowledged { first, at, topic } = attempt.answer {
                 history.is_acknowledged = true;

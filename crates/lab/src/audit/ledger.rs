@@ -26,8 +26,12 @@ pub(crate) struct Ledger {
     latest_ids: BTreeMap<TopicName, TopicId>,
     /// By partition, and then by group.
     pub(super) deliveries: BTreeMap<(TopicId, i32), BTreeMap<String, Deliveries>>,
-    /// How far retention has reached on any replica.
+    /// How far retention and DeleteRecords have reached on any replica.
     pub(super) expired: BTreeMap<TopicPartition, Offset>,
+    /// How far clients have asked DeleteRecords to reach.
+    pub(super) deletions_asked: BTreeMap<TopicPartition, Offset>,
+    /// The partitions that a replica has compacted, whatever their policy is now.
+    pub(super) compacted: BTreeSet<TopicPartition>,
     /// The brokers that took themselves for the leader in each epoch.
     pub leaders: BTreeMap<(TopicPartition, TopicId, LeaderEpoch), BTreeSet<NodeId>>,
     /// How many, by API key.
@@ -44,15 +48,16 @@ impl Ledger {
                 self.ids.insert((partition.topic.clone(), node), *topic_id);
                 self.leaders.entry((partition.clone(), *topic_id, *epoch)).or_default().insert(node);
             }
-            Event::Log(LogEvent::RecordsDeleted {
-                partition,
-                to,
-                reason: DeletionReason::Age | DeletionReason::Size,
-                ..
-            }) => {
+            Event::Log(LogEvent::RecordsDeleted { partition, to, reason, .. }) => {
+                let allowed = match reason {
+                    DeletionReason::Age | DeletionReason::Size => *to,
+                    DeletionReason::Requested => self.deletions_asked.get(partition).copied().unwrap_or_default(),
+                    DeletionReason::FilesMissing => return,
+                };
                 let expired = self.expired.entry(partition.clone()).or_default();
-                *expired = (*expired).max(*to);
+                *expired = (*expired).max(allowed.min(*to));
             }
+            Event::Log(LogEvent::Compacted { partition, .. }) => drop(self.compacted.insert(partition.clone())),
             _ => {}
         }
     }
@@ -73,6 +78,9 @@ impl Print {
         let is_numbered = batch.base_sequence() >= 0 && place >= 0;
         Self {
             content: digest([record.key, record.value].into_iter().chain(headers)),
+            key: record.key.map(|key| digest([Some(key)])),
+            is_tombstone: record.value.is_none(),
+            is_transactional: batch.is_transactional(),
             timestamp: (batch.timestamp_type() != TimestampType::LogAppendTime).then_some(record.timestamp),
             sequence: batch.producer_id().known().filter(|_| is_numbered).map(|producer| Sequence {
                 producer,
@@ -132,10 +140,14 @@ pub(crate) enum Answer {
 }
 
 /// What is kept of a record to recognise it by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Print {
     /// A hash of its key, value and headers.
     pub content: u64,
+    pub key: Option<u64>,
+    pub is_tombstone: bool,
+    /// Compaction clears this in a committed record.
+    pub is_transactional: bool,
     /// `None` where the broker has replaced the producer's.
     pub timestamp: Option<Timestamp>,
     pub sequence: Option<Sequence>,
@@ -155,4 +167,10 @@ pub(crate) struct Stored {
     pub offset: Offset,
     pub leader_epoch: LeaderEpoch,
     pub print: Print,
+}
+
+impl Stored {
+    pub fn apart_from_transaction(self) -> Self {
+        Self { print: Print { is_transactional: false, ..self.print }, ..self }
+    }
 }

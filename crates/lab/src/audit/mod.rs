@@ -3,6 +3,7 @@
 //! The audit says what happened, and claims no more than it can see. Whether the settings allowed it is for the
 //! [checker](crate::check) to say.
 
+mod compaction;
 mod deliveries;
 mod fates;
 mod identity;
@@ -18,6 +19,7 @@ use klamm_wire::topics::is_internal;
 use klamm_wire::{Offset, TopicPartition};
 use serde::Serialize;
 
+pub(crate) use compaction::Compaction;
 pub(crate) use deliveries::Reading;
 pub(crate) use fates::{Fates, Receipt, Stray};
 pub(crate) use ledger::{Ledger, Stored};
@@ -26,8 +28,9 @@ pub(crate) use tap::tap;
 
 use crate::Cluster;
 use crate::cluster::Survey;
+use deliveries::Deliveries;
 use fates::Evidence;
-use ledger::{Attempt, TopicKey};
+use ledger::{Attempt, Print, TopicKey};
 
 const MOST_FINDINGS: usize = 20;
 
@@ -41,7 +44,7 @@ pub struct Audit {
     pub refused: u64,
     /// Neither acknowledged nor refused, as after a timeout or with `acks=0`.
     pub unknown: u64,
-    /// Acknowledged, and absent from the elected leader's log.
+    /// Acknowledged, and absent from the elected leader's log for no reason of retention, deletion or compaction.
     pub lost: u64,
     /// In the log more than once.
     pub duplicated: u64,
@@ -203,8 +206,13 @@ impl Cluster {
         let examine = |(partition, (state, attempts)): (TopicPartition, (Option<&'a PartitionView>, Vec<&Attempt>))| {
             let log = state.and_then(|state| self.leaders_log(survey, state, &ledger));
             let log = log.as_ref().map(|(start, records)| (*start, records.as_slice()));
+            let is_compacted = state.is_some_and(|state| self.is_compacted(survey, state, &ledger));
+            let compaction = log.filter(|_| is_compacted).map(|(_, records)| Compaction::after(&attempts, records));
+            let compaction = compaction.as_ref();
             let evidence = match (state, log) {
-                (Some(state), Some((start, records))) => Evidence::Log { topic: state.topic_id, start, records },
+                (Some(state), Some((start, records))) => {
+                    Evidence::Log { topic: state.topic_id, start, records, compaction }
+                }
                 (Some(state), None) => Evidence::Offline { topic: state.topic_id },
                 (None, _) => Evidence::Deleted,
             };
@@ -216,13 +224,26 @@ impl Cluster {
             // A group may have passed over records that an earlier leader had expired, and this one has not yet.
             let expired = ledger.expired.get(&partition).copied().unwrap_or_default();
             let log = log.map(|(_, records)| (expired, records));
-            let groups = groups.into_iter().flatten().map(|(group, given)| (group.clone(), given.judge(log))).collect();
+            let sent = attempts.iter().filter(|_| is_compacted).flat_map(|attempt| &attempt.records);
+            let prints: BTreeMap<u64, &Print> = sent.map(|print| (print.content, print)).collect();
+            let may_be_compacted = |offset, content| {
+                // A tombstone may have gone from one leader before the value that it deletes has gone from the next.
+                compaction
+                    .zip(prints.get(&content))
+                    .is_some_and(|(it, print)| print.is_tombstone || it.explains(offset, print))
+            };
+            let judge = |(group, given): (&String, &Deliveries)| (group.clone(), given.judge(log, may_be_compacted));
+            let groups = groups.into_iter().flatten().map(judge).collect();
             Examined { partition, state, fates, groups }
         };
         partitions.into_iter().map(examine).collect()
     }
 
-    /// The records, and the offset below which retention explains a record's absence.
+    pub(crate) fn is_compacted(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> bool {
+        ledger.compacted.contains(&state.partition) || self.topic_settings(survey, state).cleanup_policy.compact
+    }
+
+    /// The records, and the offset below which retention or DeleteRecords explains a record's absence.
     fn leaders_log(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> Option<(Offset, Vec<Stored>)> {
         let log = &survey.leader(state)?.log;
         let mut records = self.stored(state.leader?, &state.partition);

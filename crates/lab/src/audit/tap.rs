@@ -11,8 +11,8 @@ use bytes::{Buf, BytesMut};
 use klamm_host::Host;
 use klamm_sim::{ConnectionId, Network, Side, Traffic};
 use klamm_wire::batch::batches;
-use klamm_wire::messages::ProduceResponse;
-use klamm_wire::{ApiKey, ErrorCode, Message, NodeId, Offset, RequestHeader, TopicId, frame, produce};
+use klamm_wire::messages::{DeleteRecordsRequest, ProduceResponse};
+use klamm_wire::{ApiKey, ErrorCode, Message, NodeId, Offset, RequestHeader, TopicId, TopicPartition, frame, produce};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
@@ -114,7 +114,9 @@ struct Conversation {
 impl Conversation {
     fn on_request(&mut self, mut frame: BytesMut, ledger: &mut Ledger) {
         let Ok(header) = RequestHeader::decode(&mut frame) else { return };
-        if header.api() == Some(ApiKey::Produce)
+        if header.api() == Some(ApiKey::DeleteRecords) {
+            on_delete_records(frame, header.version, ledger);
+        } else if header.api() == Some(ApiKey::Produce)
             && let Ok(request) = produce::Request::decode(frame, header.version)
         {
             let first = ledger.attempts.len();
@@ -188,6 +190,19 @@ impl Conversation {
                 0 => Answer::Acknowledged { first: Offset(answer.base_offset), at, topic },
                 code => Answer::Failed { is_refusal: !may_follow_an_append(code.into()), before_turn },
             };
+        }
+    }
+}
+
+fn on_delete_records(frame: BytesMut, version: i16, ledger: &mut Ledger) {
+    let Ok(request) = DeleteRecordsRequest::decode(&mut frame.freeze(), version) else { return };
+    for topic in &request.topics {
+        for partition in &topic.partitions {
+            // This stands for the high watermark, wherever that is.
+            let offset = Offset(if partition.offset == -1 { i64::MAX } else { partition.offset });
+            let asked =
+                ledger.deletions_asked.entry(TopicPartition::new(&topic.name, partition.partition_index)).or_default();
+            *asked = offset.max(*asked);
         }
     }
 }

@@ -3,17 +3,19 @@
 
 mod budget;
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
 use klamm_events::{Listed, PartitionView};
-use klamm_wire::{NodeId, TopicPartition};
+use klamm_wire::{NodeId, Offset, TopicPartition};
 use serde::Serialize;
 
 pub(crate) use budget::Budget;
 
 use crate::Cluster;
-use crate::audit::{Examined, Receipt, Stored, Stray};
+use crate::audit::{Compaction, Examined, Receipt, Stored, Stray};
 use crate::cluster::Survey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,7 +32,7 @@ pub enum Promise {
     NoStrangers,
     /// A group is given every record, in order, and none that later leaves the log. The exceptions are `NoLoss`'s.
     FaithfulReads,
-    /// Every in-sync replica holds the leader's records up to the high watermark.
+    /// Every in-sync replica holds the leader's records up to the high watermark, but for what either has compacted.
     ReplicasAgree,
     OneLeaderPerEpoch,
 }
@@ -92,14 +94,11 @@ impl Cluster {
 
     fn disagreements(&self, survey: &Survey, state: &PartitionView) -> Vec<String> {
         let (Some(leader), Some(leading)) = (state.leader, survey.leader(state)) else { return Vec::new() };
+        let is_compacted = self.is_compacted(survey, state, &self.ledger.lock());
         let disagreement = |follower: &NodeId| {
             let committed = survey.replica(state, *follower)?.log.start.max(leading.log.start)..leading.high_watermark;
-            let [ours, theirs] = [leader, *follower].map(|broker| {
-                let records = self.stored(broker, &state.partition).into_iter();
-                records.filter(|record| committed.contains(&record.offset)).collect::<Vec<Stored>>()
-            });
-            let place = (0..ours.len().max(theirs.len())).find(|place| ours.get(*place) != theirs.get(*place))?;
-            let offset = ours.get(place).or(theirs.get(place))?.offset;
+            let logs = [leader, *follower].map(|broker| self.stored(broker, &state.partition));
+            let offset = first_difference(&logs, &committed, is_compacted)?;
             Some(format!("broker {follower} is in sync, and differs from leader {leader} at committed offset {offset}"))
         };
         state
@@ -109,6 +108,28 @@ impl Cluster {
             .filter_map(disagreement)
             .collect()
     }
+}
+
+fn first_difference(logs: &[Vec<Stored>; 2], within: &Range<Offset>, is_compacted: bool) -> Option<Offset> {
+    let first_amiss = |holder: &[Stored], other: &[Stored]| {
+        let compaction = is_compacted.then(|| Compaction::beside(holder, other));
+        let others: BTreeMap<Offset, &Stored> = other.iter().map(|record| (record.offset, record)).collect();
+        let is_amiss = |record: &&Stored| match (others.get(&record.offset), &compaction) {
+            (Some(&same), None) => same != *record,
+            (Some(&same), Some(_)) => same.apart_from_transaction() != record.apart_from_transaction(),
+            (None, None) => true,
+            (None, Some(compaction)) => !compaction.explains(record.offset, &record.print),
+        };
+        let repeats = holder.windows(2).filter(|pair| pair[1].offset <= pair[0].offset).map(|pair| &pair[1]);
+        holder
+            .iter()
+            .filter(is_amiss)
+            .chain(repeats)
+            .map(|record| record.offset)
+            .filter(|offset| within.contains(offset))
+            .min()
+    };
+    first_amiss(&logs[0], &logs[1]).into_iter().chain(first_amiss(&logs[1], &logs[0])).min()
 }
 
 fn check_records(examined: &Examined<'_>, excused_until: Option<Duration>, found: &mut Violations) {

@@ -6,7 +6,7 @@ use super::*;
 const TOPIC: TopicId = TopicId(7);
 
 fn plain(content: u64) -> Print {
-    Print { content, timestamp: Some(Timestamp(1)), sequence: None }
+    Print { content, timestamp: Some(Timestamp(1)), ..Print::default() }
 }
 
 fn numbered(number: i32) -> Print {
@@ -19,6 +19,10 @@ fn acknowledged(offset: i64) -> Answer {
 }
 
 fn judged(sendings: &[(u64, Print, Answer)], evidence: Evidence<'_>) -> Fates {
+    judge(&attempts(sendings).iter().collect::<Vec<_>>(), evidence)
+}
+
+fn attempts(sendings: &[(u64, Print, Answer)]) -> Vec<Attempt> {
     let attempt = |(turn, (connection, print, answer)): (usize, &(u64, Print, Answer))| Attempt {
         topic: TopicKey::Id(TOPIC),
         index: 0,
@@ -30,8 +34,7 @@ fn judged(sendings: &[(u64, Print, Answer)], evidence: Evidence<'_>) -> Fates {
         records: vec![*print],
         answer: answer.clone(),
     };
-    let attempts: Vec<Attempt> = sendings.iter().enumerate().map(attempt).collect();
-    judge(&attempts.iter().collect::<Vec<_>>(), evidence)
+    sendings.iter().enumerate().map(attempt).collect()
 }
 
 /// Checks `[sent, lost, moved, duplicated, reordered, unexplained]` for sendings of (connection, record, answer).
@@ -40,7 +43,7 @@ fn check(sendings: &[(u64, Print, Answer)], log: &[Print], expected: [usize; 6])
     let stored =
         |(offset, print): (i64, &Print)| Stored { offset: Offset(offset), leader_epoch: LeaderEpoch(0), print: *print };
     let records: Vec<Stored> = (0..).zip(log).map(stored).collect();
-    let fates = judged(sendings, Evidence::Log { topic: TOPIC, start: Offset(0), records: &records });
+    let fates = judged(sendings, Evidence::Log { topic: TOPIC, start: Offset(0), records: &records, compaction: None });
     let Fates { sent, lost, moved, duplicated, reordered, unexplained, .. } = &fates;
     let found = [*sent as usize, lost.len(), moved.len(), duplicated.len(), reordered.len(), unexplained.len()];
     assert_eq!(found, expected, "{fates:?}");
@@ -103,8 +106,37 @@ fn a_record_at_another_offset_than_promised_has_moved() {
 fn retention_deletion_and_an_offline_partition_are_not_loss() {
     let sendings = [(1, plain(1), acknowledged(0))];
     let kept = Fates { sent: 1, acknowledged: 1, ..Fates::default() };
-    assert_eq!(judged(&sendings, Evidence::Log { topic: TOPIC, start: Offset(1), records: &[] }), kept);
-    assert_eq!(judged(&sendings, Evidence::Log { topic: TopicId(8), start: Offset(0), records: &[] }), kept);
+    assert_eq!(
+        judged(&sendings, Evidence::Log { topic: TOPIC, start: Offset(1), records: &[], compaction: None }),
+        kept
+    );
+    assert_eq!(
+        judged(&sendings, Evidence::Log { topic: TopicId(8), start: Offset(0), records: &[], compaction: None }),
+        kept
+    );
     assert_eq!(judged(&sendings, Evidence::Deleted), kept);
     assert_eq!(judged(&sendings, Evidence::Offline { topic: TOPIC }), Fates { pending: 1, ..kept });
+}
+
+#[test]
+fn compaction_explains_only_what_was_superseded_or_deleted() {
+    // The key, and whether it is deleted.
+    let written = [(1, false), (1, false), (2, false), (2, true), (3, false)];
+    let print =
+        |offset: usize| Print { key: Some(written[offset].0), is_tombstone: written[offset].1, ..plain(offset as u64) };
+    let sendings: Vec<_> = (0..written.len()).map(|offset| (1, print(offset), acknowledged(offset as i64))).collect();
+    let lost = |held: &[usize]| -> Vec<i64> {
+        let stored = |&offset: &usize| Stored {
+            offset: Offset(offset as i64),
+            leader_epoch: LeaderEpoch(0),
+            print: print(offset),
+        };
+        let records: Vec<Stored> = held.iter().map(stored).collect();
+        let compaction = Compaction::after(&attempts(&sendings).iter().collect::<Vec<_>>(), &records);
+        let evidence =
+            Evidence::Log { topic: TOPIC, start: Offset(0), records: &records, compaction: Some(&compaction) };
+        judged(&sendings, evidence).lost.iter().map(|receipt| receipt.offset.0).collect()
+    };
+    assert_eq!([lost(&[1, 3, 4]), lost(&[1, 4])], [[0; 0]; 2]);
+    assert_eq!([lost(&[0, 4]), lost(&[1, 2, 4]), lost(&[1])], [[1], [3], [4]]);
 }
