@@ -1,5 +1,7 @@
+use klamm_lab::LabError;
 use klamm_wire::NodeId;
 use klamm_wire::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::*;
 
@@ -64,4 +66,77 @@ fn a_partition_moves_under_load_whichever_node_is_killed_and_when() {
             assert_eq!(lab.values_on(broker, "orders-0"), expected, "broker {broker}, after {victim} was killed");
         }
     }
+}
+
+/// `KLAMM_SEEDS=1000` runs more of them.
+#[test]
+fn promises_hold_through_random_moves_cancellations_and_faults() {
+    for seed in 1..=std::env::var("KLAMM_SEEDS").map_or(6, |count| count.parse().unwrap()) {
+        let mut throws = 0_u64;
+        let mut below = |bound: u64| {
+            throws += 1;
+            (xxh3_64_with_seed(&throws.to_le_bytes(), seed) % bound) as i32
+        };
+        // Broker 5 holds nothing and is spared, so that there is always one to ask.
+        let topology = Topology { brokers: 5, controllers: 1, fast_failover: true, ..Topology::default() };
+        let mut lab = Lab::seeded(topology, seed);
+        lab.act("create topic orders replicas=1,2");
+        lab.add_producer("steady", Some(("orders", 20)), &[]);
+        lab.add_consumer("reader", "orders", &[]);
+        for _ in 0..40 {
+            let (one, other) = (1 + below(4), below(3));
+            let step = match below(12) {
+                0..4 => {
+                    let target: Vec<i32> = (0..=below(3)).map(|place| 1 + (one + place) % 4).collect();
+                    assert_eq!(reassign(&lab, 5, 1, Some(&target)), ErrorCode::None);
+                    None
+                }
+                4 | 5 => {
+                    reassign(&lab, 5, 1, None);
+                    None
+                }
+                6 => {
+                    let resources = vec![setting(TOPIC, "orders", "min.insync.replicas", &(1 + other).to_string())];
+                    lab.call(5, IncrementalAlterConfigsRequest { resources, ..Default::default() });
+                    None
+                }
+                7 | 8 => Some(format!("{} broker {one}", ["kill", "pause", "isolate"][other as usize])),
+                9 => Some(format!("cut broker {one} controller 1")),
+                _ => Some("reset".to_owned()),
+            };
+            // A fault may strike a broker that is down already.
+            let invalid = step.and_then(|step| lab.attempt(&step).err()).filter(|e| matches!(e, LabError::Invalid(_)));
+            assert!(invalid.is_none(), "{invalid:?}");
+            lab.act(&format!("wait {}ms", [0, 2, 30, 500, 2500][below(5) as usize]));
+        }
+        lab.play(
+            "reset
+             wait until settled
+             stop producer steady
+             wait until consumer reader caught-up
+             expect lost is 0
+             expect pending is 0",
+        );
+        lab.assert_promises_kept();
+        assert!(!is_moving(&lab, 5));
+        assert_eq!(lab.act("send 5 records to orders"), "5 of 5 acknowledged");
+    }
+}
+
+#[test]
+fn committed_offsets_move_with_their_partition() {
+    let topology =
+        Topology::default().set("offsets.topic.num.partitions", 1).set("offsets.topic.replication.factor", 1);
+    let mut lab = Lab::with(topology);
+    lab.play("create topic orders \n send 5 records to orders");
+    lab.add_consumer("reader", "orders", &[("group.id", "readers")]);
+    lab.play("wait until consumer reader caught-up \n wait 10s");
+    let next = 1 + lab.coordinator("readers") % 3;
+    let partitions = vec![ReassignablePartition { replicas: Some(vec![next]), ..Default::default() }];
+    let topics = vec![ReassignableTopic { name: text("__consumer_offsets"), partitions, ..Default::default() }];
+    lab.call(1, AlterPartitionReassignmentsRequest { topics, ..Default::default() });
+    lab.act("wait 1s");
+    let fetched = Line::to(&lab, next)
+        .call(7, &OffsetFetchRequest { group_id: text("readers"), topics: None, ..Default::default() });
+    assert_eq!(fetched.topics[0].partitions[0].committed_offset, 5);
 }
