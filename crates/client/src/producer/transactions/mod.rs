@@ -32,6 +32,14 @@ impl Producer {
         self.shared.await_transactor("initialize transactions", |transactor| transactor.initialized()).await
     }
 
+    /// For Klamm's own tests, whose brokers cannot lower `transaction.version`. Call it before the first epoch.
+    #[doc(hidden)]
+    pub fn keep_to_transaction_version_1(&self) {
+        if let Some(transactor) = &mut self.shared.outbox.lock().common.transactor {
+            transactor.newest = Version::One;
+        }
+    }
+
     /// Opens a transaction. Everything that is sent until it ends belongs to it.
     pub fn begin_transaction(&self) -> Result<(), Error> {
         self.shared.transact(Transactor::begin)

@@ -40,6 +40,8 @@ pub(crate) struct Step {
     pub ask: Ask,
     /// `None` only when asking for the first epoch.
     pub grant: Option<Grant>,
+    /// The version to take with a new epoch, if the cluster has it.
+    pub newest: Version,
 }
 
 #[derive(Debug, PartialEq)]
@@ -79,7 +81,7 @@ impl Coordinators {
         async move {
             let (cluster, own) = (&*cluster, &*own);
             let result = match (&step.ask, step.grant) {
-                (Ask::Epoch, _) | (_, None) => new_epoch(cluster, own, step.grant, timeout).await,
+                (Ask::Epoch, _) | (_, None) => new_epoch(cluster, own, &step, timeout).await,
                 (Ask::AddPartitions(partitions), Some(grant)) => add_partitions(cluster, own, grant, partitions).await,
                 (Ask::AddGroup(group), Some(grant)) => add_group(cluster, own, grant, group).await,
                 (Ask::CommitOffsets(offsets), Some(grant)) => commit(cluster, (own, &asked), grant, offsets).await,
@@ -90,17 +92,12 @@ impl Coordinators {
     }
 }
 
-async fn new_epoch(
-    cluster: &Cluster,
-    own: &Coordinator,
-    old: Option<Grant>,
-    timeout: Duration,
-) -> Result<Grant, Error> {
+async fn new_epoch(cluster: &Cluster, own: &Coordinator, step: &Step, timeout: Duration) -> Result<Grant, Error> {
     let (_, address) = own.find(cluster).await?;
     let connection = cluster.connect(&address, Lane::Coordinator).await.inspect_err(|_| own.forget(cluster))?;
     let mut features = connection.offered().finalized_features.iter();
     let has_second = features.any(|it| it.name.as_str() == "transaction.version" && it.max_version_level >= 2);
-    let version = if has_second { Version::Two } else { Version::One };
+    let (old, version) = (step.grant, if has_second { step.newest } else { Version::One });
     // Naming the old epoch keeps a fenced producer from fencing its successor in turn (KIP-360).
     let request = InitProducerIdRequest {
         transactional_id: Some(own.key.clone()),

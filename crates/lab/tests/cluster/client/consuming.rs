@@ -126,7 +126,6 @@ fn calls_that_make_no_sense_say_why() {
         let idle = loner.poll(MOMENT).await.map(drop);
         loner.assign([partition.clone()]).unwrap();
         member.subscribe([&*partition.topic]).unwrap();
-        let mut sticky = venue.member(&[("partition.assignment.strategy", "cooperative-sticky")]);
         for (result, reason) in [
             (idle, "subscribe or assign"),
             (loner.subscribe(["t"]), "no group.id"),
@@ -135,7 +134,7 @@ fn calls_that_make_no_sense_say_why() {
             (loner.pause(&TopicPartition::new("other", 0)), "other-0 is not assigned"),
             (member.assign([partition.clone()]), "has subscribed"),
             (member.commit().await, "waiting for an assignment"),
-            (sticky.subscribe(["t"]), "range or roundrobin"),
+            (member.subscribe_pattern("t.*"), "group.protocol=consumer"),
         ] {
             let error = result.unwrap_err().to_string();
             assert!(error.contains(reason), "{error}");

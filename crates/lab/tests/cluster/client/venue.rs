@@ -10,11 +10,14 @@ use tokio::runtime::Runtime;
 use crate::harness::{Lab, Topology};
 
 const OUTSIDE: &str = "KLAMM_TEST_BOOTSTRAP";
+/// The `transaction.version` that the outside cluster has, if it is not 2.
+const OUTSIDE_VERSION: &str = "KLAMM_TEST_TRANSACTION_VERSION";
 const PATIENCE: Duration = Duration::from_secs(120);
 pub const MOMENT: Duration = Duration::from_millis(100);
 
 pub struct Venue {
     pub host: Host,
+    pub transaction_version: i16,
     bootstrap: String,
     /// Keeps one test's topics and groups apart from another's.
     suffix: String,
@@ -38,7 +41,16 @@ impl Venue {
                 (lab.host("app"), lab.address(1).to_string(), World::Simulated(Box::new(lab)))
             }
         };
-        Self { suffix: format!("{:08x}", host.random() >> 32), host, bootstrap, world }
+        Self { suffix: format!("{:08x}", host.random() >> 32), host, transaction_version: 2, bootstrap, world }
+    }
+
+    /// One for each version of transactions that can be had.
+    pub fn for_transactions() -> impl Iterator<Item = Self> {
+        let versions = match std::env::var(OUTSIDE) {
+            Ok(_) => vec![std::env::var(OUTSIDE_VERSION).map_or(2, |version| version.parse().unwrap())],
+            Err(_) => vec![2, 1],
+        };
+        versions.into_iter().map(|transaction_version| Self { transaction_version, ..Self::new() })
     }
 
     pub fn run<T>(&self, work: impl Future<Output = T>) -> T {
@@ -58,7 +70,11 @@ impl Venue {
     }
 
     pub fn producer(&self, settings: &[(&str, &str)]) -> Producer {
-        self.settings(Producer::builder(&self.host), settings).build().unwrap()
+        let producer = self.settings(Producer::builder(&self.host), settings).build().unwrap();
+        if self.transaction_version == 1 && matches!(self.world, World::Simulated(_)) {
+            producer.keep_to_transaction_version_1();
+        }
+        producer
     }
 
     /// It has no group, and starts at the earliest offset.
@@ -69,9 +85,9 @@ impl Venue {
 
     /// A consumer with the `group.id` that [`Self::name`] makes of `group`.
     pub fn member(&self, settings: &[(&str, &str)]) -> Consumer {
-        self.consumer(
-            &[&[("group.id", self.name("group").as_str()), ("heartbeat.interval.ms", "200")], settings].concat(),
-        )
+        let is_classic = !settings.contains(&("group.protocol", "consumer"));
+        let heartbeat = is_classic.then_some(("heartbeat.interval.ms", "200"));
+        self.consumer(&[&[("group.id", self.name("group").as_str())], heartbeat.as_slice(), settings].concat())
     }
 
     /// Returns its name.

@@ -22,6 +22,8 @@ use crate::{Error, ErrorKind};
 pub(crate) struct Transactor {
     phase: Phase,
     grant: Option<Grant>,
+    /// The version to use if the cluster has it.
+    pub newest: Version,
     needs_epoch: bool,
     open: Open,
     /// An ending that the application has not heard of yet.
@@ -63,6 +65,7 @@ impl Transactor {
             id: settings.transactional_id.clone()?,
             phase: Phase::New,
             grant: None,
+            newest: Version::Two,
             needs_epoch: false,
             open: Open::default(),
             ended: None,

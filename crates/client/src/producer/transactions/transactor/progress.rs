@@ -28,7 +28,7 @@ impl Transactor {
         self.is_asking = true;
         self.open.is_ending |= matches!(ask, Ask::End(_));
         self.open.may_be_known |= ask != Ask::Epoch;
-        Some(Step { ask, grant: self.grant })
+        Some(Step { ask, grant: self.grant, newest: self.newest })
     }
 
     fn next_ask(&mut self, is_drained: bool) -> Option<Ask> {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use klamm_client::{ErrorKind, Offset, Rebalance};
+use klamm_client::{ErrorKind, Offset, Rebalance, TopicPartition};
 
 use super::lab;
 use crate::client::venue::{numbers, read, rebalance, settle, write};
+use crate::harness::{Lab, Topology};
 
 const MEMBER: [(&str, &str); 3] = [("group.id", "g"), ("auto.offset.reset", "earliest"), ("max.poll.records", "5")];
 
@@ -104,4 +105,23 @@ fn a_topic_that_is_made_anew_is_read_from_its_start() {
     lab.play("delete topic orders \n create topic orders partitions=1");
     lab.run(write(&producer, &orders, 10..15));
     assert_eq!(numbers(&lab.run(read(&mut consumer, 5))), [10, 11, 12, 13, 14]);
+}
+
+#[test]
+fn a_consumer_reads_from_the_follower_in_its_rack_while_that_runs() {
+    let topology = Topology { controllers: 1, racks: ["a", "b", "c"].map(String::from).into(), ..Topology::default() };
+    let selector = "org.apache.kafka.common.replica.RackAwareReplicaSelector";
+    let mut lab = Lab::with(topology.set("replica.selector.class", selector));
+    lab.play("create topic orders partitions=1 replicas=1,2,3 \n wait 1s");
+    let (orders, producer) = (TopicPartition::new("orders", 0), lab.producer("writer", &[]));
+    let mut consumer = lab.consumer("reader", &[("client.rack", "c"), ("auto.offset.reset", "earliest")]);
+    consumer.assign([orders.clone()]).unwrap();
+    lab.run(write(&producer, &orders, 0..2));
+    assert_eq!(numbers(&lab.run(read(&mut consumer, 2))), [0, 1]);
+    lab.act("cut client reader broker 1");
+    lab.run(write(&producer, &orders, 2..4));
+    assert_eq!(numbers(&lab.run(consumer.poll(Duration::from_secs(2))).unwrap().records), [2, 3]);
+    lab.play("heal \n kill broker 3");
+    lab.run(write(&producer, &orders, 4..6));
+    assert_eq!(numbers(&lab.run(read(&mut consumer, 2))), [4, 5]);
 }

@@ -2,6 +2,8 @@
 
 mod consuming;
 mod producing;
+mod rebalances;
+mod transactions;
 
 use klamm_client::TopicPartition;
 
