@@ -82,6 +82,7 @@ pub struct DescribedConsumer {
     pub topics: BTreeSet<TopicName>,
     /// Empty if it has none.
     pub pattern: Arc<str>,
+    /// With those that it has yet to give up.
     pub assigned: Partitions,
     pub target: Partitions,
     pub is_classic: bool,

@@ -121,7 +121,9 @@ impl Group {
             _ if self.offsets.next_deadline() == deadline => self.offsets.drop_deleted(turn),
             _ if self.membership_deadline() != deadline => self.sweep(turn),
             None => self.classic.expire(turn),
-            Some(consumers) if consumers.can_downgrade(turn.settings) => self.downgrade(turn),
+            Some(consumers) if consumers.can_downgrade(turn.settings) && !consumers.has_late_member(turn.now) => {
+                self.downgrade(turn)
+            }
             Some(consumers) => {
                 let mut draft = Draft::of(ConsumerGroup::clone(consumers), turn);
                 draft.expire();

@@ -1,10 +1,11 @@
 //! DeleteGroups, versions 0 to 2. Only a group without members can be deleted, and its offsets go with it.
 
+use futures_util::future::join_all;
 use klamm_groups::Delete;
 use klamm_rpc::Incoming;
-use klamm_wire::ErrorCode;
 use klamm_wire::messages::delete_groups_response::DeletableGroupResult;
 use klamm_wire::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
+use klamm_wire::{ErrorCode, KafkaString};
 
 use super::group_fields::{keep_distinct, owned};
 use super::{Caller, Handled, reply_later};
@@ -15,12 +16,13 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     keep_distinct(&mut request.groups_names, |group| group);
     let broker = caller.broker.clone();
     reply_later(&incoming, async move {
-        let mut results = Vec::new();
-        for group_id in request.groups_names {
-            let outcome = coordinator::ask(&broker, group_id.as_str(), Delete { group: owned(&group_id) }).await;
+        let broker = &broker;
+        let delete = |group_id: KafkaString| async move {
+            let outcome = coordinator::ask(broker, group_id.as_str(), Delete { group: owned(&group_id) }).await;
             let error_code = outcome.err().unwrap_or(ErrorCode::None).into();
-            results.push(DeletableGroupResult { group_id, error_code, ..Default::default() });
-        }
+            DeletableGroupResult { group_id, error_code, ..Default::default() }
+        };
+        let results = join_all(request.groups_names.into_iter().map(delete)).await;
         DeleteGroupsResponse { results, ..Default::default() }
     })
 }

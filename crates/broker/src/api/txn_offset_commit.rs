@@ -64,8 +64,10 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     reply_later(&incoming, async move {
         let outcome = if commit.group.is_empty() {
             Err(ErrorCode::InvalidGroupId)
-        } else if producer.0.known().is_none() || producer.1.known().is_none() {
+        } else if producer.0.known().is_none() {
             Err(ErrorCode::InvalidProducerIdMapping)
+        } else if producer.1.known().is_none() {
+            Err(ErrorCode::InvalidProducerEpoch)
         } else {
             commit_in_transaction(&broker, request.transactional_id.as_str(), producer, how, commit).await
         };

@@ -68,9 +68,12 @@ impl<'t, 'a> Draft<'t, 'a> {
                 self.record(ConsumerRecord::Holding(id.clone(), Some(Arc::new(holding))));
             }
         }
-        // One above the target's, since the assignment that was adopted may be out of date or unfinished.
+        // The assignment of an unfinished rebalance must not be taken for an up-to-date target.
+        let is_unfinished =
+            classic.is_rebalancing() || self.group.members.values().any(|it| !it.holding.revoking.is_empty());
         let target_epoch = epoch.clamp(FIRST_EPOCH, i32::MAX - 1);
-        self.record(ConsumerRecord::Epoch(Some((target_epoch + 1, hash(&self.group.sizes(image))))));
+        let group_epoch = target_epoch + i32::from(is_unfinished);
+        self.record(ConsumerRecord::Epoch(Some((group_epoch, hash(&self.group.sizes(image))))));
         self.record(ConsumerRecord::TargetEpoch(Some((target_epoch, Timestamp(0)))));
         Ok(())
     }

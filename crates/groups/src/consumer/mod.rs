@@ -160,6 +160,10 @@ impl ConsumerGroup {
         timer.into_iter().chain(self.downgrade_at).min().map(|at| at.max(self.retry_at))
     }
 
+    pub fn has_late_member(&self, now: Instant) -> bool {
+        self.timers.first().is_some_and(|(at, ..)| *at <= now)
+    }
+
     /// A member whose heartbeat could not be stored is alive all the same.
     pub fn write_failed(&mut self, heard_from: Option<MemberId>, turn: &Turn<'_>) {
         match heard_from {

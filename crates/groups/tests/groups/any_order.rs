@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use klamm_shard::Shard;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -88,7 +87,6 @@ fn play(steps: Vec<(u8, usize, u8)>) {
     driver.refusing_writes = false;
     driver.wait(seconds(3600));
     assert!(driver.unanswered.is_empty(), "a request was never answered");
-    assert_eq!(driver.groups.next_deadline(), None);
     assert!(driver.view().is_none_or(|view| view.members.is_empty()));
     assert_eq!(driver.successor().view(), driver.view());
 }

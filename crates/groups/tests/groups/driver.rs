@@ -6,14 +6,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_events::{GroupState, GroupView, View};
+use klamm_groups::assignor::Assignor;
 pub use klamm_groups::*;
 use klamm_host::Instant;
+use klamm_metadata::Image;
 use klamm_shard::{Call, Context, Effects, Record, Shard, Token};
 pub use klamm_wire::ErrorCode;
-use klamm_wire::{LeaderEpoch, Offset, Timestamp, TopicId, TopicPartition};
+use klamm_wire::batch::Outcome;
+use klamm_wire::{LeaderEpoch, Offset, ProducerId, Timestamp, TopicId, TopicPartition};
 
 pub const SESSION: Duration = seconds(10);
 pub const REBALANCE: Duration = seconds(60);
+pub const RETENTION: Duration = seconds(86_400);
+pub const SWEEP: Duration = seconds(600);
 pub const ORDERS: TopicId = TopicId(7);
 
 pub const fn seconds(count: u64) -> Duration {
@@ -27,10 +32,33 @@ pub fn settings() -> Settings {
         group_initial_rebalance_delay: seconds(3),
         group_max_size: u32::MAX,
         offset_metadata_max_bytes: 4096,
+        offsets_retention: RETENTION,
+        offsets_retention_check_interval: SWEEP,
+        consumer: ConsumerSettings {
+            session_timeout: Adjustable { default: seconds(45), min: seconds(30), max: seconds(60) },
+            heartbeat_interval: Adjustable { default: seconds(5), min: seconds(1), max: seconds(15) },
+            assignment_interval: Adjustable { default: seconds(0), min: seconds(0), max: seconds(15) },
+            max_size: u32::MAX,
+            assignors: vec![Assignor::Uniform, Assignor::Range],
+            migration: Migration { upgrade: true, downgrade: true },
+        },
     }
 }
 
+/// What the log knows of an entry besides its key and value.
+#[derive(Clone, Copy)]
+pub enum Framing {
+    InTransaction(ProducerId),
+    Marker(ProducerId, Outcome),
+}
+
 pub struct Driver {
+    pub settings: Settings,
+    pub image: Image,
+    /// By place in `log`.
+    pub framings: BTreeMap<usize, Framing>,
+    framing: Option<Framing>,
+    calendar_at_start: Timestamp,
     pub groups: Groups,
     pub now: Instant,
     pub log: Vec<Record>,
@@ -51,10 +79,32 @@ impl Driver {
     }
 
     pub fn loaded(settings: Settings, log: Vec<Record>) -> Self {
-        let mut groups = Groups::new(settings);
-        log.iter().for_each(|record| groups.replay(record).unwrap());
+        Self::replayed(settings, Image::default(), log, BTreeMap::new(), Timestamp(0x0102))
+    }
+
+    fn replayed(
+        settings: Settings,
+        image: Image,
+        log: Vec<Record>,
+        framings: BTreeMap<usize, Framing>,
+        calendar_at_start: Timestamp,
+    ) -> Self {
+        let mut groups = Groups::new(settings.clone());
+        for (place, record) in log.iter().enumerate() {
+            match framings.get(&place) {
+                None => groups.replay(record).unwrap(),
+                Some(Framing::InTransaction(producer)) => groups.replay_transactional(*producer, record).unwrap(),
+                Some(Framing::Marker(producer, outcome)) => groups.replay_marker(*producer, *outcome),
+            }
+        }
+        groups.configure(settings.clone(), image.clone());
         groups.start(Instant::ORIGIN);
         Self {
+            settings,
+            image,
+            framings,
+            framing: None,
+            calendar_at_start,
             groups,
             now: Instant::ORIGIN,
             ids: log.len() as u128 * 0x1000,
@@ -69,15 +119,33 @@ impl Driver {
 
     /// The coordinator that takes over with this one's log.
     pub fn successor(&self) -> Self {
-        Self::loaded(settings(), self.log.clone())
+        self.successor_with(self.log.clone(), self.framings.clone())
+    }
+
+    /// The same, after the first `cleaned` records have been compacted. The log must hold no transaction.
+    pub fn successor_after_compacting(&self, cleaned: usize) -> Self {
+        let (clean, dirty) = self.log.split_at(cleaned);
+        let latest: BTreeMap<_, _> = clean.iter().enumerate().map(|(place, record)| (&record.key, place)).collect();
+        let kept = clean.iter().enumerate().filter(|(place, it)| latest[&it.key] == *place && it.value.is_some());
+        self.successor_with(kept.map(|(_, record)| record).chain(dirty).cloned().collect(), BTreeMap::new())
+    }
+
+    fn successor_with(&self, log: Vec<Record>, framings: BTreeMap<usize, Framing>) -> Self {
+        let ids = self.ids + 0x1000;
+        Self { ids, ..Self::replayed(self.settings.clone(), self.image.clone(), log, framings, self.calendar()) }
+    }
+
+    fn calendar(&self) -> Timestamp {
+        Timestamp(self.calendar_at_start.0 + self.now.since_origin().as_millis() as i64)
     }
 
     fn decide(&mut self, decision: impl FnOnce(&mut Groups, Context<'_>) -> Effects<Groups>) {
+        let calendar = self.calendar();
         let mut random = || {
             self.ids += 1;
             self.ids
         };
-        let context = Context { now: self.now, calendar: Timestamp(0x0102), random: &mut random };
+        let context = Context { now: self.now, calendar, random: &mut random };
         let effects = decision(&mut self.groups, context);
         let short = |event: String| event.replace("00000000-0000-0000-0000-00000000000", "").replace('"', "");
         self.story.extend(effects.events.iter().map(|event| short(event.to_string())));
@@ -85,11 +153,17 @@ impl Driver {
             assert!(self.unanswered.remove(&token), "{token:?} was answered twice");
             self.replies.insert(token, (reply, effects.rests_on));
         }
-        if let Some((records, write)) = effects.write {
+        let framing = self.framing.take();
+        if let Some((mut records, write)) = effects.write {
+            if let Some(Framing::Marker(..)) = framing {
+                records.push(Record { key: Bytes::new(), value: None });
+            }
             assert!(!records.is_empty(), "a batch cannot be empty");
             let outcome = if self.refusing_writes {
                 Err(ErrorCode::CoordinatorNotAvailable)
             } else {
+                let places = self.log.len()..self.log.len() + records.len();
+                self.framings.extend(places.filter_map(|place| Some((place, framing?))));
                 self.log.extend(records);
                 Ok(self.log_end())
             };
@@ -109,7 +183,13 @@ impl Driver {
         self.tokens += 1;
         let token = Token(self.tokens);
         self.unanswered.insert(token);
-        self.decide(|groups, context| groups.handle(token, request.into(), context));
+        let request = request.into();
+        self.framing = match request {
+            Request::Commit(Commit { kind: CommitKind::InTransaction(id), .. }) => Some(Framing::InTransaction(id)),
+            Request::EndTransaction(EndTransaction { producer, outcome }) => Some(Framing::Marker(producer, outcome)),
+            _ => None,
+        };
+        self.decide(|groups, context| groups.handle(token, request, context));
         Ticket(token, PhantomData)
     }
 
@@ -193,8 +273,8 @@ impl Driver {
 
     /// The committed offsets, as `orders-0 at 5`.
     pub fn offsets(&mut self) -> Vec<String> {
-        let found = self.call(FetchOffsets { group: "g".into(), partitions: None }).unwrap();
-        found.iter().map(|(partition, it)| format!("{partition} at {}", it.position.offset)).collect()
+        let found = self.call(fetch_all()).unwrap();
+        found.committed.iter().map(|(partition, it)| format!("{partition} at {}", it.position.offset)).collect()
     }
 }
 
@@ -269,7 +349,12 @@ pub fn protocols(names: &[&str]) -> Vec<Protocol> {
 /// A commit for `orders-0` from outside any generation.
 pub fn commit(offset: i64) -> Commit {
     let offsets = vec![position(0, offset)];
-    Commit { group: "g".into(), identity: Identity::default(), generation: -1, retention_ms: None, offsets }
+    let (identity, kind) = (Identity::default(), CommitKind::WithEpochs);
+    Commit { group: "g".into(), identity, generation: -1, kind, retention_ms: None, offsets }
+}
+
+pub fn fetch_all() -> FetchOffsets {
+    FetchOffsets { group: "g".into(), ..FetchOffsets::default() }
 }
 
 pub fn position(index: i32, offset: i64) -> (TopicPartition, Position) {

@@ -11,8 +11,8 @@ fn an_offset_comes_back_with_its_note_and_a_note_that_is_too_long_fails_alone() 
     let offsets = vec![position(0, 5), (partition.clone(), Position { metadata: "x".repeat(4097).into(), ..wordy })];
     let codes = driver.call(Commit { offsets, ..commit(0) });
     assert_eq!(codes, Ok(vec![ErrorCode::None, ErrorCode::OffsetMetadataTooLarge]));
-    let found = driver.call(FetchOffsets { group: "g".into(), partitions: Some(vec![partition, position(0, 0).0]) });
-    let found: Vec<_> = found.unwrap().into_iter().map(|(partition, it)| (partition, it.position)).collect();
+    let found = driver.call(FetchOffsets { partitions: Some(vec![partition, position(0, 0).0]), ..fetch_all() });
+    let found: Vec<_> = found.unwrap().committed.into_iter().map(|(partition, it)| (partition, it.position)).collect();
     assert_eq!(found, [position(0, 5)]);
 }
 
@@ -52,7 +52,7 @@ fn a_reply_rests_on_the_writes_of_its_own_group_and_a_heartbeat_on_none() {
     let [a] = driver.stable([join("a")]);
     assert_eq!(driver.rests_on(a.commit(1)), Offset(2));
     assert_eq!(driver.rests_on(Commit { group: "other".into(), ..commit(1) }), Offset(3));
-    assert_eq!(driver.rests_on(FetchOffsets { group: "g".into(), partitions: None }), Offset(2));
+    assert_eq!(driver.rests_on(fetch_all()), Offset(2));
     assert_eq!(driver.rests_on(a.sync(&[])), Offset(2));
     assert_eq!(driver.rests_on(List::default()), Offset(3));
     assert_eq!(driver.rests_on(a.heartbeat()), Offset(0));
@@ -74,7 +74,7 @@ fn the_offsets_of_a_deleted_topic_are_dropped_even_if_the_first_try_fails() {
     driver.wait(seconds(1));
     assert_eq!(driver.story(), ["group g dropped its offsets for orders, because the topic was deleted"]);
     assert_eq!((driver.view(), driver.successor().view()), (None, None));
-    assert_eq!(driver.rests_on(FetchOffsets { group: "g".into(), partitions: None }), driver.log_end());
+    assert_eq!(driver.rests_on(fetch_all()), driver.log_end());
 }
 
 #[test]

@@ -43,7 +43,8 @@ fn a_group_from_its_first_member_to_its_last() {
             "group g is empty in generation 3",
         ]
     );
-    assert_eq!(driver.groups.next_deadline(), None, "an empty group costs no timer");
+    driver.wait(SWEEP);
+    assert_eq!(driver.groups.next_deadline(), None, "a group that is gone costs no timer");
 }
 
 #[test]
@@ -175,15 +176,15 @@ fn an_assignment_that_the_log_refuses_reaches_nobody() {
 }
 
 #[test]
-fn tools_see_assignments_only_while_the_group_is_stable() {
+fn tools_see_the_protocol_only_while_the_group_is_stable() {
     let mut driver = Driver::new();
-    assert_eq!(driver.call(Describe { group: "g".into() }), Ok(None));
+    assert_eq!(driver.call(Describe { group: "g".into() }).unwrap().unwrap_err().reason, "Group g not found.");
     driver.stable([join("a")]);
     let stable = driver.call(Describe { group: "g".into() }).unwrap().unwrap();
     assert_eq!((&*stable.protocol, &stable.members[0].assignment[..]), ("range", &b"a"[..]));
     driver.send(join("b"));
     let moving = driver.call(Describe { group: "g".into() }).unwrap().unwrap();
-    assert_eq!((&*moving.protocol, &moving.members[0].assignment[..]), ("", &b""[..]));
+    assert_eq!((&*moving.protocol, &moving.members[0].assignment[..]), ("", &b"a"[..]));
 
     let mut listed = |states: &str, kinds: &str| {
         driver.call(List { states: [states.into()].into(), kinds: [kinds.into()].into() }).unwrap().len()

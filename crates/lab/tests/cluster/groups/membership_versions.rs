@@ -31,7 +31,7 @@ fn the_first_search_for_a_coordinator_creates_the_offsets_topic() {
     for version in FindCoordinatorRequest::VERSIONS {
         assert_eq!(find(&lab, version, 0), (ErrorCode::None, leader, lab.address(leader).to_string()));
         if version >= 1 {
-            assert_eq!(find(&lab, version, 1), (ErrorCode::InvalidRequest, -1, ":-1".to_owned()));
+            assert_eq!(find(&lab, version, 2), (ErrorCode::InvalidRequest, -1, ":-1".to_owned()));
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Consumer groups in whole clusters, mostly through raw requests so that each error code is seen.
 
+mod consumer_protocol;
 mod consumers;
 mod failover;
 mod membership_versions;
 mod offset_versions;
+mod removal;
+mod transactional;
 
 use std::time::Duration;
 
