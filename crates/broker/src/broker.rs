@@ -8,6 +8,7 @@ use klamm_events::{BrokerView, Probe, Reporter, View};
 use klamm_groups::Groups;
 use klamm_host::{Host, Latest};
 use klamm_settings::NodeSettings;
+use klamm_transactions::Transactions;
 use klamm_wire::{BrokerEpoch, NodeId, Timestamp};
 use tokio::sync::Notify;
 
@@ -17,7 +18,9 @@ use crate::error::Failure;
 use crate::fetch::SessionSlots;
 use crate::partition::Surroundings;
 use crate::producer_ids::ProducerIds;
+use crate::replication::Throttles;
 use crate::snapshot::Snapshot;
+use crate::transactions::Peers;
 
 /// It owns no task, so tasks may hold it. `life.rs` starts and stops them all.
 pub(crate) struct Broker {
@@ -31,8 +34,11 @@ pub(crate) struct Broker {
     pub surroundings: Arc<Surroundings>,
     pub auto_creator: AutoCreator,
     pub groups: Coordinator<Groups>,
+    pub transactions: Coordinator<Transactions>,
+    pub transaction_peers: Peers,
     pub producer_ids: ProducerIds,
     pub session_slots: SessionSlots,
+    pub throttles: Throttles,
     snapshot: ArcSwap<Snapshot>,
     published: Notify,
 }
@@ -60,9 +66,12 @@ impl Broker {
             surroundings: Arc::new(Surroundings::new(host.clone(), reporter.clone(), failure.clone())),
             auto_creator: AutoCreator::default(),
             groups: Coordinator::default(),
+            transactions: Coordinator::default(),
+            transaction_peers: Peers::default(),
             producer_ids: ProducerIds::default(),
             session_slots: SessionSlots::new(settings.max_incremental_fetch_session_cache_slots),
             snapshot: ArcSwap::from_pointee(Snapshot::empty(&settings)),
+            throttles: Throttles::default(),
             published: Notify::new(),
             host,
             settings,

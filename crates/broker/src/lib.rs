@@ -6,6 +6,7 @@
 mod api;
 mod auto_create;
 mod broker;
+mod cleaner;
 mod coordinator;
 mod error;
 mod fetch;
@@ -19,6 +20,7 @@ mod producer_ids;
 mod reconcile;
 mod replication;
 mod snapshot;
+mod transactions;
 
 pub use error::NodeError;
 pub use node::Node;

@@ -11,6 +11,7 @@ mod log;
 mod node;
 mod replica;
 mod reporter;
+mod transaction;
 
 use std::fmt;
 
@@ -23,6 +24,7 @@ pub use log::*;
 pub use node::*;
 pub use replica::*;
 pub use reporter::{Observer, Probe, Reporter};
+pub use transaction::*;
 
 /// How much an event matters to someone who runs the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,6 +77,7 @@ events! {
     Log(LogEvent),
     Node(NodeEvent),
     Replica(ReplicaEvent),
+    Transaction(TransactionEvent),
 }
 
 /// The present state of one component.
@@ -87,6 +90,7 @@ pub enum View {
     Group(GroupView),
     Producer(ProducerView),
     Replica(ReplicaView),
+    Transaction(TransactionView),
 }
 
 /// Writes items as `1, 2, 3`, and an empty list as `none`.

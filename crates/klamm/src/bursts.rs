@@ -7,8 +7,8 @@ use klamm_events::{Event, Severity};
 use serde::Deserialize;
 
 pub const BURST: Duration = Duration::from_millis(500);
-/// Its fifty partitions would crowd out the user's own.
-const INTERNAL_PARTITION: &str = "__consumer_offsets-";
+/// Each has fifty partitions, which would crowd out the user's own.
+const INTERNAL_PARTITIONS: [&str; 2] = ["__consumer_offsets-", "__transaction_state-"];
 
 pub struct Bursts {
     /// Of one kind, from one node.
@@ -30,7 +30,8 @@ impl Bursts {
 
     /// Whether to show an event, which reads as `text`. If not, it is counted.
     pub fn admit(&mut self, at: Duration, source: &str, event: &Event, text: &str) -> bool {
-        let is_internal = event.severity() < Severity::Error && text.contains(INTERNAL_PARTITION);
+        let is_internal =
+            event.severity() < Severity::Error && INTERNAL_PARTITIONS.iter().any(|name| text.contains(name));
         let key = (source.to_owned(), (!is_internal).then(|| kind_of(event)));
         let burst = self.open.entry(key).or_insert(Burst { start: at, shown: 0, folded: 0 });
         let is_shown = !is_internal && burst.shown < self.events_shown;

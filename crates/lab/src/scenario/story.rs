@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use klamm_events::{ClientEvent, ControllerEvent, Event, Severity};
-use klamm_wire::topics::CONSUMER_OFFSETS;
+use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use serde::Serialize;
 
 use crate::{Audit, Happening, Violation};
@@ -74,7 +74,7 @@ pub(super) fn tell(events: &[Happening]) -> Vec<Line> {
     };
     // Every failover touches dozens of the cluster's own partitions, which are not what a story is about.
     let mut lines: Vec<Line> = events.iter().filter(|happening| matters(&happening.event)).map(line).collect();
-    lines.retain(|line| !line.text.contains(CONSUMER_OFFSETS));
+    lines.retain(|line| !line.text.contains(CONSUMER_OFFSETS) && !line.text.contains(TRANSACTION_STATE));
     if let Some([_, .., last]) = lines.get(EVENTS_PER_STEP..) {
         let rest = Line { text: format!("and {} more events", lines.len() - EVENTS_PER_STEP), ..last.clone() };
         lines.truncate(EVENTS_PER_STEP);
