@@ -134,7 +134,7 @@ impl Replica {
 
     /// Checks the leader epoch that a request names, if it names one.
     pub fn check_epoch(&self, claimed: LeaderEpoch) -> Result<(), ErrorCode> {
-        match (claimed != LeaderEpoch::NONE).then(|| claimed.cmp(&self.assignment.leader_epoch)) {
+        match claimed.known().map(|claimed| claimed.cmp(&self.assignment.leader_epoch)) {
             Some(Ordering::Less) => Err(ErrorCode::FencedLeaderEpoch),
             Some(Ordering::Greater) => Err(ErrorCode::UnknownLeaderEpoch),
             Some(Ordering::Equal) | None => Ok(()),

@@ -104,6 +104,13 @@ impl Verifications {
         self.pending.remove(&producer);
     }
 
+    /// The coordinator does not know this epoch as the producer's, so it must not hold up the one that is.
+    pub fn disowned(&mut self, producer: ProducerId, epoch: ProducerEpoch) {
+        if self.pending.get(&producer).is_some_and(|pending| pending.epoch == epoch) {
+            self.pending.remove(&producer);
+        }
+    }
+
     /// A marker that `bumps_epoch` carries the epoch of the producer's next transaction, which may be asking already.
     pub fn ended(&mut self, producer: ProducerId, marker_epoch: ProducerEpoch, bumps_epoch: bool) {
         if self.pending.get(&producer).is_some_and(|pending| !bumps_epoch || pending.epoch < marker_epoch) {

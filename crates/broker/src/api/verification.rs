@@ -81,10 +81,15 @@ impl Verification {
     pub async fn ask(mut self, broker: &Broker) -> Self {
         let Some(Question { transactional_id, producer, partitions }) = self.question.take() else { return self };
         let how = if self.version >= Self::FIRST_VERSION_THAT_ADDS { Enlist::Add } else { Enlist::Verify };
-        let (places, partitions): (Vec<usize>, _) = partitions.into_iter().unzip();
-        let codes = enlist(broker, &transactional_id, producer, partitions, how).await;
-        assert_eq!(codes.len(), places.len(), "a partition was neither verified nor refused");
-        for (place, code) in places.into_iter().zip(codes).filter(|(_, code)| *code != ErrorCode::None) {
+        let names = partitions.iter().map(|(_, name)| name.clone()).collect();
+        let codes = enlist(broker, &transactional_id, producer, names, how).await;
+        assert_eq!(codes.len(), partitions.len(), "a partition was neither verified nor refused");
+        for ((place, name), code) in partitions.into_iter().zip(codes).filter(|(_, code)| *code != ErrorCode::None) {
+            if matches!(code, ErrorCode::ProducerFenced | ErrorCode::InvalidProducerEpoch)
+                && let Ok(partition) = broker.snapshot().partition_named(&name.topic, name.index)
+            {
+                partition.abandon_verification(producer);
+            }
             self.clearances[place] = Err(self.refusal(code));
         }
         self

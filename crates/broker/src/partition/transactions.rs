@@ -33,6 +33,11 @@ impl Partition {
         verifications.begin(log.producers(), batch, leader_epoch, self.surroundings.host.now())
     }
 
+    /// The coordinator has answered that the producer does not have this epoch.
+    pub fn abandon_verification(&self, (id, epoch): (ProducerId, ProducerEpoch)) {
+        self.state.lock().verifications.disowned(id, epoch);
+    }
+
     /// A coordinator names the epoch whose log it has loaded, and is refused in any other.
     pub fn append_marker(self: &Arc<Self>, end: TxnMarker, loaded: Option<LeaderEpoch>) -> Result<Appended, Refusal> {
         let calendar = Timestamp(self.surroundings.host.calendar_ms());

@@ -19,16 +19,23 @@ impl Core {
         let by_name = request.topic_names.iter().map(|name| (Some(name.into()), TopicId::NONE));
         let by_either = request.topics.iter().map(|topic| (topic.name.as_ref().map(Into::into), topic.topic_id.into()));
         let asked: Vec<Asked> = by_name.chain(by_either).collect();
-        let mut mentions = BTreeMap::<&Asked, usize>::new();
-        asked.iter().for_each(|topic| *mentions.entry(topic).or_default() += 1);
+        let mut mentions = BTreeMap::<Asked, usize>::new();
+        asked.iter().for_each(|topic| *mentions.entry(topic.clone()).or_default() += 1);
 
         let before = self.image.clone();
+        // A topic that is given both by name and by id counts as a repeat of its name.
+        for topic in asked.iter().filter(|(_, id)| *id == TopicId::NONE) {
+            let id = topic.0.as_ref().and_then(|name| before.topic(name)).map(|found| found.id);
+            if let Some(count) = id.and_then(|id| mentions.remove(&(None, id))) {
+                *mentions.entry(topic.clone()).or_default() += count;
+            }
+        }
         let mut responses = Vec::new();
         for topic in &asked {
             let Some(count) = mentions.remove(topic) else { continue };
             let outcome = self.check_enabled(version).and_then(|()| find(&before, topic, count));
-            responses.push(match outcome.and_then(|(name, id)| self.delete_topic(name, id)) {
-                Ok(result) => result,
+            responses.push(match outcome {
+                Ok((name, id)) => self.delete_topic(name, id),
                 Err(Refused(code, message)) => DeletableTopicResult {
                     name: topic.0.as_ref().map(Into::into),
                     topic_id: topic.1.into(),
@@ -46,17 +53,11 @@ impl Core {
         if self.settings.delete_topic_enable { Ok(()) } else { refuse(code, "Topic deletion is disabled.") }
     }
 
-    fn delete_topic(&mut self, name: TopicName, id: TopicId) -> Result<DeletableTopicResult, Refused> {
-        if self.image.topic_by_id(id).is_none() {
-            return refuse(
-                ErrorCode::InvalidRequest,
-                "The provided topic name maps to an ID that was already supplied.",
-            );
-        }
+    fn delete_topic(&mut self, name: TopicName, id: TopicId) -> DeletableTopicResult {
         let result = DeletableTopicResult { name: Some((&name).into()), topic_id: id.into(), ..Default::default() };
         self.write(Record::RemoveTopic(id));
         self.report(ControllerEvent::TopicDeleted { topic: name, topic_id: id });
-        Ok(result)
+        result
     }
 }
 

@@ -125,6 +125,16 @@ fn the_marker_of_the_transaction_before_leaves_the_next_ones_verification_alone(
 }
 
 #[test]
+fn an_epoch_that_the_coordinator_disowns_does_not_fence_the_real_one() {
+    let mut log = Partition::new();
+    log.begin(1, 0).unwrap();
+    log.verifications.disowned(ProducerId(1), ProducerEpoch(1));
+    let guard = log.begin(0, 0).unwrap();
+    log.verifications.disowned(ProducerId(1), ProducerEpoch(1));
+    assert_eq!(log.check(0, 0, guard), Ok(()));
+}
+
+#[test]
 fn a_batch_does_not_pass_one_that_is_still_being_verified() {
     let mut log = Partition::new();
     let (first, second) = (log.begin(0, 7).unwrap(), log.begin(0, 8).unwrap());

@@ -94,6 +94,18 @@ fn the_broker_that_made_or_deleted_a_topic_knows_so_when_it_answers() {
 }
 
 #[test]
+fn a_topic_given_both_by_name_and_by_id_is_not_deleted() {
+    let lab = single();
+    let line = Line::to(&lab, 1);
+    let topic_id = line.call(7, &create("twice")).topics[0].topic_id;
+    let mut request = delete("twice", 6);
+    request.topics.insert(0, DeleteTopicState { topic_id, ..Default::default() });
+    let codes: Vec<_> = line.call(6, &request).responses.iter().map(|result| result.error_code).collect();
+    assert_eq!(codes, [ErrorCode::InvalidRequest.code()]);
+    assert_eq!(line.call(12, &metadata(&["twice"], false)).topics[0].partitions.len(), 2);
+}
+
+#[test]
 fn admin_requests_time_out_without_a_quorum() {
     let mut lab = single();
     lab.act("kill controller 1");
