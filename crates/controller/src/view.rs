@@ -2,6 +2,7 @@
 
 use klamm_events::{ControllerView, PartitionView, Probe, RegistrationView, TopicView, View};
 use klamm_metadata::{Broker, Topic};
+use klamm_settings::Scope;
 use klamm_wire::{Offset, TopicPartition};
 
 use crate::active::Role;
@@ -23,11 +24,17 @@ impl Probe for Shared {
             last_offset: last.map_or(Offset::NONE, |last| last.offset()),
             applied: image.offset(),
             snapshot: snapshot.map(|snapshot| snapshot.offset()),
+            defaults: image.cluster_defaults().into_iter().filter(|(key, _)| is_inherited(key)).collect(),
             brokers: image.brokers().map(registration).collect(),
             topics: image.topics().map(topic).collect(),
             partitions: image.topics().flat_map(partitions).collect(),
         })]
     }
+}
+
+/// The others may be secrets.
+fn is_inherited(key: &str) -> bool {
+    Scope::Topic.settings().any(|setting| setting.inherits.contains(&key))
 }
 
 fn registration(broker: &Broker) -> RegistrationView {

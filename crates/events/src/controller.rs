@@ -341,6 +341,8 @@ pub struct ControllerView {
     pub last_offset: Offset,
     pub applied: Offset,
     pub snapshot: Option<Offset>,
+    /// The dynamic defaults of all brokers that topics inherit.
+    pub defaults: BTreeMap<String, String>,
     pub brokers: Vec<RegistrationView>,
     pub topics: Vec<TopicView>,
     pub partitions: Vec<PartitionView>,

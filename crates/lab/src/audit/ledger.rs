@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use klamm_client::ConsumedRecord;
-use klamm_events::{DeletionReason, Event, LogEvent, ReplicaEvent};
+use klamm_events::{ControllerEvent, DeletionReason, ElectionKind, Event, LogEvent, PartitionCause, ReplicaEvent};
 use klamm_wire::batch::{Header, Record, TimestampType, sequence_after};
 use klamm_wire::{
     LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp, TopicId, TopicName, TopicPartition,
@@ -32,6 +32,8 @@ pub(crate) struct Ledger {
     pub(super) deletions_asked: BTreeMap<TopicPartition, Offset>,
     /// The partitions that a replica has compacted, whatever their policy is now.
     pub(super) compacted: BTreeSet<TopicPartition>,
+    /// The partitions for which an administrator has asked for an unclean election, or allowed one that was due.
+    pub forced: BTreeSet<(TopicId, i32)>,
     /// The brokers that took themselves for the leader in each epoch.
     pub leaders: BTreeMap<(TopicPartition, TopicId, LeaderEpoch), BTreeSet<NodeId>>,
     /// How many, by API key.
@@ -57,6 +59,13 @@ impl Ledger {
                 let expired = self.expired.entry(partition.clone()).or_default();
                 *expired = (*expired).max(allowed.min(*to));
             }
+            Event::Controller(ControllerEvent::LeaderElected {
+                partition,
+                topic_id,
+                election: ElectionKind::Unclean,
+                cause: PartitionCause::AdminAsked | PartitionCause::SettingsChanged,
+                ..
+            }) => drop(self.forced.insert((*topic_id, partition.index))),
             Event::Log(LogEvent::Compacted { partition, .. }) => drop(self.compacted.insert(partition.clone())),
             _ => {}
         }

@@ -21,8 +21,8 @@ use crate::cluster::Survey;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Promise {
-    /// What was acknowledged with `acks=all` stays at its offset, unless unclean election is on or at least
-    /// `min.insync.replicas` replicas have lost data since the ISR was last whole.
+    /// What was acknowledged with `acks=all` stays at its offset, unless unclean election is on or was asked for, or
+    /// at least `min.insync.replicas` replicas have lost data since the ISR was last whole.
     NoLoss,
     /// An idempotent producer's record is in the log at most once.
     NoDuplicates,
@@ -76,7 +76,8 @@ impl Cluster {
         let mut found = Violations::default();
         for examined in self.examine(&survey, |_| true) {
             let Some(state) = examined.state else { continue };
-            let is_unclean = self.topic_settings(&survey, state).unclean_leader_election_enable;
+            let was_forced = self.ledger.lock().forced.contains(&(state.topic_id, state.partition.index));
+            let is_unclean = was_forced || self.topic_settings(&survey, state).unclean_leader_election_enable;
             let excused_until = if is_unclean { Some(Duration::MAX) } else { self.budget.excused_until(state) };
             check_records(&examined, excused_until, &mut found);
         }

@@ -126,6 +126,9 @@ impl Cluster {
         let topic =
             survey.metadata.iter().flat_map(|metadata| &metadata.topics).find(|topic| topic.topic_id == state.topic_id);
         let any_node = self.nodes.values().next().expect("a cluster has a node");
-        TopicSettings::resolve(&any_node.settings, topic.map_or(&BTreeMap::new(), |topic| &topic.configs))
+        let none = BTreeMap::new();
+        let defaults = survey.metadata.as_ref().map_or(&none, |metadata| &metadata.defaults);
+        let node = any_node.settings.with_dynamic(defaults, &none);
+        TopicSettings::resolve(&node, topic.map_or(&none, |topic| &topic.configs))
     }
 }

@@ -57,8 +57,6 @@ pub use clients::{AdminSettings, ClientSettings, ConsumerSettings, ProducerSetti
 pub use node::NodeSettings;
 pub use topic::TopicSettings;
 
-const NO_TRANSACTIONS: &str = "Klamm has no transactions";
-
 /// Whom a setting is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {

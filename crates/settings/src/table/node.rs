@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use klamm_wire::NodeId;
 
-use super::NO_TRANSACTIONS;
 use crate::layers::Layers;
 use crate::setting::{UNLIMITED, boolean, double, int, list, long, short, string};
 use crate::{Listener, Roles, TopicSettings, Voter};
@@ -231,7 +230,7 @@ settings! {
             int("add.partitions.to.txn.retry.backoff.max.ms").default("100").at_least(0);
         /// Whether leaders check that a write is part of a transaction.
         transaction_partition_verification_enable: bool =
-            boolean("transaction.partition.verification.enable").default("true").dynamic().ignored(NO_TRANSACTIONS);
+            boolean("transaction.partition.verification.enable").default("true").dynamic();
     }
     derived {
         /// The folder that holds all of this node's data.

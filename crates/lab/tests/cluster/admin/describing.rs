@@ -99,6 +99,24 @@ fn the_preferred_leader_is_elected_at_every_version_unless_there_is_no_quorum() 
 }
 
 #[test]
+fn an_unclean_election_that_was_asked_for_loses_records_and_breaks_no_promise() {
+    let mut lab = Lab::new();
+    lab.play(
+        "create topic orders replicas=2,3 min.insync.replicas=1
+         send 5 records to orders
+         stop broker 3
+         send 2 records to orders
+         stop broker 2
+         start broker 3
+         wait 10s
+         expect leader orders-0 is none",
+    );
+    lab.call(1, ElectLeadersRequest { election_type: 1, topic_partitions: None, ..Default::default() });
+    lab.play("start broker 2 \n wait until settled \n expect leader orders-0 is 3 \n expect lost is 2");
+    lab.assert_promises_kept();
+}
+
+#[test]
 fn the_quorum_shows_who_lags_and_since_when() {
     use describe_quorum_request::{PartitionData, TopicData};
     let mut lab = Lab::new();

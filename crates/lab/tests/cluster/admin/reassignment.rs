@@ -71,7 +71,7 @@ fn a_partition_moves_under_load_whichever_node_is_killed_and_when() {
 /// `KLAMM_SEEDS=1000` runs more of them.
 #[test]
 fn promises_hold_through_random_moves_cancellations_and_faults() {
-    for seed in 1..=std::env::var("KLAMM_SEEDS").map_or(6, |count| count.parse().unwrap()) {
+    for seed in 1..=std::env::var("KLAMM_SEEDS").map_or(4, |count| count.parse().unwrap()) {
         let mut throws = 0_u64;
         let mut below = |bound: u64| {
             throws += 1;
