@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod bench;
+mod client;
 mod compat;
 mod differential;
 mod mutants;
@@ -17,6 +18,8 @@ use clap::Parser;
 enum Chore {
     /// Measures Klamm beside Apache Kafka, in about six minutes
     Bench(bench::Args),
+    /// Runs the Rust client's tests against Apache Kafka
+    Client(client::Args),
     /// Runs outside Kafka clients, their test suites and Kafka's tools against a cluster
     Compat(compat::Args),
     /// Sends the same requests to Klamm and to Apache Kafka, and compares the replies
@@ -30,6 +33,7 @@ enum Chore {
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
+        Chore::Client(args) => client::run(args),
         Chore::Compat(args) => compat::run(args),
         Chore::Differential(args) => differential::run(args),
         Chore::Mutants(args) => mutants::run(args),

@@ -82,13 +82,14 @@ impl Consumer {
         let parted = shared.commit_parting(shared.settings.session_timeout).await;
         let positions = shared.state.lock().automatic_commit();
         let committed = shared.commit(&positions).await;
-        let Some(task) = self.group_task.take() else {
-            shared.state.lock().clear();
-            return committed;
-        };
-        task.stop().await;
-        let id = shared.state.lock().clear().map(|member| member.id).unwrap_or_default();
+        let task = self.group_task.take();
+        let may_have_joined = task.is_some();
+        if let Some(task) = task {
+            task.stop().await;
+        }
+        let member = shared.state.lock().clear();
         shared.cluster.watch_only(BTreeSet::new(), false);
+        let Some(Member { id, .. }) = member.filter(|_| may_have_joined) else { return committed };
         let coordinator = shared.coordinator()?;
         let leave = async {
             match shared.protocol() {

@@ -116,6 +116,10 @@ impl Producer {
         let _ = cluster.host.timeout(cluster.settings.request_timeout, self.abort_transaction()).await;
         self.flush().await;
         self.tasks.lock().clear();
+        if let Some(transactor) = &mut self.shared.outbox.lock().common.transactor {
+            transactor.close();
+        }
+        self.shared.transaction_moved.notify_waiters();
         cluster.disconnect();
     }
 

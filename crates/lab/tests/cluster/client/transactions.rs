@@ -73,6 +73,7 @@ fn an_open_transaction_is_described_and_holds_readers_back_until_its_producer_cl
         let ends = reader.list_offsets([partition.clone()], OffsetSpec::Latest).await.unwrap();
         assert_eq!(ends[&partition].offset, Offset(1));
         producer.close().await;
+        assert_eq!(producer.begin_transaction().unwrap_err().kind(), &ErrorKind::Closed);
         assert_eq!(numbers(&read(&mut reader, 1).await), [2]);
     });
 }

@@ -148,6 +148,12 @@ impl Transactor {
         self.refusal()
     }
 
+    /// No step is taken after this.
+    pub fn close(&mut self) {
+        let error = Error::new(ErrorKind::Closed, "the producer is closed");
+        self.phase = Phase::Failed(error.with_unknown_outcome(self.open.is_ending));
+    }
+
     /// Why a call does not fit the phase.
     fn refusal(&self) -> Error {
         Error::invalid_use(match (self.ended, &self.phase) {

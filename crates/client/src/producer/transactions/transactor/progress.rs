@@ -54,6 +54,9 @@ impl Transactor {
 
     pub fn on_step(&mut self, step: &Step, result: Result<Grant, Error>, world: &impl Circumstances) {
         self.is_asking = false;
+        if matches!(self.phase, Phase::Failed(_)) {
+            return;
+        }
         let grant = match result {
             Ok(grant) => grant,
             Err(error) => return self.on_refused(step, error, world),
