@@ -15,8 +15,11 @@ const SHORTEST_BACKOFF: Duration = Duration::from_millis(10);
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(300);
 
 pub(crate) async fn run(broker: Arc<Broker>) {
+    if !broker.settings.log_cleaner_enable {
+        return;
+    }
     let mut resting = BTreeMap::new();
-    while broker.settings.log_cleaner_enable {
+    loop {
         back_off(&broker).await;
         resting.retain(|_, until| *until > broker.host.now());
         let snapshot = Arc::clone(&broker.snapshot());
