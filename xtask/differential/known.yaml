@@ -1,1 +1,160 @@
-[]
+# The differences that are allowed. `what` and `why` make the table in docs/differences.md. Each of `lines` is a pattern
+# for what a run would print, with Kafka's value before the arrow and Klamm's after it. `*` stands for anything.
+
+- what: ApiVersions lists fewer APIs.
+  why: Klamm has no SASL, ACLs, quotas, delegation tokens, share groups, streams groups or changes of voters.
+  lines:
+    - "ApiVersions * | ApiKeys[17]: present -> absent"
+    - "ApiVersions * | ApiKeys[29]: present -> absent"
+    - "ApiVersions * | ApiKeys[30]: present -> absent"
+    - "ApiVersions * | ApiKeys[31]: present -> absent"
+    - "ApiVersions * | ApiKeys[36]: present -> absent"
+    - "ApiVersions * | ApiKeys[38]: present -> absent"
+    - "ApiVersions * | ApiKeys[39]: present -> absent"
+    - "ApiVersions * | ApiKeys[40]: present -> absent"
+    - "ApiVersions * | ApiKeys[41]: present -> absent"
+    - "ApiVersions * | ApiKeys[48]: present -> absent"
+    - "ApiVersions * | ApiKeys[49]: present -> absent"
+    - "ApiVersions * | ApiKeys[50]: present -> absent"
+    - "ApiVersions * | ApiKeys[51]: present -> absent"
+    - "ApiVersions * | ApiKeys[76]: present -> absent"
+    - "ApiVersions * | ApiKeys[77]: present -> absent"
+    - "ApiVersions * | ApiKeys[78]: present -> absent"
+    - "ApiVersions * | ApiKeys[79]: present -> absent"
+    - "ApiVersions * | ApiKeys[80]: present -> absent"
+    - "ApiVersions * | ApiKeys[81]: present -> absent"
+    - "ApiVersions * | ApiKeys[83]: present -> absent"
+    - "ApiVersions * | ApiKeys[84]: present -> absent"
+    - "ApiVersions * | ApiKeys[85]: present -> absent"
+    - "ApiVersions * | ApiKeys[86]: present -> absent"
+    - "ApiVersions * | ApiKeys[87]: present -> absent"
+    - "ApiVersions * | ApiKeys[88]: present -> absent"
+    - "ApiVersions * | ApiKeys[89]: present -> absent"
+    - "ApiVersions * | ApiKeys[90]: present -> absent"
+    - "ApiVersions * | ApiKeys[91]: present -> absent"
+    - "ApiVersions * | ApiKeys[92]: present -> absent"
+
+- what: Each feature has one level, which UpdateFeatures cannot lower. There is no kraft, share or streams feature.
+  why: Klamm has no older releases to stay compatible with.
+  lines:
+    - "ApiVersions * | SupportedFeatures[*].MinVersion: *"
+    - "ApiVersions v3 * | SupportedFeatures[*]: absent -> present"
+    - "ApiVersions * | SupportedFeatures[kraft.version]: present -> absent"
+    - "ApiVersions * | *Features[share.version]: present -> absent"
+    - "ApiVersions * | *Features[streams.version]: present -> absent"
+    - "UpdateFeatures *UpgradeType:2* | ErrorCode: NONE -> INVALID_UPDATE_VERSION"
+
+- what: >-
+    Some nonsense gets UNKNOWN_SERVER_ERROR from Kafka: an unknown codec, isolation level or config operation, a negative
+    byte limit, or a topic without a name. Klamm names the fault, or reads as `read_uncommitted` or with a limit of 0.
+  why: Kafka's answer comes from an exception that it did not expect. No client sends these.
+  lines:
+    - "Produce *codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> INVALID_RECORD"
+    - "Produce *unknown codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> UNSUPPORTED_COMPRESSION_TYPE"
+    - "Fetch *IsolationLevel* | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
+    - "Fetch * but *MaxBytes=-* | *"
+    - "ListOffsets * but IsolationLevel=* | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
+    - "IncrementalAlterConfigs * but ConfigOperation=* | *ErrorCode: UNKNOWN_SERVER_ERROR -> INVALID_REQUEST"
+    - "DescribeTopicPartitions * but Name='' | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
+    - "DescribeTopicPartitions * but Name='' | NextCursor: null -> present"
+    - "Metadata * but Name=null | *"
+    - "Metadata *Name:null* but TopicId='' | *"
+
+- what: >-
+    A leader epoch below -1 means "none", as -1 does. A marker with a negative producer id or epoch gets INVALID_REQUEST,
+    and a partition's first marker may have any coordinator epoch.
+  why: Kafka compares such numbers as if they were epochs, in some APIs and not in others. No client sends them.
+  lines:
+    - "ListOffsets *CurrentLeaderEpoch*-2* | *ErrorCode: FENCED_LEADER_EPOCH -> *"
+    - "OffsetForLeaderEpoch * but CurrentLeaderEpoch=-2* | *ErrorCode: FENCED_LEADER_EPOCH -> *"
+    - "OffsetForLeaderEpoch * but LeaderEpoch=-2* | * -> -1"
+    - "WriteTxnMarkers *ProducerEpoch:-1* | *ErrorCode: * -> INVALID_REQUEST"
+    - "WriteTxnMarkers * but Producer*=-* | *ErrorCode: * -> INVALID_REQUEST"
+    - "WriteTxnMarkers * but CoordinatorEpoch=-2* | *ErrorCode: TRANSACTION_COORDINATOR_FENCED -> *"
+
+- what: A group, partition or resource that a request to describe or to fetch offsets repeats is answered once.
+  why: A small request cannot ask for a huge reply.
+  lines:
+    - "Describe* | *+]*: present* -> absent"
+    - "ConsumerGroupDescribe * | *+]: present* -> absent"
+    - "OffsetFetch * | *+]*: present* -> absent"
+
+- what: >-
+    ListOffsets and OffsetDelete answer in the shape of the request, with its repeats and its topics without partitions.
+    Kafka merges the first and drops the second.
+  why: Each partition gets the same answer either way.
+  lines:
+    - "ListOffsets * repeated | *+]: absent -> present*"
+    - "ListOffsets *Partitions*[]* | Topics[*]: absent -> present"
+    - "OffsetDelete * but Partitions=[] | Topics[*]: absent -> present"
+
+- what: A Produce that names a partition twice has both batches written and answered. Kafka keeps the last.
+  why: Kafka would report success for a batch that it dropped.
+  lines:
+    - "Produce * | *+]: absent -> present*"
+
+- what: A partition that has never held a record accepts only sequence 0 from a producer.
+  why: Any other batch has overtaken one that will be sent again. Kafka accepts it, and loses the order.
+  lines:
+    - "Produce * {BaseSequence:3,Index:1} | *ErrorCode: NONE -> OUT_OF_ORDER_SEQUENCE_NUMBER"
+    - "Produce * but Index=1 | *ErrorCode: NONE -> OUT_OF_ORDER_SEQUENCE_NUMBER"
+
+- what: A transaction's first write to a partition is accepted after one with a lower sequence was refused.
+  why: >-
+    The partition knows the producer's last sequence, so the lower one is a late copy. Kafka waits for it to come again.
+  lines:
+    - "Produce *Transactional:true* | *ErrorCode: OUT_OF_ORDER_SEQUENCE_NUMBER -> NONE"
+
+- what: The reply to a repeated batch has no append time, unless the topic has `LogAppendTime`.
+  why: Kafka gives the batch's largest timestamp, which clients then report as the time of each record.
+  lines:
+    - "Produce *BaseSequence* | *LogAppendTimeMs: * -> -1"
+
+- what: The reply to a refused batch has no log start offset.
+  why: Clients read it only with UNKNOWN_PRODUCER_ID, which neither server sends.
+  lines:
+    - "Produce * | *LogStartOffset: 0 -> -1"
+
+- what: ListOffsets for the largest timestamp finds nothing among records that DeleteRecords has removed.
+  why: Kafka can give an offset below the log's start, which cannot be fetched.
+  lines:
+    - "ListOffsets *Timestamp*-3* | *Partitions[0].*: * -> -1"
+
+- what: A fetch from a broker that is no replica gets UNKNOWN_LEADER_EPOCH, even if it names no epoch.
+  why: Followers always name one, and Kafka then answers the same.
+  lines:
+    - "Fetch *ReplicaId* | *ErrorCode: NOT_LEADER_OR_FOLLOWER -> UNKNOWN_LEADER_EPOCH"
+
+- what: A fetch of no partitions opens no session.
+  why: A broker may always decline one, and the client asks again with its next fetch.
+  lines:
+    - "Fetch *SessionEpoch*0* | SessionId: <session *> -> 0"
+
+- what: A held JoinGroup is answered REBALANCE_IN_PROGRESS when the same member sends another.
+  why: Kafka never answers the first, and its connection stays blocked.
+  lines:
+    - "JoinGroup * | reply: no reply yet -> a reply with REBALANCE_IN_PROGRESS"
+
+- what: The UNKNOWN_MEMBER_ID that ends a held JoinGroup repeats the member's id. Kafka's has none.
+  why: Clients forget their id on that error.
+  lines:
+    - "JoinGroup * | MemberId: '' -> <member *>"
+
+- what: A group that never had members is gone as soon as its last offset is.
+  why: Nothing of it is stored. Kafka lists it until its next check for expired offsets.
+  lines:
+    - "ListGroups * | Groups[*]: present -> absent"
+    - "DeleteGroups * | *ErrorCode: NONE -> GROUP_ID_NOT_FOUND"
+
+- what: A member that subscribes by regular expression gets its partitions with its first heartbeat.
+  why: Klamm matches the expression at once, and Kafka in the background.
+  lines:
+    - "ConsumerGroupHeartbeat *SubscribedTopicRegex:* | MemberEpoch: 1 -> 2"
+    - "ConsumerGroupHeartbeat *SubscribedTopicRegex:* | Assignment.TopicPartitions[*]: absent -> present"
+    - "ConsumerGroupDescribe * {GroupIds:[^h]} | Groups[^h].*"
+
+- what: "`listeners` and `listener.security.protocol.map` are read-only."
+  why: Klamm's listeners do not change while it runs.
+  lines:
+    - "DescribeConfigs * | *Configs[listener.security.protocol.map].ReadOnly: false -> true"
+    - "DescribeConfigs * | *Configs[listeners].ReadOnly: false -> true"

@@ -15,6 +15,9 @@ DescribeQuorum:
 UpdateFeatures:
   effect: metadata
   usual: {FeatureUpdates: [{Feature: transaction.version, MaxVersionLevel: 2, UpgradeType: 1}]}
+UnregisterBroker:
+  effect: metadata
+  usual: {BrokerId: 2}
 FindCoordinator:
   effect: nothing
   usual: {Key: ^g, CoordinatorKeys: [^g]}
@@ -40,6 +43,9 @@ AlterPartitionReassignments:
 ListPartitionReassignments:
   effect: nothing
   usual: {Topics: [{Name: ^t, PartitionIndexes: [0]}]}
+AlterReplicaLogDirs:
+  effect: immediate
+  usual: {Dirs: [{Path: /no/such/folder, Topics: [{Name: ^t, Partitions: [0]}]}]}
 DescribeLogDirs:
   effect: nothing
   usual: {Topics: [{Topic: ^t, Partitions: [0, 1]}]}

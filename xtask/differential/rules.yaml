@@ -7,7 +7,6 @@ settings:
   # What would make a reply depend on when it is asked for.
   group.initial.rebalance.delay.ms: "0"
   group.consumer.assignment.interval.ms: "0"
-  group.consumer.assignor.offload.enable: "false"
   log.retention.ms: "-1"
   producer.id.expiration.check.interval.ms: "2000000000"
   # What only costs time or memory.
@@ -58,11 +57,15 @@ values:
   SubscribedTopicRegex: ["["]
   # Kafka would try to make that many.
   Count: [-2147483648, -1, 0, 1, 2, 3, 4, 5]
+  # Kafka's arithmetic overflows at the largest.
+  DescribeTopicPartitions.PartitionIndex: [-1, 0, 1, 4, 5, 1000]
   # Any other would change a setting of every later round, or name the session of one.
   SessionId: [-1, 0]
   AlterConfigs.ResourceType: [-1, 0, 1, 2, 32, 127]
   IncrementalAlterConfigs.ResourceType: [-1, 0, 1, 2, 32, 127]
   DescribeConfigs.ResourceType: [-1, 0, 1, 2, 32, 127]
+  # The node's own would end the run.
+  UnregisterBroker.BrokerId: [-1, 0, 2147483647]
   # Few values mean anything.
   KeyType: [-1, 0, 1, 3, 127]
   ConfigOperation: [-1, 0, 1, 2, 3, 4]

@@ -13,6 +13,7 @@
 - Metadata: {Topics: [], IncludeClusterAuthorizedOperations: true}
 - Metadata: {Topics: [{Name: __consumer_offsets}], IncludeTopicAuthorizedOperations: true}
   varied: false
+- UnregisterBroker: {}
 # None of these changes a feature.
 - UpdateFeatures:
     - {}

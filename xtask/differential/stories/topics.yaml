@@ -21,6 +21,7 @@
 - AlterPartitionReassignments: {}
 - AlterPartitionReassignments: [{Replicas: null}, {Replicas: []}, {Replicas: [1, 1]}, {Replicas: [1, 2]}]
 - ListPartitionReassignments: {}
+- AlterReplicaLogDirs: {}
 - Metadata: {Name: ^automatic, AllowAutoTopicCreation: true}
 - Metadata: {Topics: null}
   varied: false

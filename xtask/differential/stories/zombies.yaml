@@ -3,6 +3,7 @@
   varied: false
 - InitProducerId: {}
 - AddPartitionsToTxn: {}
+- {Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 0, ProducerEpoch: $epoch+1}, varied: false}
 - Produce: {TransactionalId: ^x, Transactional: true, BaseSequence: 0}
 - {InitProducerId: {}, as: b}
 - DescribeTransactions: {}

@@ -37,7 +37,10 @@ pub enum Outcome {
 }
 
 impl<'a, 'b> Pair<'a, 'b> {
+    /// Clears away what earlier rounds left.
     pub fn new(schemas: &'a Schemas, servers: &'b mut Both<Server<'a>>, prefix: &str) -> Result<Self> {
+        servers.iter_mut().try_for_each(Server::tidy)?;
+        servers[0].await_metadata()?;
         let names = [Names::new(prefix), Names::new(prefix)];
         Ok(Self { schemas, links: connect(servers)?, servers, names, prefix: prefix.to_owned() })
     }
@@ -81,11 +84,6 @@ impl<'a, 'b> Pair<'a, 'b> {
     /// The replies that were held back, if they have come.
     pub fn collect(&mut self, links: &mut Both<Link>) -> Result<Option<Both<Value>>> {
         Ok(receive_unless_held(self.schemas, self.servers, links)?.map(|replies| self.symbolise(&replies)))
-    }
-
-    pub fn finish(self) -> Result<()> {
-        self.servers.iter_mut().try_for_each(|server| server.tidy(|name| name.starts_with(&self.prefix)))?;
-        self.servers[0].await_metadata()
     }
 
     fn symbolise(&mut self, replies: &Both<Value>) -> Both<Value> {

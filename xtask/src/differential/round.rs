@@ -60,7 +60,7 @@ impl<'a> Round<'a, '_> {
             self.state.origin = format!("{} round {} step {}", story.name, self.number, index + 1);
             self.take(step).with_context(|| self.state.origin.clone())?;
         }
-        self.pair.finish()
+        Ok(())
     }
 
     fn take(&mut self, step: &'a Step) -> Result<()> {

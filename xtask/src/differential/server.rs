@@ -34,23 +34,13 @@ impl<'a> Server<'a> {
             let name = schemas.api_with_key(key).map_or_else(|| format!("API {key}"), str::to_owned);
             server.advertised.insert(name, first..=last);
         }
-        for (key_type, listing) in [(0, "ListGroups"), (1, "ListTransactions")] {
-            if server.offers(listing) {
-                server.until_no_error("FindCoordinator", 1, json!({ "Key": MARK, "KeyType": key_type }))?;
-            }
+        for key_type in [0, 1] {
+            server.until_no_error("FindCoordinator", 1, json!({ "Key": MARK, "KeyType": key_type }))?;
         }
         // Each internal topic has one partition, so one id shows that all is loaded.
         server.until_no_error("OffsetFetch", 2, json!({ "GroupId": MARK, "Topics": null }))?;
-        server.until_no_error("InitProducerId", 0, json!({ "TransactionalId": null }))?;
-        if server.offers("ListTransactions") {
-            let request = json!({ "TransactionalId": MARK, "TransactionTimeoutMs": 1000 });
-            server.until_no_error("InitProducerId", 0, request)?;
-        }
+        server.until_no_error("InitProducerId", 0, json!({ "TransactionalId": MARK, "TransactionTimeoutMs": 1000 }))?;
         Ok(server)
-    }
-
-    pub fn offers(&self, api: &str) -> bool {
-        self.advertised.contains_key(api)
     }
 
     pub fn call(&mut self, api: &str, version: i16, request: Value) -> Result<Value> {
@@ -87,9 +77,6 @@ impl<'a> Server<'a> {
 
     /// Markers are written after the coordinator has answered.
     pub fn await_markers(&mut self) -> Result<()> {
-        if !self.offers("ListTransactions") {
-            return Ok(());
-        }
         let request = json!({ "StateFilters": ["PrepareCommit", "PrepareAbort", "PrepareEpochFence"] });
         self.until("ListTransactions", 0, request, |reply| items(&reply["TransactionStates"]).is_empty())
     }
@@ -101,17 +88,14 @@ impl<'a> Server<'a> {
         Ok(topics.filter_map(|topic| Some((topic["Name"].as_str()?.to_owned(), topic["TopicId"].clone()))).collect())
     }
 
-    /// Undoes what a round may have done under names that are not its own, and deletes its topics.
-    pub fn tidy(&mut self, is_of_round: impl Fn(&str) -> bool) -> Result<()> {
-        let names: Vec<_> = self.topics()?.into_keys().filter(|name| is_of_round(name)).collect();
+    /// Deletes the topics of all rounds, and undoes what one may have done under names that are not its own.
+    pub fn tidy(&mut self) -> Result<()> {
+        let names: Vec<_> = self.topics()?.into_keys().filter(|name| name.starts_with(MARK)).collect();
         self.call("DeleteTopics", 5, json!({ "TopicNames": names, "TimeoutMs": 30_000 }))?;
-        if self.offers("DeleteGroups") {
-            self.call("DeleteGroups", 0, json!({ "GroupsNames": [""] }))?;
-        }
-        if self.offers("AlterConfigs") {
-            let brokers = ["", "1"].map(|name| json!({ "ResourceType": BROKER, "ResourceName": name }));
-            self.call("AlterConfigs", 2, json!({ "Resources": brokers }))?;
-        }
-        Ok(())
+        self.call("DeleteGroups", 0, json!({ "GroupsNames": [""] }))?;
+        // A new cluster has this one, and refuses to lose it.
+        let kept = json!([{ "Name": "min.insync.replicas", "Value": "1" }]);
+        let broker = |name, configs| json!({ "ResourceType": BROKER, "ResourceName": name, "Configs": configs });
+        self.until_no_error("AlterConfigs", 2, json!({ "Resources": [broker("", kept), broker("1", json!([]))] }))
     }
 }
