@@ -16,7 +16,7 @@ fn consumer(place: usize, number: usize) -> Consumer {
     let mut consumer = Consumer::new(&format!("m{place}.{number}"));
     // Left out, it would be taken over from the instance's last member.
     consumer.request.pattern = Some("".into());
-    if place >= 2 { consumer.as_instance(&format!("pod{place}")) } else { consumer }
+    if place >= 2 { consumer.with_instance(&format!("pod{place}")) } else { consumer }
 }
 
 fn beat(consumer: &mut Consumer, driver: &mut Driver) {

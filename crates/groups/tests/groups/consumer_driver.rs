@@ -73,7 +73,7 @@ impl Consumer {
         Self { request, held: Partitions::new() }
     }
 
-    pub fn as_instance(mut self, instance: &str) -> Self {
+    pub fn with_instance(mut self, instance: &str) -> Self {
         self.request.identity.instance = Some(instance.into());
         self
     }

@@ -100,8 +100,8 @@ fn a_refused_write_changes_nothing_but_keeps_the_member_alive() {
 #[test]
 fn a_static_member_that_pauses_hands_its_partitions_to_its_successor_without_a_rebalance() {
     let mut driver = with_orders(4);
-    let [mut a, mut b] = pair(&mut driver, [Consumer::new("a").as_instance("pod"), Consumer::new("b")]);
-    let (old, mut new) = (a.heartbeat(), Consumer::new("a2").as_instance("pod"));
+    let [mut a, mut b] = pair(&mut driver, [Consumer::new("a").with_instance("pod"), Consumer::new("b")]);
+    let (old, mut new) = (a.heartbeat(), Consumer::new("a2").with_instance("pod"));
     assert_eq!(new.beat(&mut driver), Err(ErrorCode::UnreleasedInstanceId));
     assert_eq!(a.leave(&mut driver, PAUSE_EPOCH), Ok(PAUSE_EPOCH));
     let mut driver = driver.successor();
@@ -214,4 +214,17 @@ fn a_group_has_only_so_many_members_and_patterns() {
     driver.change_settings(|settings| settings.consumer.max_size = MAX_PATTERNS as u32);
     assert_eq!(Consumer::new("late").beat(&mut driver), Err(ErrorCode::GroupMaxSizeReached));
     assert!(Consumer::new("m0").beat(&mut driver).is_ok());
+}
+
+#[test]
+fn a_thousand_members_take_their_shares_from_one_that_held_everything() {
+    let mut driver = with_orders(10_000);
+    driver.set_for_group("consumer.assignment.interval.ms", "1000");
+    let mut members: Vec<_> = (0..1000).map(|number| Consumer::new(&format!("m{number}"))).collect();
+    for _ in 0..3 {
+        members.iter_mut().for_each(|member| drop(member.beat(&mut driver).unwrap()));
+        driver.wait(seconds(1));
+    }
+    assert_eq!(driver.state(), (GroupState::Stable, 1000));
+    assert!(members.iter().all(|member| member.held.len() == 10));
 }
