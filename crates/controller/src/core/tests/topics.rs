@@ -117,10 +117,8 @@ fn topics_are_deleted_by_name_or_by_id() {
         delete(&mut story, &senseless),
         [InvalidRequest, InvalidRequest, InvalidRequest, UnknownTopicOrPartition, UnknownTopicId]
     );
-    assert_eq!(
-        delete(&mut story, &[(None, a), named("a"), named("b")]),
-        [ErrorCode::None, InvalidRequest, ErrorCode::None]
-    );
+    assert_eq!(delete(&mut story, &[(None, a), named("a"), named("b")]), [InvalidRequest, ErrorCode::None]);
+    assert_eq!(delete(&mut story, &[(None, a)]), [ErrorCode::None]);
     assert_eq!(story.image.topics().map(|topic| topic.id).collect::<Vec<_>>(), [c]);
     assert_ne!(TopicId::from(story.create(topic("a", 1, 1)).topic_id), a);
 
