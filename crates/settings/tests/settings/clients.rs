@@ -22,7 +22,7 @@ fn a_producer_is_idempotent_unless_that_is_ruled_out() {
 fn what_a_producer_cannot_honour_is_refused() {
     for line in [
         "security.protocol=SSL",
-        "transactional.id=billing",
+        "transactional.id=billing\nacks=1",
         "partitioner.class=a.Partitioner",
         "max.in.flight.requests.per.connection=6",
         "delivery.timeout.ms=100",
@@ -39,6 +39,18 @@ fn a_consumer_commits_only_in_a_group() {
     assert_eq!((commits(""), commits("group.id=g")), (Ok(false), Ok(true)));
     let error = commits("enable.auto.commit=true").unwrap_err();
     assert_eq!(error.to_string(), "f:2: enable.auto.commit: cannot be true without a group.id");
+}
+
+#[test]
+fn a_consumer_refuses_the_settings_of_the_other_group_protocol() {
+    for lines in [
+        "group.remote.assignor=range",
+        "session.timeout.ms=9000\ngroup.protocol=CONSUMER",
+        "partition.assignment.strategy=range\ngroup.protocol=consumer",
+    ] {
+        let error = ConsumerSettings::from_properties(&file(lines)).unwrap_err();
+        assert_eq!(error.key.as_deref(), lines.split('=').next());
+    }
 }
 
 #[test]
