@@ -15,6 +15,8 @@ pub(crate) struct Cleaning {
     known: Cleaned,
     /// The largest [`Cleaned::everywhere`] that a leader has told, even past the end of the log.
     accepted: Offset,
+    /// How far the last leader's own log had no use for tombstones and markers. What it sent from below that is clean.
+    source_clean: Offset,
     /// Where the log last began anew.
     emptied_at: Offset,
 }
@@ -45,18 +47,31 @@ impl Replica {
         *known
     }
 
+    pub fn cleaned_for_followers(&mut self) -> Cleaned {
+        Cleaned { by_leader: self.cleaning.own, ..self.cleaned() }
+    }
+
     /// The leader's word, from an answer that was appended.
     pub fn learn_cleaned(&mut self, leaders: Cleaned) {
-        let Cleaning { known, accepted, .. } = &mut self.cleaning;
+        let Cleaning { known, accepted, source_clean, .. } = &mut self.cleaning;
         *accepted = leaders.everywhere.max(*accepted);
+        *source_clean = purgeable(leaders);
         *known = Cleaned { everywhere: known.everywhere.max(self.log_end.min(leaders.everywhere)), ..leaders };
     }
 
     /// Whether the others moved on without counting this replica, as while it was not assigned. Its records may then
-    /// need tombstones and markers that it can no longer get. A copy that began later holds no such records.
+    /// need tombstones and markers that it can no longer get. A copy that began later holds no such records, unless
+    /// they came from a leader that had not been counted either.
     pub fn is_left_behind(&self, leaders: Cleaned) -> bool {
-        self.log_end != self.cleaning.emptied_at && leaders.everywhere > self.log_end.max(self.cleaning.accepted)
+        let Cleaning { accepted, source_clean, emptied_at, .. } = self.cleaning;
+        self.log_end != emptied_at
+            && (leaders.everywhere > self.log_end.max(accepted) || purgeable(leaders) > self.log_end.max(source_clean))
     }
+}
+
+/// Below this, the leader may have removed tombstones and markers.
+fn purgeable(leaders: Cleaned) -> Offset {
+    leaders.everywhere.min(leaders.by_leader)
 }
 
 impl Cleaning {
@@ -66,6 +81,6 @@ impl Cleaning {
             *self = Self { emptied_at: end, ..Self::default() };
         }
         (self.own, self.known.everywhere) = (self.own.min(end), self.known.everywhere.min(end));
-        self.accepted = self.accepted.min(end);
+        (self.accepted, self.source_clean) = (self.accepted.min(end), self.source_clean.min(end));
     }
 }

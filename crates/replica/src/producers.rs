@@ -16,6 +16,8 @@ use crate::transactions::Undecided;
 
 /// An idempotent producer has at most this many requests in flight.
 const BATCHES_KEPT: usize = 5;
+/// At this many, the tenth that has been silent for longest is forgotten, as if it had expired.
+pub const MAX_PRODUCERS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Producers {
@@ -220,6 +222,11 @@ impl Producers {
         let id = batch.producer_id().known()?;
         self.changed_until = batch.next_offset();
         let (epoch, offset) = (batch.producer_epoch(), batch.base_offset());
+        // Open transactions stay and may exceed the limit, so the search is not repeated for every newcomer.
+        let count = self.by_id.len();
+        if count >= MAX_PRODUCERS && count.is_multiple_of(MAX_PRODUCERS / 10) && !self.by_id.contains_key(&id) {
+            self.forget_longest_silent(count - MAX_PRODUCERS + MAX_PRODUCERS / 10);
+        }
         let producer = self.by_id.entry(id).or_insert_with(|| Producer {
             epoch,
             last_seen: now,
@@ -247,6 +254,13 @@ impl Producers {
         let later_begin_at = self.undecided.first_open().unwrap_or(offset.next());
         let aborted = Aborted { producer: id, first_offset, marker_offset: offset, later_begin_at };
         marker.is_some_and(|marker| marker.outcome == Outcome::Abort).then_some(aborted)
+    }
+
+    fn forget_longest_silent(&mut self, count: usize) {
+        let idle = self.by_id.iter().filter(|(_, producer)| producer.transaction_start.is_none());
+        let mut by_silence: Vec<_> = idle.map(|(&id, producer)| (producer.last_seen, id)).collect();
+        by_silence.sort_unstable();
+        by_silence.iter().take(count).for_each(|(_, id)| _ = self.by_id.remove(id));
     }
 
     /// Forgets the producers that have written nothing for `after`, which is `producer.id.expiration.ms`, and

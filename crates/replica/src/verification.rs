@@ -29,14 +29,14 @@ pub enum Guard {
 /// A leader's pending verifications. They are not replicated.
 #[derive(Clone, Debug, Default)]
 pub struct Verifications {
-    pending: BTreeMap<ProducerId, Pending>,
+    /// By epoch too: one that the coordinator has yet to confirm must not displace the producer's true one.
+    pending: BTreeMap<(ProducerId, ProducerEpoch), Pending>,
     taken: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Pending {
     number: u64,
-    epoch: ProducerEpoch,
     /// A batch that is refused for now will come again, and those behind it must not pass it.
     lowest_sequence: i32,
     asked_at: Instant,
@@ -55,19 +55,13 @@ impl Verifications {
         if producers.has_open_transaction(producer, epoch) {
             return Ok(None);
         }
-        if self.pending.len() >= MAX_PENDING && !self.pending.contains_key(&producer) {
+        if self.pending.len() >= MAX_PENDING && !self.pending.contains_key(&(producer, epoch)) {
             return Err(ErrorCode::NotEnoughReplicas);
         }
         self.taken += 1;
-        let fresh = Pending { number: self.taken, epoch, lowest_sequence: sequence, asked_at: now };
-        let pending = self.pending.entry(producer).or_insert(fresh);
-        if epoch > pending.epoch {
-            *pending = fresh;
-        } else if epoch == pending.epoch {
-            (pending.lowest_sequence, pending.asked_at) = (pending.lowest_sequence.min(sequence), now);
-        } else {
-            return Err(ErrorCode::InvalidProducerEpoch);
-        }
+        let fresh = Pending { number: self.taken, lowest_sequence: sequence, asked_at: now };
+        let pending = self.pending.entry((producer, epoch)).or_insert(fresh);
+        (pending.lowest_sequence, pending.asked_at) = (pending.lowest_sequence.min(sequence), now);
         Ok(Some(Guard::Taken { leader_epoch, number: pending.number }))
     }
 
@@ -81,14 +75,13 @@ impl Verifications {
     ) -> Result<(), ErrorCode> {
         let (producer, epoch) = (batch.producer_id(), batch.producer_epoch());
         producers.check_epoch(producer, epoch)?;
-        match (guard, self.pending.get(&producer)) {
+        match (guard, self.pending.get(&(producer, epoch))) {
             _ if producers.has_open_transaction(producer, epoch) => Ok(()),
             (Some(Guard::Waived), _) => Ok(()),
             // Another leader may have written the marker.
             (Some(Guard::Taken { leader_epoch: then, .. }), _) if then != leader_epoch => {
                 Err(ErrorCode::NotLeaderOrFollower)
             }
-            (_, Some(pending)) if pending.epoch > epoch => Err(ErrorCode::InvalidProducerEpoch),
             (Some(Guard::Taken { number, .. }), Some(pending)) if number == pending.number => {
                 // Where the last sequence is known, that decides: the lowest may be a late copy of an old batch.
                 let overtakes =
@@ -100,22 +93,14 @@ impl Verifications {
     }
 
     /// The producer's transaction is open in the log.
-    pub fn written(&mut self, producer: ProducerId) {
-        self.pending.remove(&producer);
-    }
-
-    /// The coordinator does not know this epoch as the producer's, so it must not hold up the one that is.
-    pub fn disowned(&mut self, producer: ProducerId, epoch: ProducerEpoch) {
-        if self.pending.get(&producer).is_some_and(|pending| pending.epoch == epoch) {
-            self.pending.remove(&producer);
-        }
+    pub fn written(&mut self, producer: ProducerId, epoch: ProducerEpoch) {
+        self.pending.remove(&(producer, epoch));
     }
 
     /// A marker that `bumps_epoch` carries the epoch of the producer's next transaction, which may be asking already.
     pub fn ended(&mut self, producer: ProducerId, marker_epoch: ProducerEpoch, bumps_epoch: bool) {
-        if self.pending.get(&producer).is_some_and(|pending| !bumps_epoch || pending.epoch < marker_epoch) {
-            self.pending.remove(&producer);
-        }
+        let all_epochs = (producer, ProducerEpoch(i16::MIN))..=(producer, ProducerEpoch(i16::MAX));
+        self.pending.extract_if(all_epochs, |&(_, epoch), _| !bumps_epoch || epoch < marker_epoch).for_each(drop);
     }
 
     pub fn expire(&mut self, now: Instant, after: Duration) {

@@ -18,20 +18,23 @@ pub struct Cleaned {
     pub everywhere: Offset,
     /// Some replica has compacted its log up to here.
     pub furthest: Offset,
+    /// The leader has, up to here. That is below `everywhere` only if it was not counted at the time.
+    pub by_leader: Offset,
 }
 
 impl Cleaned {
     /// From the tagged fields of a partition in a response.
     pub fn read(fields: &[RawTaggedField]) -> Self {
-        let [everywhere, furthest] = offsets(fields);
-        Self { everywhere, furthest }
+        let [everywhere, furthest, by_leader] = offsets(fields);
+        Self { everywhere, furthest, by_leader }
     }
 
     pub(crate) fn put_tagged(self, out: &mut BytesMut) {
         put_unsigned(out, TAG.into());
-        put_unsigned(out, 16);
+        put_unsigned(out, 24);
         out.put_i64(self.everywhere.0);
         out.put_i64(self.furthest.0);
+        out.put_i64(self.by_leader.0);
     }
 }
 

@@ -84,12 +84,7 @@ impl Verification {
         let names = partitions.iter().map(|(_, name)| name.clone()).collect();
         let codes = enlist(broker, &transactional_id, producer, names, how).await;
         assert_eq!(codes.len(), partitions.len(), "a partition was neither verified nor refused");
-        for ((place, name), code) in partitions.into_iter().zip(codes).filter(|(_, code)| *code != ErrorCode::None) {
-            if matches!(code, ErrorCode::ProducerFenced | ErrorCode::InvalidProducerEpoch)
-                && let Ok(partition) = broker.snapshot().partition_named(&name.topic, name.index)
-            {
-                partition.abandon_verification(producer);
-            }
+        for ((place, _), code) in partitions.into_iter().zip(codes).filter(|(_, code)| *code != ErrorCode::None) {
             self.clearances[place] = Err(self.refusal(code));
         }
         self

@@ -74,7 +74,7 @@ impl Visit<'_> {
                 let records = partition.read_cold(job).await?;
                 let ask_again = |_| partition.aborted_between(wanted.offset, records.next_offset, look.clean);
                 match look.aborted.map(ask_again) {
-                    // Compaction overtook the read, so the fetcher is sent nothing and asks again.
+                    // Compaction or deletion overtook the read, so the fetcher is sent nothing and asks again.
                     Some(None) => {
                         (Some(Records { range: None, next_offset: wanted.offset, more: true }), Some(Vec::new()))
                     }

@@ -104,7 +104,7 @@ impl Partition {
             }
             let first_offset = self.write(state, &mut records, epoch, (calendar, now))?;
             if header.is_transactional() {
-                state.verifications.written(header.producer_id());
+                state.verifications.written(header.producer_id(), header.producer_epoch());
             }
             Ok(state.appended(first_offset..state.log.end_offset(), append_time(header.max_timestamp()), acks))
         })

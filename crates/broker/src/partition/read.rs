@@ -85,7 +85,7 @@ impl Partition {
                     .replica
                     .follower_fetched(FollowerFetch { follower: id, broker_epoch: epoch, offset, log_start }, now)?;
                 state.replica.follower_cleaned(id, wanted.clean);
-                cleaned = state.replica.cleaned();
+                cleaned = state.replica.cleaned_for_followers();
             }
             let read = diverging.and_then(|diverging| {
                 let read = || state.log.read(wanted.offset, state.bound(isolation), wanted.max_bytes, at_least_one);

@@ -33,11 +33,6 @@ impl Partition {
         verifications.begin(log.producers(), batch, leader_epoch, self.surroundings.host.now())
     }
 
-    /// The coordinator has answered that the producer does not have this epoch.
-    pub fn abandon_verification(&self, (id, epoch): (ProducerId, ProducerEpoch)) {
-        self.state.lock().verifications.disowned(id, epoch);
-    }
-
     /// A coordinator names the epoch whose log it has loaded, and is refused in any other.
     pub fn append_marker(self: &Arc<Self>, end: TxnMarker, loaded: Option<LeaderEpoch>) -> Result<Appended, Refusal> {
         let calendar = Timestamp(self.surroundings.host.calendar_ms());
@@ -52,10 +47,11 @@ impl Partition {
         })
     }
 
-    /// `None` if the log is no longer `clean` up to the same offset: it may have forgotten some that the read holds.
+    /// `None` if the log has been compacted past `clean`, or now starts after `from`: it may have forgotten some that
+    /// the read holds.
     pub fn aborted_between(&self, from: Offset, to: Offset, clean: Offset) -> Option<Vec<AbortedTransaction>> {
         let state = self.state.lock();
-        (state.log.clean_offset() == clean).then(|| state.aborted_between(from, to))
+        (state.log.clean_offset() == clean && state.log.start_offset() <= from).then(|| state.aborted_between(from, to))
     }
 
     /// Any replica answers.

@@ -14,7 +14,7 @@ fn replica(me: i32, log_end: i64) -> Replica {
 }
 
 fn cleaned(everywhere: i64, furthest: i64) -> Cleaned {
-    Cleaned { everywhere: Offset(everywhere), furthest: Offset(furthest) }
+    Cleaned { everywhere: Offset(everywhere), furthest: Offset(furthest), by_leader: Offset(0) }
 }
 
 #[test]
@@ -46,4 +46,17 @@ fn only_a_copy_from_before_the_others_moved_on_is_left_behind() {
     follower.learn_cleaned(cleaned(50, 50));
     assert_eq!(follower.cleaned(), cleaned(10, 50));
     assert_eq!([50, 51].map(|everywhere| follower.is_left_behind(cleaned(everywhere, 60))), [false, true]);
+}
+
+#[test]
+fn a_copy_from_a_leader_that_had_not_compacted_starts_again_under_one_that_has() {
+    let (uncompacted, compacted) = (cleaned(50, 50), Cleaned { by_leader: Offset(50), ..cleaned(50, 50) });
+    for (source, copied, is_left_behind) in [(uncompacted, 10, true), (uncompacted, 50, false), (compacted, 10, false)]
+    {
+        let mut follower = replica(2, 0);
+        follower.appended(Offset(copied), false, Instant::ORIGIN);
+        follower.learn_cleaned(source);
+        assert!(!follower.is_left_behind(source));
+        assert_eq!(follower.is_left_behind(compacted), is_left_behind);
+    }
 }

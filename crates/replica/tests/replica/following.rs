@@ -13,7 +13,7 @@ const EMPTY: Answer = Answer {
     diverging: None,
     log_start: Offset(0),
     first_offset: None,
-    cleaned: Cleaned { everywhere: Offset(0), furthest: Offset(0) },
+    cleaned: Cleaned { everywhere: Offset(0), furthest: Offset(0), by_leader: Offset(0) },
 };
 
 /// A log is the epoch of each of its records.

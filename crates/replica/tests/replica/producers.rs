@@ -88,3 +88,14 @@ fn only_batches_with_a_producer_count_as_changes() {
     producers.apply(&batch(-1, -1, -1, 4), None, Timestamp(0));
     assert_eq!([2, 4].map(|offset| producers.changed_since(Offset(offset))), [true, false]);
 }
+
+#[test]
+fn past_the_limit_the_producers_that_have_been_silent_for_longest_are_forgotten() {
+    let (mut producers, limit) = (after(&[]), klamm_replica::MAX_PRODUCERS as i64);
+    for id in (0..limit).chain([0, limit]) {
+        let now = producers.describe(ProducerId(id)).map_or(id, |_| limit);
+        producers.apply(&batch(id, 0, 0, 0), None, Timestamp(now));
+    }
+    let is_known = |id| producers.describe(ProducerId(id)).is_some();
+    assert_eq!([0, 1, limit / 10, limit / 10 + 1, limit].map(is_known), [true, false, false, true, true]);
+}

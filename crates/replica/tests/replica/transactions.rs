@@ -125,13 +125,12 @@ fn the_marker_of_the_transaction_before_leaves_the_next_ones_verification_alone(
 }
 
 #[test]
-fn an_epoch_that_the_coordinator_disowns_does_not_fence_the_real_one() {
+fn an_epoch_that_nobody_has_confirmed_does_not_displace_the_true_one() {
     let mut log = Partition::new();
-    log.begin(1, 0).unwrap();
-    log.verifications.disowned(ProducerId(1), ProducerEpoch(1));
-    let guard = log.begin(0, 0).unwrap();
-    log.verifications.disowned(ProducerId(1), ProducerEpoch(1));
-    assert_eq!(log.check(0, 0, guard), Ok(()));
+    let before = log.begin(0, 0).unwrap();
+    log.begin(50, 0).unwrap();
+    let after = log.begin(0, 0).unwrap();
+    assert_eq!((log.check(0, 0, before), log.check(0, 0, after)), (Ok(()), Ok(())));
 }
 
 #[test]

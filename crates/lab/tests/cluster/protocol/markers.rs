@@ -155,3 +155,23 @@ fn producers_are_described_with_their_open_transactions() {
     assert_eq!(found, [(7, 0, 4, -1), (8, 5, -1, 2)]);
     assert_eq!((partitions.len(), ErrorCode::from(partitions[1].error_code)), (2, ErrorCode::UnknownTopicOrPartition));
 }
+
+#[test]
+fn a_slow_read_that_deletion_overtakes_never_gives_aborted_records_unmarked() {
+    let mut lab = unverified("");
+    let line = Line::to(&lab, 1);
+    write(&line, 7, 0, "aborted");
+    send(&line, 1, marker(7, ABORT));
+    line.write(0, &["kept"]);
+    drop(line);
+    lab.play(
+        "stop broker 1 \n start broker 1 \n wait until settled \n stop broker 2 \n wait until leader orders-0 is 1",
+    );
+    lab.sim().machine("broker-1").disk().set_delay(Duration::from_millis(50));
+    let (reader, deleter) = (Line::to(&lab, 1), Line::to(&lab, 1));
+    let request = FetchRequest { isolation_level: 1, ..reader.fetch_request(12, &[(0, 0)]) };
+    let reply = reader.connection.call_at(&request, 12, LONG);
+    lab.run(lab.host("caller").sleep(Duration::from_millis(10)));
+    super::replicas::delete(&deleter, 2, 2);
+    assert_eq!(fetched(&lab.run(reply).unwrap()), ["0:"]);
+}

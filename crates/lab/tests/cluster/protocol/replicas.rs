@@ -5,7 +5,7 @@ use klamm_wire::messages::describe_log_dirs_request::DescribableLogDirTopic;
 
 use super::*;
 
-fn delete(line: &Line, version: i16, offset: i64) -> (ErrorCode, i64) {
+pub fn delete(line: &Line, version: i16, offset: i64) -> (ErrorCode, i64) {
     let partitions = vec![DeleteRecordsPartition { offset, ..Default::default() }];
     let topics = vec![DeleteRecordsTopic { name: text("orders"), partitions, ..Default::default() }];
     let reply = line.call(version, &DeleteRecordsRequest { topics, timeout_ms: 1000, ..Default::default() });

@@ -156,7 +156,7 @@ impl Table {
     }
 
     fn job_at(&mut self, high_watermark: Offset, furthest: Offset) -> Option<Compaction> {
-        let cleaned = Cleaned { everywhere: self.log.clean_offset().min(self.others), furthest };
+        let cleaned = Cleaned { everywhere: self.log.clean_offset().min(self.others), furthest, ..Cleaned::default() };
         self.log.compaction(self.log.last_stable(high_watermark), cleaned, self.key_bytes, self.now)
     }
 
