@@ -47,8 +47,12 @@ impl NodeSettings {
                 &is_per_broker,
             )?;
         }
-        self.read_under(&BTreeMap::new(), configs).map(drop).map_err(|Unreadable { name, reason }| {
+        let new = self.read_under(&BTreeMap::new(), configs).map_err(|Unreadable { name, reason }| {
             InvalidConfig(format!("Invalid value for configuration {name}: {reason}"))
+        })?;
+        let allowed = new.group_consumer_min_assignment_interval..=new.group_consumer_max_assignment_interval;
+        forbid("These must lie between their minimum and maximum settings", &|key| {
+            key == "group.consumer.assignment.interval.ms" && !allowed.contains(&new.group_consumer_assignment_interval)
         })
     }
 

@@ -8,7 +8,7 @@ use klamm_wire::messages::delete_records_response::{DeleteRecordsPartitionResult
 use klamm_wire::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
 use klamm_wire::{ErrorCode, Offset, topics};
 
-use super::{Caller, Handled, millis, reply_later};
+use super::{Caller, Handled, MAX_PARTITIONS_ACTED_ON, millis, reply_later, reply_now};
 use crate::broker::Broker;
 
 const HIGH_WATERMARK: i64 = -1;
@@ -16,6 +16,16 @@ const HIGH_WATERMARK: i64 = -1;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let broker = caller.broker.clone();
     let request: DeleteRecordsRequest = incoming.decode()?;
+    let count: usize = request.topics.iter().map(|topic| topic.partitions.len()).sum();
+    if count > MAX_PARTITIONS_ACTED_ON {
+        let refuse = |topic: DeleteRecordsTopic| DeleteRecordsTopicResult {
+            partitions: topic.partitions.iter().map(|asked| result(asked, Err(ErrorCode::InvalidRequest))).collect(),
+            name: topic.name,
+            ..Default::default()
+        };
+        let topics = request.topics.into_iter().map(refuse).collect();
+        return reply_now(&incoming, &DeleteRecordsResponse { topics, ..Default::default() });
+    }
     reply_later(&incoming, async move {
         let deadline = broker.host.now() + millis(request.timeout_ms);
         let topics =
@@ -26,17 +36,22 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
 
 async fn delete_from_topic(broker: &Broker, topic: DeleteRecordsTopic, deadline: Instant) -> DeleteRecordsTopicResult {
     let name = topic.name.as_str();
-    let partitions = join_all(topic.partitions.iter().map(async |asked| {
-        let (error, low_watermark) =
-            delete(broker, name, asked, deadline).await.unwrap_or_else(|error| (error, Offset::NONE));
-        DeleteRecordsPartitionResult {
-            partition_index: asked.partition_index,
-            low_watermark: low_watermark.0,
-            error_code: error.code(),
-            ..Default::default()
-        }
-    }));
+    let partitions =
+        join_all(topic.partitions.iter().map(async |asked| result(asked, delete(broker, name, asked, deadline).await)));
     DeleteRecordsTopicResult { partitions: partitions.await, name: topic.name, ..Default::default() }
+}
+
+fn result(
+    asked: &DeleteRecordsPartition,
+    outcome: Result<(ErrorCode, Offset), ErrorCode>,
+) -> DeleteRecordsPartitionResult {
+    let (error, low_watermark) = outcome.unwrap_or_else(|error| (error, Offset::NONE));
+    DeleteRecordsPartitionResult {
+        partition_index: asked.partition_index,
+        low_watermark: low_watermark.0,
+        error_code: error.code(),
+        ..Default::default()
+    }
 }
 
 /// A timeout comes with the low watermark as it stands.

@@ -117,6 +117,9 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::TxnOffsetCommit, txn_offset_commit::handle),
 ];
 
+/// The most partitions that one request may act on side by side.
+const MAX_PARTITIONS_ACTED_ON: usize = 100_000;
+
 /// One connection to the broker.
 pub(crate) struct Caller {
     broker: Arc<Broker>,

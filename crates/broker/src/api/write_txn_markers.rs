@@ -1,7 +1,7 @@
 //! WriteTxnMarkers v1-2, from a transaction coordinator or from a tool that aborts a hanging transaction.
 
 use futures_util::future::join_all;
-use klamm_rpc::Incoming;
+use klamm_rpc::{Incoming, Refusal};
 use klamm_wire::batch::{Marker, Outcome};
 use klamm_wire::messages::write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic};
 use klamm_wire::messages::write_txn_markers_response::{
@@ -10,13 +10,18 @@ use klamm_wire::messages::write_txn_markers_response::{
 use klamm_wire::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 use klamm_wire::{ErrorCode, ProducerEpoch, ProducerId, topics};
 
-use super::{Caller, Handled, reply_later};
+use super::{Caller, Handled, MAX_PARTITIONS_ACTED_ON, reply_later};
 use crate::broker::Broker;
 use crate::coordinator::complete_transaction;
 use crate::partition::TxnMarker;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, request) = (caller.broker.clone(), incoming.decode()?);
+    let (broker, request): (_, WriteTxnMarkersRequest) = (caller.broker.clone(), incoming.decode()?);
+    let count: usize =
+        request.markers.iter().flat_map(|asked| &asked.topics).map(|it| it.partition_indexes.len()).sum();
+    if count > MAX_PARTITIONS_ACTED_ON {
+        return Err(Refusal(format!("a request has {count} markers, and the limit is {MAX_PARTITIONS_ACTED_ON}")));
+    }
     reply_later(&incoming, async move { write(&broker, request).await })
 }
 

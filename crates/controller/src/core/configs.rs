@@ -120,6 +120,13 @@ impl Core {
                 "The configuration value cannot be added because it exceeds the maximum value size of 32767 bytes.",
             );
         }
+        // Versions of DescribeConfigs before 4 could not carry it.
+        if asked.name.len() > MAX_VALUE_BYTES || configs.keys().any(|key| key.len() > MAX_VALUE_BYTES) {
+            return refuse(
+                ErrorCode::InvalidRequest,
+                format!("A name or a key can have at most {MAX_VALUE_BYTES} bytes."),
+            );
+        }
         match resource {
             Resource::Topic(name) => {
                 TopicSettings::validate(configs).or_else(|error| invalid(&error.0))?;

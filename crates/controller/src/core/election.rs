@@ -109,7 +109,9 @@ fn elect(state: &Partition, prefers_first: bool, now: &Circumstances<'_>) -> Opt
     } else {
         first_of(&best_logs(&state.last_known_elr, now)).map(|leader| (leader, ElectionKind::BestLog))
     };
-    recovered.or_else(|| active().next().filter(|_| now.allows_unclean).map(|leader| (leader, ElectionKind::Unclean)))
+    // A replica that a move is adding may have copied next to nothing.
+    let any = active().min_by_key(|replica| state.adding.contains(replica));
+    recovered.or_else(|| any.filter(|_| now.allows_unclean).map(|leader| (leader, ElectionKind::Unclean)))
 }
 
 /// The candidates whose logs reach furthest; none until every one of them has told.

@@ -163,7 +163,10 @@ impl Core {
     }
 
     pub(super) fn policy(&self, topic: &Topic) -> Policy {
-        let settings = TopicSettings::resolve(&self.settings, &topic.configs);
+        // This runs for each partition, and a topic's other settings may be long lists of throttled replicas.
+        let own = ["min.insync.replicas", "unclean.leader.election.enable"].map(|key| topic.configs.get_key_value(key));
+        let own = own.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect();
+        let settings = TopicSettings::resolve(&self.settings, &own);
         Policy { min_isr: settings.min_insync_replicas, allows_unclean: settings.unclean_leader_election_enable }
     }
 }

@@ -11,6 +11,8 @@ use super::Draft;
 use crate::records::{ConsumerRecord, Matches};
 use crate::{MAX_COMPILED_PATTERN_BYTES, MAX_PATTERNS, Refused};
 
+const MAX_UNICODE_PATTERN_BYTES: usize = 1024;
+
 impl Draft<'_, '_> {
     pub(super) fn add_pattern(&mut self, pattern: &Arc<str>) -> Result<(), Refused> {
         let invalid = |why: &str| {
@@ -74,14 +76,26 @@ fn matching(regex: &Regex, image: &Image) -> BTreeSet<TopicName> {
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     // Names are ASCII, and classes such as `\w` are far smaller that way. Only the likes of `\pL` need Unicode.
+    // Folding the case of such a class takes milliseconds, which the size limit does not count.
+    let may_use_unicode = pattern.len() <= MAX_UNICODE_PATTERN_BYTES && !names_flag(pattern, 'i');
+    // RE2 has neither, and either would get round that rule.
+    if let Some(flag) = ['u', 'x'].into_iter().find(|&flag| names_flag(pattern, flag)) {
+        return Err(regex::Error::Syntax(format!("there is no flag `{flag}`")));
+    }
     let build = |text: &str| {
         let with = |unicode| RegexBuilder::new(text).unicode(unicode).size_limit(MAX_COMPILED_PATTERN_BYTES).build();
-        with(false).or_else(|_| with(true))
+        with(false).or_else(|error| if may_use_unicode { with(true) } else { Err(error) })
     };
     let pattern = without_quoting(pattern);
     // Alone first, or `a)(b` would pair up with the brackets around it.
     build(&pattern)?;
     build(&format!(r"\A(?:{pattern})\z"))
+}
+
+/// Whether `flag` is among the letters after any `(?`.
+fn names_flag(pattern: &str, flag: char) -> bool {
+    let is_flag = |letter: &char| letter.is_ascii_alphabetic() || *letter == '-';
+    pattern.split("(?").skip(1).any(|rest| rest.chars().take_while(is_flag).any(|letter| letter == flag))
 }
 
 /// Spells out `\Q…\E`, which Java's `Pattern.quote` writes and the library does not read.
@@ -100,4 +114,17 @@ fn without_quoting(mut rest: &str) -> String {
         }
     }
     plain + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::compile;
+
+    #[test]
+    fn unicode_classes_are_refused_where_they_would_be_slow_to_compile() {
+        let long = r"\pL?".repeat(300);
+        let patterns =
+            [r"\pL+", r"(?i)ORDERS-\w+", r"(?P<unit>a)", r"(?i)\p{Any}", r"(?iu)\p{Any}", r"(?x)( ?i)\pL", &long];
+        assert_eq!(patterns.map(|pattern| compile(pattern).is_ok()), [true, true, true, false, false, false, false]);
+    }
 }

@@ -61,8 +61,12 @@ fn a_bad_edit_gets_kafkas_error_and_its_resource_stays_as_it_was() {
     let mut story = Story::with_orders(&[]);
     let before = story.image.clone();
     let huge = format!("plugin.key={}", "x".repeat(40_000));
+    let (long_name, long_key) = ("x".repeat(40_000), format!("{}=1", "x".repeat(40_000)));
     for (kind, name, edits, code, words) in [
-        (TOPIC, "orders", &["retention.ms=5", "segment.ms=0"][..], InvalidConfig, "at least 1"),
+        (BROKER, "", &[&*long_key][..], InvalidRequest, "at most 32767 bytes"),
+        (GROUP, &*long_name, &["consumer.session.timeout.ms=50000"], InvalidRequest, "at most 32767 bytes"),
+        (BROKER, "", &["group.consumer.assignment.interval.ms=2147483647"], InvalidRequest, "minimum and maximum"),
+        (TOPIC, "orders", &["retention.ms=5", "segment.ms=0"], InvalidConfig, "at least 1"),
         (TOPIC, "orders", &["retention.mss=5"], InvalidConfig, "Unknown topic config"),
         (TOPIC, "orders", &["retention.ms+=5"], InvalidConfig, "not LIST"),
         (TOPIC, "orders", &["retention.ms"], InvalidRequest, "Null value"),

@@ -135,3 +135,14 @@ fn a_bad_move_gets_kafkas_error_and_changes_nothing() {
     }
     assert_eq!(story.image, before);
 }
+
+#[test]
+fn an_unclean_election_during_a_move_prefers_a_replica_that_was_there_before() {
+    let mut story = Story::with_orders_on(&[1, 2]);
+    story.edit(TOPIC, "orders", &["min.insync.replicas=1", "unclean.leader.election.enable=true"]);
+    story.lose(2);
+    story.resume(2);
+    story.move_to(&[3, 4]);
+    story.lose(1);
+    assert_eq!(story.partition().leader, Some(NodeId(2)));
+}

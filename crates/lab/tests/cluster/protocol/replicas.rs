@@ -119,3 +119,15 @@ fn a_consumer_is_sent_to_an_in_sync_follower_in_its_rack() {
     lab.act("stop broker 2");
     assert_eq!(sent_to(&lab, "b").0, -1);
 }
+
+#[test]
+fn a_request_to_delete_from_too_many_partitions_deletes_nothing() {
+    let lab = single();
+    let line = Line::to(&lab, 1);
+    line.write(0, &["a"]);
+    let partitions = vec![DeleteRecordsPartition { offset: 1, ..Default::default() }; 100_001];
+    let topics = vec![DeleteRecordsTopic { name: text("orders"), partitions, ..Default::default() }];
+    let reply = line.call(2, &DeleteRecordsRequest { topics, ..Default::default() });
+    assert!(reply.topics[0].partitions.iter().all(|it| ErrorCode::from(it.error_code) == ErrorCode::InvalidRequest));
+    assert_eq!(fetched(&line.call(12, &line.fetch_request(12, &[(0, 0)]))), ["0: a"]);
+}
