@@ -45,10 +45,17 @@
     - "UpdateFeatures *UpgradeType:2* | ErrorCode: NONE -> INVALID_UPDATE_VERSION"
 
 - what: >-
-    Some nonsense gets UNKNOWN_SERVER_ERROR from Kafka: an unknown codec, isolation level or config operation, a negative
-    byte limit, or a topic without a name. Klamm names the fault, or reads as `read_uncommitted` or with a limit of 0.
-  why: Kafka's answer comes from an exception that it did not expect. No client sends these.
+    Some nonsense gets UNKNOWN_SERVER_ERROR or no reply from Kafka, such as an unknown codec or isolation level, a
+    negative byte limit, a topic without a name or an unreadable subscription. Klamm refuses it with a specific code, or takes
+    the nearest meaning: `read_uncommitted`, a limit of 0, opaque bytes.
+  why: Kafka meets an exception that it did not expect. No client sends these.
   lines:
+    - "AlterConfigs * but Resources repeated | reply: no reply yet -> a reply with INVALID_REQUEST"
+    - "JoinGroup * but Protocols=* | ErrorCode: UNKNOWN_SERVER_ERROR -> NONE"
+    - "JoinGroup * but GroupInstanceId=* | ErrorCode: UNKNOWN_SERVER_ERROR -> UNKNOWN_MEMBER_ID"
+    - "WriteTxnMarkers * repeated | reply: no reply yet -> *"
+    - "OffsetFetch * but MemberId=null | *ErrorCode: UNKNOWN_SERVER_ERROR -> UNKNOWN_MEMBER_ID"
+    - "ElectLeaders * {TopicPartitions:null} but ElectionType=* | ReplicaElectionResults[*]: absent -> present"
     - "Produce *codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> INVALID_RECORD"
     - "Produce *unknown codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> UNSUPPORTED_COMPRESSION_TYPE"
     - "Fetch *IsolationLevel* | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
@@ -62,9 +69,11 @@
 
 - what: >-
     A leader epoch below -1 means "none", as -1 does. A marker with a negative producer id or epoch gets INVALID_REQUEST,
-    and a partition's first marker may have any coordinator epoch.
-  why: Kafka compares such numbers as if they were epochs, in some APIs and not in others. No client sends them.
+    and a partition's first marker may have any coordinator epoch. A transactional batch with a negative producer id is
+    refused.
+  why: Kafka reads such numbers as real ones in some APIs, and as "none" in others. No client sends them.
   lines:
+    - "Produce *Transactional:true* but ProducerId=-* | *ErrorCode: * -> INVALID_PRODUCER_ID_MAPPING"
     - "ListOffsets *CurrentLeaderEpoch*-2* | *ErrorCode: FENCED_LEADER_EPOCH -> *"
     - "OffsetForLeaderEpoch * but CurrentLeaderEpoch=-2* | *ErrorCode: FENCED_LEADER_EPOCH -> *"
     - "OffsetForLeaderEpoch * but LeaderEpoch=-2* | * -> -1"
@@ -80,13 +89,19 @@
     - "OffsetFetch * | *+]*: present* -> absent"
 
 - what: >-
-    ListOffsets and OffsetDelete answer in the shape of the request, with its repeats and its topics without partitions.
-    Kafka merges the first and drops the second.
+    ListOffsets, DeleteRecords, OffsetDelete and WriteTxnMarkers answer in the shape of the request, where Kafka merges
+    repeats and drops a topic without partitions. With AddPartitionsToTxn it is the other way round.
   why: Each partition gets the same answer either way.
   lines:
     - "ListOffsets * repeated | *+]: absent -> present*"
     - "ListOffsets *Partitions*[]* | Topics[*]: absent -> present"
     - "OffsetDelete * but Partitions=[] | Topics[*]: absent -> present"
+    - "DeleteRecords * repeated | *+]: absent -> present*"
+    - "DeleteRecords * but Partitions=[] | Topics[*]: absent -> present"
+    - "WriteTxnMarkers * but *=[] | Markers[*]: absent -> present"
+    - "WriteTxnMarkers * repeated | *+]: absent -> present*"
+    - "AddPartitionsToTxn * | *+]*: present -> absent"
+    - "AddPartitionsToTxn * but Partitions=[] | *[^t]: present -> absent"
 
 - what: A Produce that names a partition twice has both batches written and answered. Kafka keeps the last.
   why: Kafka would report success for a batch that it dropped.
@@ -135,10 +150,11 @@
   lines:
     - "JoinGroup * | reply: no reply yet -> a reply with REBALANCE_IN_PROGRESS"
 
-- what: The UNKNOWN_MEMBER_ID that ends a held JoinGroup repeats the member's id. Kafka's has none.
-  why: Clients forget their id on that error.
+- what: An error that ends a held JoinGroup carries the member id of the request. Kafka's has none if the member left, and the id that it had chosen if the member was fenced.
+  why: Clients take no id from those errors.
   lines:
     - "JoinGroup * | MemberId: '' -> <member *>"
+    - "JoinGroup *GroupInstanceId* | MemberId: <member *> -> ''"
 
 - what: A group that never had members is gone as soon as its last offset is.
   why: Nothing of it is stored. Kafka lists it until its next check for expired offsets.
@@ -152,6 +168,16 @@
     - "ConsumerGroupHeartbeat *SubscribedTopicRegex:* | MemberEpoch: 1 -> 2"
     - "ConsumerGroupHeartbeat *SubscribedTopicRegex:* | Assignment.TopicPartitions[*]: absent -> present"
     - "ConsumerGroupDescribe * {GroupIds:[^h]} | Groups[^h].*"
+
+- what: AlterReplicaLogDirs for a topic with a very long name and an unknown folder gets LOG_DIR_NOT_FOUND.
+  why: Kafka first checks that the name leaves room for the suffix of a moving replica. Klamm moves none.
+  lines:
+    - "AlterReplicaLogDirs * | *ErrorCode: INVALID_TOPIC_EXCEPTION -> LOG_DIR_NOT_FOUND"
+
+- what: Appending an empty value to a list setting changes nothing.
+  why: Kafka appends an empty item, and then refuses the list.
+  lines:
+    - "IncrementalAlterConfigs *ConfigOperation:2*''* | *ErrorCode: INVALID_CONFIG -> NONE"
 
 - what: "`listeners` and `listener.security.protocol.map` are read-only."
   why: Klamm's listeners do not change while it runs.

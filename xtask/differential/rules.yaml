@@ -49,12 +49,17 @@ values:
   # A short time would make the outcome a race.
   TimeoutMs: [2147483647]
   timeoutMs: [2147483647]
+  JoinGroup.RebalanceTimeoutMs: [2147483647]
   RebalanceTimeoutMs: [-1, 2147483647]
   SessionTimeoutMs: [-1, 0, 5999, 1800000, 1800001, 2147483647]
   TransactionTimeoutMs: [-1, 0, 900000, 900001, 2147483647]
   DurationFilter: [-2, 9223372036854775807]
   # Kafka resolves an expression some time later.
   SubscribedTopicRegex: ["["]
+  # An empty one is replaced by a random one, by which partitions are then dealt.
+  ConsumerGroupHeartbeat.MemberId: [^unknown, "^ü ber!"]
+  # A repeated one spoils Kafka's count of who offers it, for the rest of the round.
+  JoinGroup.Protocols: [[], [{Name: other}], [{Name: ""}], [{Name: range, Metadata: other bytes}]]
   # Kafka would try to make that many.
   Count: [-2147483648, -1, 0, 1, 2, 3, 4, 5]
   # Kafka's arithmetic overflows at the largest.

@@ -2,6 +2,9 @@
 - CreateTopics: {}
   varied: false
 - ConsumerGroupDescribe: {}
+- ConsumerGroupHeartbeat: {RebalanceTimeoutMs: 600000, SubscribedTopicNames: [^t], TopicPartitions: []}
+  versions: 1
+  varied: false
 - ConsumerGroupHeartbeat: [{MemberId: a, MemberEpoch: 1}, {MemberId: a, MemberEpoch: -1}, {MemberId: a}]
 - ConsumerGroupHeartbeat:
     {MemberId: a, RebalanceTimeoutMs: 600000, SubscribedTopicNames: [^t], ServerAssignor: range, TopicPartitions: []}

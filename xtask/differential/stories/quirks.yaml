@@ -3,6 +3,12 @@
 - {Produce: {PartitionData: [{}, {}]}, once: true}
 - {Fetch: [{ReplicaId: 2, ReplicaState: {ReplicaId: 2}, Partition: 1}, {IsolationLevel: 2, Partition: 1}], once: true}
 - {ListOffsets: [{CurrentLeaderEpoch: -2, PartitionIndex: 1}, {Partitions: []}], once: true}
+- AlterReplicaLogDirs:
+    Name: "^nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn\
+      nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn\
+      nnnnnnnnnnnnnnnnnnnnnnnnnnn"
+  once: true
+- {IncrementalAlterConfigs: {Configs: {cleanup.policy: ""}, ConfigOperation: 2}, once: true}
 # A member joins again while its join is held, and then leaves.
 - {JoinGroup: [{}, {}], once: true}
 - {SyncGroup: {}, once: true}

@@ -23,7 +23,7 @@ impl Difference {
     /// Whether the servers may have done different things, and not only said different things.
     pub fn is_of_outcome(&self) -> bool {
         let one_succeeded = self.kafka.ends_with("NONE") || self.klamm.ends_with("NONE");
-        one_succeeded || self.place == "reply" || self.place.ends_with("Epoch")
+        one_succeeded || self.place == "reply" || self.place == "MemberId" || self.place.ends_with("Epoch")
     }
 }
 

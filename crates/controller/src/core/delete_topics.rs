@@ -24,9 +24,11 @@ impl Core {
 
         let before = self.image.clone();
         // A topic that is given both by name and by id counts as a repeat of its name.
+        let mut given_both_ways = BTreeMap::new();
         for topic in asked.iter().filter(|(_, id)| *id == TopicId::NONE) {
             let id = topic.0.as_ref().and_then(|name| before.topic(name)).map(|found| found.id);
-            if let Some(count) = id.and_then(|id| mentions.remove(&(None, id))) {
+            if let Some((id, count)) = id.and_then(|id| Some((id, mentions.remove(&(None, id))?))) {
+                given_both_ways.insert(topic, id);
                 *mentions.entry(topic.clone()).or_default() += count;
             }
         }
@@ -38,7 +40,7 @@ impl Core {
                 Ok((name, id)) => self.delete_topic(name, id),
                 Err(Refused(code, message)) => DeletableTopicResult {
                     name: topic.0.as_ref().map(Into::into),
-                    topic_id: topic.1.into(),
+                    topic_id: given_both_ways.get(topic).copied().unwrap_or(topic.1).into(),
                     error_code: code.code(),
                     error_message: Some(message.into()),
                     ..Default::default()
