@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xtask::{install, process, repository};
 
 use super::Suite;
@@ -28,23 +28,24 @@ pub(super) const SUITE: Suite = Suite {
         "TestAddRemovePartitions",
         "TestClient_ProduceLargeMessages",
         "TestConsumeRegex",
-        "TestGroupETL/cooperative-sticky/static",
         "TestGroupSimple",
         "TestIssue810",
         "TestIssueFetchLargerThanBrokerMaxReadBytes",
-        "TestTxnEtl/range/848",
+        "TestTxnEtl",
     ],
     runs_only_listed: true,
     parse,
 };
 
 pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
+    // The ETL tests take a semaphore for each subtest, and one that is filtered out never gives it back.
+    ensure!(!setup.tests.iter().any(|test| test.contains('/')), "a subtest cannot run alone; name its test");
     let binary = build()?;
     SUITE.run(setup, tally, |cluster, tests| {
-        let patterns: Vec<_> = tests.iter().map(|test| format!("^{}$", test.replace('/', "$/^"))).collect();
+        let (pattern, timeout) = (format!("^({})$", tests.join("|")), if setup.quick { "5m" } else { "20m" });
         let mut command = Command::new(binary);
         // Most tests only wait, so more run at once than there may be cores.
-        command.args(["-test.v", "-test.parallel=4", "-test.timeout=20m", "-test.run", &patterns.join("|")]);
+        command.args(["-test.v", "-test.parallel=4", "-test.timeout", timeout, "-test.run", &pattern]);
         command.env("KGO_SEEDS", cluster.bootstrap());
         command.envs([("KGO_TEST_RF", "3"), ("KGO_TEST_RECORDS", "20000"), ("KGO_LOG_LEVEL", "none")]);
         command

@@ -60,7 +60,8 @@ pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
 /// The source of the version in `compat/requirements.txt`. Needs `tar`.
 fn unpack(python: &Path) -> Result<PathBuf> {
     let requirements = repository().join("compat/requirements.txt");
-    install::cached("kafka-python", &[&requirements], |folder| {
+    let preamble = repository().join("compat/kafka-python/preamble.py");
+    install::cached("kafka-python", &[&requirements, &preamble], |folder| {
         let download = tempfile::tempdir()?;
         let mut pip = Command::new(python);
         pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=kafka-python", "kafka-python"]);
@@ -68,8 +69,8 @@ fn unpack(python: &Path) -> Result<PathBuf> {
         let archive = fs::read_dir(download.path())?.next().context("pip downloaded nothing")??.path();
         let printed =
             process::run(Command::new("tar").arg("--strip-components=1").arg("-xzf").arg(archive).current_dir(folder))?;
-        // The archive lacks these two. Only a broker that the suite starts itself needs the classes to work.
-        fs::write(folder.join("test/__init__.py"), "")?;
+        // The archive lacks these two. Only a broker that the suite starts itself needs the services to work.
+        fs::copy(&preamble, folder.join("test/__init__.py"))?;
         fs::write(folder.join("test/service.py"), "ExternalService = SpawnedService = lambda *_: None\n")?;
         Ok(printed)
     })

@@ -80,7 +80,7 @@ impl Suite {
 
     fn judge(&self, on_kafka: &Outcomes, chosen: &[&str], reports: &Reports, program: &Program, tally: &mut Tally) {
         let is_chosen = |test: &str| chosen.is_empty() || chosen.iter().any(|name| belongs_to(test, name));
-        for (test, expected) in on_kafka.iter().filter(|(test, _)| is_chosen(test) || reports.contains_key(*test)) {
+        for (test, expected) in on_kafka.iter().filter(|(test, _)| is_chosen(test)) {
             let report = reports.get(test).cloned().unwrap_or_default();
             let excuse = self.excused.iter().find(|(name, _)| belongs_to(test, name)).map(|(_, reason)| *reason);
             let is_acceptable = match program {
