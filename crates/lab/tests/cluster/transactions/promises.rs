@@ -129,3 +129,30 @@ fn a_producer_that_runs_out_of_epochs_goes_on_under_a_new_id() {
     lab.act("wait 10ms");
     assert_eq!(committed(&lab, 0), ["last", "first"]);
 }
+
+#[test]
+fn offsets_of_committed_aborted_and_open_transactions_load_from_a_compacted_log() {
+    for (version, last, expected) in [(1, Outcome::Abort, 20), (2, Outcome::Commit, 500)] {
+        let topology = Topology { controllers: 1, fast_failover: true, ..Topology::default() };
+        let eager = [("log.cleaner.backoff.ms", 500), ("log.roll.ms", 100), ("log.cleaner.delete.retention.ms", 1000)];
+        let mut lab = started(eager.into_iter().fold(topology, |topology, (key, value)| topology.set(key, value)));
+        let mut writer = Writer::new(&lab, "t", version);
+        for round in 1..=20 {
+            for (offset, outcome) in [(round, Outcome::Commit), (100 + round, Outcome::Abort)] {
+                writer.send_offset(&lab, offset);
+                assert_eq!(writer.end(&lab, outcome), ErrorCode::None);
+                lab.act("wait 150ms");
+            }
+        }
+        writer.send_offset(&lab, 500);
+        lab.act("wait 3s");
+        let kept = lab.values(OFFSETS).len();
+        assert!(kept < 20, "{kept} of 41 offsets are left");
+        for broker in 1..=3 {
+            lab.play(&format!("stop broker {broker} \n start broker {broker} \n wait until settled \n wait 1s"));
+        }
+        assert_eq!(writer.end(&lab, last), ErrorCode::None);
+        lab.act("wait 1s");
+        assert_eq!(stable_offset(&lab), expected);
+    }
+}
