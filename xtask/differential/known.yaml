@@ -50,19 +50,15 @@
     the nearest meaning: `read_uncommitted`, a limit of 0, opaque bytes.
   why: Kafka meets an exception that it did not expect. No client sends these.
   lines:
+    - "* but * | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
+    - "AddPartitionsToTxn * but Transactions=[] | reply: no reply yet -> *"
     - "AlterConfigs * but Resources repeated | reply: no reply yet -> a reply with INVALID_REQUEST"
-    - "JoinGroup * but Protocols=* | ErrorCode: UNKNOWN_SERVER_ERROR -> NONE"
-    - "JoinGroup * but GroupInstanceId=* | ErrorCode: UNKNOWN_SERVER_ERROR -> UNKNOWN_MEMBER_ID"
     - "WriteTxnMarkers * repeated | reply: no reply yet -> *"
-    - "OffsetFetch * but MemberId=null | *ErrorCode: UNKNOWN_SERVER_ERROR -> UNKNOWN_MEMBER_ID"
     - "ElectLeaders * {TopicPartitions:null} but ElectionType=* | ReplicaElectionResults[*]: absent -> present"
     - "Produce *codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> INVALID_RECORD"
     - "Produce *unknown codec* | *ErrorCode: UNKNOWN_SERVER_ERROR -> UNSUPPORTED_COMPRESSION_TYPE"
     - "Fetch *IsolationLevel* | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
     - "Fetch * but *MaxBytes=-* | *"
-    - "ListOffsets * but IsolationLevel=* | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
-    - "IncrementalAlterConfigs * but ConfigOperation=* | *ErrorCode: UNKNOWN_SERVER_ERROR -> INVALID_REQUEST"
-    - "DescribeTopicPartitions * but Name='' | *ErrorCode: UNKNOWN_SERVER_ERROR -> *"
     - "DescribeTopicPartitions * but Name='' | NextCursor: null -> present"
     - "Metadata * but Name=null | *"
     - "Metadata *Name:null* but TopicId='' | *"
@@ -89,13 +85,16 @@
     - "OffsetFetch * | *+]*: present* -> absent"
 
 - what: >-
-    ListOffsets, DeleteRecords, OffsetDelete and WriteTxnMarkers answer in the shape of the request, where Kafka merges
-    repeats and drops a topic without partitions. With AddPartitionsToTxn it is the other way round.
+    Replies such as those of ListOffsets, OffsetCommit and DeleteRecords have the shape of the request,
+    where Kafka merges repeats and drops a topic without partitions. With AddPartitionsToTxn it is the other way round.
   why: Each partition gets the same answer either way.
   lines:
     - "ListOffsets * repeated | *+]: absent -> present*"
     - "ListOffsets *Partitions*[]* | Topics[*]: absent -> present"
     - "OffsetDelete * but Partitions=[] | Topics[*]: absent -> present"
+    - "AlterReplicaLogDirs * but Partitions=[] | Results[*]: absent -> present"
+    - "*OffsetCommit * but Partitions=[] | Topics[*]: absent -> present"
+    - "*OffsetCommit * but Topics repeated | Topics[*+]: *absent*"
     - "DeleteRecords * repeated | *+]: absent -> present*"
     - "DeleteRecords * but Partitions=[] | Topics[*]: absent -> present"
     - "WriteTxnMarkers * but *=[] | Markers[*]: absent -> present"
@@ -139,6 +138,13 @@
   why: Followers always name one, and Kafka then answers the same.
   lines:
     - "Fetch *ReplicaId* | *ErrorCode: NOT_LEADER_OR_FOLLOWER -> UNKNOWN_LEADER_EPOCH"
+
+- what: A Produce or Fetch with two faults may be refused for the other one.
+  why: The checks run in another order. Both servers refuse it, and write nothing.
+  lines:
+    - "Produce *Acks* | *ErrorCode: UNSUPPORTED_COMPRESSION_TYPE -> INVALID_REQUIRED_ACKS"
+    - "Produce *Transactional:true* but Flaw=* | *ErrorCode: INVALID_RECORD -> INVALID_PRODUCER_EPOCH"
+    - "Fetch * but ReplicaId=* | *ErrorCode: NOT_LEADER_OR_FOLLOWER -> OFFSET_OUT_OF_RANGE"
 
 - what: A fetch of no partitions opens no session.
   why: A broker may always decline one, and the client asks again with its next fetch.

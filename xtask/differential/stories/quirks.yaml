@@ -1,6 +1,7 @@
 # Requests that show known differences which no other story shows in its first round.
 - {CreateTopics: {}, once: true}
 - {Produce: {PartitionData: [{}, {}]}, once: true}
+- {Produce: {Acks: 2, Codec: zstd}, versions: 6, once: true}
 - {Fetch: [{ReplicaId: 2, ReplicaState: {ReplicaId: 2}, Partition: 1}, {IsolationLevel: 2, Partition: 1}], once: true}
 - {ListOffsets: [{CurrentLeaderEpoch: -2, PartitionIndex: 1}, {Partitions: []}], once: true}
 - AlterReplicaLogDirs:

@@ -7,7 +7,8 @@
 - OffsetForLeaderEpoch: {}
 - Produce: {}
 - Produce: {Acks: 1, Codec: gzip, FirstTimestamp: 1700000000500}
-- Produce: {Acks: 0, Codec: lz4, FirstTimestamp: 1700000000200}
+# Without a reply, a variation could part the servers unnoticed.
+- {Produce: {Acks: 0, Codec: lz4, FirstTimestamp: 1700000000200}, varied: false}
 - Produce: {TopicData: [{PartitionData: [{Index: 0}, {Index: 1}, {Index: 2}]}, {Name: ^unknown}]}
 - Produce: {Index: 1, Codec: zstd}
 - Produce: [{Acks: 0, Index: 2}, {Name: __consumer_offsets}]
