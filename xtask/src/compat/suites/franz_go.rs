@@ -24,7 +24,6 @@ pub(super) const SUITE: Suite = Suite {
         ("TestShareGroupOffsetsAdmin", SHARE_GROUPS),
     ],
     quick: &[
-        "Test848RegexBrokerResolves",
         "TestAddRemovePartitions",
         "TestClient_ProduceLargeMessages",
         "TestConsumeRegex",
