@@ -7,10 +7,14 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod act;
+mod audit;
 mod bursts;
+mod check;
+mod explore;
 mod journal;
 mod lab;
 mod node_log;
+mod parallel;
 mod run;
 mod scenarios;
 mod serve;
@@ -38,10 +42,16 @@ enum Command {
     Lab(lab::Args),
     /// Do one thing to the running lab, and wait until it has taken effect
     Do(act::Args),
+    /// Tell the fate of every record in the running lab
+    Audit(audit::Args),
     /// List the built-in scenarios
     Scenarios(scenarios::Args),
     /// Simulate a scenario, tell its story and check its expectations
     Run(run::Args),
+    /// Search many seeds of random faults for a broken promise, and shrink it to a scenario
+    Explore(explore::Args),
+    /// Tell what your own .properties files do and do not survive
+    Check(check::Args),
     /// Run one real node, on real disks, in place of a Kafka broker or controller
     Serve(serve::Args),
 }
@@ -51,8 +61,11 @@ fn main() -> ExitCode {
     let outcome = match command.unwrap_or(Command::Lab(lab)) {
         Command::Lab(args) => lab::run(args),
         Command::Do(args) => act::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Scenarios(args) => scenarios::run(args),
         Command::Run(args) => run::run(args),
+        Command::Explore(args) => explore::run(args),
+        Command::Check(args) => check::run(args),
         Command::Serve(args) => serve::run(args),
     };
     if let Err(error) = &outcome {

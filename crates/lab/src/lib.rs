@@ -22,25 +22,31 @@
 //! ```
 
 mod action;
+mod assess;
 mod audit;
 mod check;
 mod cluster;
+mod explore;
+mod history;
 mod journal;
 pub mod limits;
+mod live;
 mod scenario;
 mod settings;
 mod topology;
+mod workload;
 
-pub use action::{
-    Action, ClientKind, Comparison, Condition, Count, DEFAULT_TIMEOUT, Destination, DiskFault, Endpoint, ParseError,
-    ProcessChange, Target, TopicPlan,
-};
-pub use audit::{Audit, LoggedRecord};
-pub use check::{Promise, Violation};
-pub use cluster::{Cluster, ConsumerPlan, Pending, ProducerPlan};
+pub use action::*;
+pub use assess::*;
+pub use audit::*;
+pub use check::*;
+pub use cluster::*;
+pub use explore::*;
 pub use journal::Happening;
-pub use scenario::{Line, Report, Scenario, ScenarioError, Step, Told};
-pub use topology::Topology;
+pub use live::*;
+pub use scenario::*;
+pub use topology::*;
+pub use workload::*;
 
 /// Why a cluster did not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

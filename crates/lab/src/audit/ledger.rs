@@ -16,6 +16,7 @@ use super::deliveries::Deliveries;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
+    pub history: crate::history::History,
     pub(super) attempts: Vec<Attempt>,
     /// The records in all attempts, and those that there was no room for.
     pub(super) remembered: u64,

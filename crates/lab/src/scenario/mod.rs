@@ -3,6 +3,7 @@
 //! Whatever can be known to be wrong without running is an error when the file is read, and names file and line.
 //! The built-in scenarios are such files and nothing more.
 
+mod draft;
 mod read;
 mod references;
 mod run;
@@ -12,6 +13,7 @@ mod yaml;
 use crate::action::{Action, Condition, TopicPlan, suggestion};
 use crate::{ConsumerPlan, LabError, ProducerPlan, Topology, limits, settings};
 
+pub use draft::{Draft, DraftStep, Table};
 pub use story::{Line, Report, Told};
 
 /// The id and the text of each file under `scenarios/`, in order of id.

@@ -1,0 +1,13 @@
+//! `klamm check`: what a set of properties files does and does not survive.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<ExitCode> {
+    bail!("not built yet")
+}

@@ -1,0 +1,1 @@
+//! What a set of settings does and does not survive.
