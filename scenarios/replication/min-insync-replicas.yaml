@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema.json
 title: Writes survive one dead broker, and are refused with two
 about: >
   With three replicas, min.insync.replicas=2 and acks=all, a record is acknowledged only once at least two brokers

@@ -14,9 +14,16 @@ pub struct Args {
     /// Print one JSON object for each scenario, on a line of its own
     #[arg(long)]
     json: bool,
+    /// Print the file of one scenario, to start your own from
+    #[arg(long, value_name = "ID", conflicts_with = "json")]
+    show: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(id) = &args.show {
+        print(Scenario::built_in_text(id)?.trim_end())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let width = Scenario::built_in_ids().map(str::len).max().unwrap_or(0);
     for id in Scenario::built_in_ids() {
         let Scenario { title, about, .. } = Scenario::built_in(id)?;

@@ -1,10 +1,11 @@
 //! Writes scenario files. What the lab makes up, it runs by reading the same text that it hands to the user.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use indexmap::IndexMap;
 
-use super::{Scenario, ScenarioError};
+use super::{Scenario, ScenarioError, Step};
+use crate::{ClientKind, TopicPlan, Topology};
 
 /// Keys and values as the file has them. A list is written `1,2,3`.
 pub type Table = IndexMap<String, String>;
@@ -14,6 +15,8 @@ pub type Table = IndexMap<String, String>;
 pub struct Draft {
     pub title: String,
     pub about: String,
+    pub seed: Option<u64>,
+    pub record_id: Option<String>,
     pub cluster: Table,
     pub settings: Table,
     pub topics: IndexMap<String, Table>,
@@ -37,6 +40,63 @@ impl Draft {
     }
 }
 
+impl Scenario {
+    /// Reads back as this scenario, but for the lines that its steps are on.
+    pub fn draft(&self) -> Draft {
+        let clients = |kind: ClientKind| {
+            let plans = self.clients.iter().filter(|plan| plan.kind == kind);
+            plans.map(|plan| (plan.name.clone(), plan.keys.iter().cloned().collect())).collect()
+        };
+        let step = |(_, step): &(usize, Step)| match step {
+            Step::Do(action) => DraftStep::Do(action.to_string()),
+            Step::Try(action) => DraftStep::Try(action.to_string()),
+            Step::Say(text) => DraftStep::Say(text.clone()),
+            Step::Expect(condition) => DraftStep::Expect(condition.to_string()),
+        };
+        Draft {
+            title: self.title.clone(),
+            about: self.about.clone(),
+            seed: self.seed,
+            record_id: None,
+            cluster: cluster_table(&self.topology),
+            settings: self.topology.settings.iter().cloned().collect(),
+            topics: self.topics.iter().map(|plan| (plan.name.to_string(), topic_table(plan))).collect(),
+            producers: clients(ClientKind::Producer),
+            consumers: clients(ClientKind::Consumer),
+            processors: clients(ClientKind::Processor),
+            steps: self.steps.iter().map(step).collect(),
+        }
+    }
+}
+
+fn cluster_table(topology: &Topology) -> Table {
+    given([
+        ("brokers", Some(topology.brokers.to_string())),
+        ("controllers", Some(topology.controllers.to_string())),
+        ("combined", topology.combined.then(|| true.to_string())),
+        ("racks", list(&topology.racks)),
+        ("fast-failover", topology.fast_failover.then(|| true.to_string())),
+    ])
+}
+
+fn topic_table(plan: &TopicPlan) -> Table {
+    let mut table = given([
+        ("partitions", plan.partitions.map(|count| count.to_string())),
+        ("replication-factor", plan.replication_factor.map(|factor| factor.to_string())),
+        ("replicas", list(&plan.replicas)),
+    ]);
+    table.extend(plan.settings.iter().cloned());
+    table
+}
+
+fn given(pairs: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Table {
+    pairs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+}
+
+fn list(items: &[impl ToString]) -> Option<String> {
+    items.iter().map(ToString::to_string).reduce(|all, next| format!("{all},{next}"))
+}
+
 impl fmt::Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (key, text) in [("title", &self.title), ("about", &self.about)] {
@@ -44,6 +104,8 @@ impl fmt::Display for Draft {
                 writeln!(f, "{key}: {}", Scalar(text))?;
             }
         }
+        self.seed.iter().try_for_each(|seed| writeln!(f, "seed: {seed}"))?;
+        self.record_id.iter().try_for_each(|id| writeln!(f, "record-id: {}", Scalar(id)))?;
         for (key, table) in [("cluster", &self.cluster), ("settings", &self.settings)] {
             if !table.is_empty() {
                 writeln!(f, "\n{key}:")?;
@@ -82,12 +144,21 @@ struct Scalar<'a>(&'a str);
 
 impl fmt::Display for Scalar<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_tame = |c: char| c.is_ascii_alphanumeric() || " .,_-=/()'".contains(c);
+        let is_tame = |c: char| c.is_ascii_alphanumeric() || " .,;_-+=/()'\"?!%".contains(c);
         let starts_well = self.0.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
         if starts_well && self.0.chars().all(is_tame) && !self.0.ends_with(' ') && !self.0.eq_ignore_ascii_case("null")
         {
             return f.write_str(self.0);
         }
-        f.write_str(&serde_json::to_string(self.0).map_err(|_| fmt::Error)?)
+        f.write_char('"')?;
+        self.0.chars().try_for_each(|c| match c {
+            '"' | '\\' => write!(f, "\\{c}"),
+            // YAML forbids these, or some of its readers take them for the end of a line.
+            '\0'..' ' | '\x7f'..='\u{a0}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                write!(f, "\\u{:04x}", u32::from(c))
+            }
+            _ => f.write_char(c),
+        })?;
+        f.write_char('"')
     }
 }

@@ -3,18 +3,30 @@
 //! Whatever can be known to be wrong without running is an error when the file is read, and names file and line.
 //! The built-in scenarios are such files and nothing more.
 
+mod digest;
 mod draft;
+mod keys;
+mod layout;
+mod player;
 mod read;
 mod references;
+mod report;
 mod run;
-mod story;
+mod teller;
 mod yaml;
 
 use crate::action::{Action, Condition, TopicPlan, suggestion};
-use crate::{ConsumerPlan, LabError, ProducerPlan, Topology, limits, settings};
+use crate::{ClientPlan, LabError, Topology, limits, settings};
 
+pub(crate) use digest::digest;
 pub use draft::{Draft, DraftStep, Table};
-pub use story::{Line, Report, Told};
+pub(crate) use layout::rows;
+pub use layout::{Row, STORY_WIDTH, Tone};
+pub use player::Player;
+pub use report::{Failure, FailureKind, Line, Report, Told};
+pub(crate) use run::panic_message;
+pub(crate) use teller::Teller;
+pub use teller::Telling;
 
 /// The id and the text of each file under `scenarios/`, in order of id.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
@@ -25,10 +37,12 @@ pub struct Scenario {
     pub name: String,
     pub title: String,
     pub about: String,
+    /// For a run that is given no other.
+    pub seed: Option<u64>,
     pub topology: Topology,
     pub topics: Vec<TopicPlan>,
-    pub producers: Vec<ProducerPlan>,
-    pub consumers: Vec<ConsumerPlan>,
+    /// Producers, then consumers, then processors.
+    pub clients: Vec<ClientPlan>,
     /// Each with its line in the file.
     pub steps: Vec<(usize, Step)>,
 }
@@ -36,6 +50,8 @@ pub struct Scenario {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Do(Action),
+    /// An action whose failure is told, and fails nothing.
+    Try(Action),
     Say(String),
     Expect(Condition),
 }
@@ -68,6 +84,10 @@ impl Scenario {
     }
 
     pub fn built_in(id: &str) -> Result<Self, LabError> {
+        Self::parse(id, Self::built_in_text(id)?.as_bytes()).map_err(|error| LabError::Invalid(error.to_string()))
+    }
+
+    pub fn built_in_text(id: &str) -> Result<&'static str, LabError> {
         let Some((_, text)) = BUILT_IN.iter().find(|(known, _)| *known == id) else {
             let by_ending = Self::built_in_ids().find(|known| known.rsplit('/').next() == Some(id));
             let advice = match by_ending.or_else(|| suggestion(id, Self::built_in_ids())) {
@@ -76,25 +96,30 @@ impl Scenario {
             };
             return Err(LabError::Invalid(format!("there is no scenario {id:?}; {advice}")));
         };
-        Self::parse(id, text.as_bytes()).map_err(|error| LabError::Invalid(error.to_string()))
+        Ok(text)
     }
 
-    /// Overrides a setting wherever its name has a meaning: on the nodes, topics, producers and consumers.
+    /// As [`offer`](Self::offer), where a setting that nothing takes is an error.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), LabError> {
+        let unused = |name| LabError::Invalid(format!("nothing in {name:?} takes the setting {key:?}; leave it out"));
+        if self.offer(key, value)? { Ok(()) } else { Err(unused(&self.name)) }
+    }
+
+    /// Overrides a setting wherever its name has a meaning: on the nodes, topics and clients, also those that steps
+    /// add. Returns whether there was such a place.
+    pub fn offer(&mut self, key: &str, value: &str) -> Result<bool, LabError> {
         let scopes = settings::scopes_of(key).map_err(LabError::Invalid)?;
         let mut lists: Vec<&mut Vec<(String, String)>> = Vec::new();
         lists.extend(scopes.node.then_some(&mut self.topology.settings));
         lists.extend(self.topics.iter_mut().filter(|_| scopes.topic).map(|topic| &mut topic.settings));
-        lists.extend(self.producers.iter_mut().filter(|_| scopes.producer).map(|producer| &mut producer.settings));
-        lists.extend(self.consumers.iter_mut().filter(|_| scopes.consumer).map(|consumer| &mut consumer.settings));
-        if lists.is_empty() {
-            return Err(LabError::Invalid(format!("nothing in {:?} takes the setting {key:?}", self.name)));
-        }
+        let takes = |kind: crate::ClientKind| kind.produces() && scopes.producer || kind.consumes() && scopes.consumer;
+        lists.extend(self.clients.iter_mut().filter(|client| takes(client.kind)).map(|client| &mut client.keys));
+        let is_used = !lists.is_empty();
         for settings in lists {
             settings.retain(|(known, _)| known != key);
             settings.push((key.to_owned(), value.to_owned()));
         }
-        Ok(())
+        Ok(is_used)
     }
 }
 

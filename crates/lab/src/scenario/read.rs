@@ -1,12 +1,10 @@
 //! Turns a YAML tree into a [`Scenario`].
 
-use klamm_wire::TopicName;
-
 use super::yaml::{Entry, Node, Read, fault};
-use super::{Scenario, Step, references};
+use super::{Scenario, Step, keys, references};
 use crate::action::{TopicPlan, topic_name};
-use crate::settings::{self, SettingFault};
-use crate::{ConsumerPlan, ProducerPlan, Topology, limits};
+use crate::settings::SettingFault;
+use crate::{ClientKind, ClientPlan, Topology, limits};
 
 pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
     let mut scenario = Scenario { name: name.to_owned(), ..Scenario::default() };
@@ -15,16 +13,15 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
         match section.key.as_str() {
             "title" => scenario.title = prose(section)?,
             "about" => scenario.about = prose(section)?,
+            "seed" => scenario.seed = Some(section.number(0, u64::MAX)?),
             "cluster" => cluster(section, &mut scenario.topology)?,
             "settings" => scenario.topology.settings = each(section, Entry::setting)?,
             "topics" => scenario.topics = each(section, topic)?,
-            "producers" => scenario.producers = each(section, producer)?,
-            "consumers" => scenario.consumers = each(section, consumer)?,
+            "producers" => scenario.clients.extend(each(section, |entry| client(ClientKind::Producer, entry))?),
+            "consumers" => scenario.clients.extend(each(section, |entry| client(ClientKind::Consumer, entry))?),
+            "processors" => scenario.clients.extend(each(section, |entry| client(ClientKind::Processor, entry))?),
             "steps" => scenario.steps = section.value.list("steps")?.iter().map(step).collect::<Read<_>>()?,
-            _ => {
-                let keys = ["title", "about", "cluster", "settings", "topics", "producers", "consumers", "steps"];
-                return Err(section.unknown(&keys));
-            }
+            _ => return Err(section.unknown(&keys::SECTIONS)),
         }
     }
     if let Some(section) = sections.iter().find(|section| section.key == "settings") {
@@ -33,6 +30,7 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
     if scenario.steps.is_empty() {
         return Err(fault(root.line, "a scenario needs `steps`, a list with at least one step"));
     }
+    scenario.clients.sort_by_key(|client| client.kind as u8);
     references::check(&scenario, sections)?;
     Ok(scenario)
 }
@@ -50,6 +48,10 @@ fn located(section: &Entry, checked: Result<(), SettingFault>) -> Read<()> {
 
 /// Text for people, as one paragraph.
 fn prose(entry: &Entry) -> Read<String> {
+    if entry.value.is_cut_short {
+        let message = "YAML takes all from ` #` on for a comment; quote the text, or put a space after the #";
+        return Err(fault(entry.line, message));
+    }
     let text = entry.text()?.split_whitespace().collect::<Vec<_>>().join(" ");
     match text.chars().find(|character| character.is_control()) {
         Some(control) => {
@@ -68,7 +70,7 @@ fn cluster(section: &Entry, topology: &mut Topology) -> Read<()> {
             "combined" => topology.combined = entry.flag()?,
             "racks" => topology.racks = entry.setting()?.1.split(',').map(|rack| rack.trim().to_owned()).collect(),
             "fast-failover" => topology.fast_failover = entry.flag()?,
-            _ => return Err(entry.unknown(&["brokers", "controllers", "combined", "racks", "fast-failover"])),
+            _ => return Err(entry.unknown(&keys::CLUSTER)),
         }
     }
     let fitting = if topology.combined { topology.controllers.min(topology.brokers) } else { topology.controllers };
@@ -85,50 +87,9 @@ fn topic(section: &Entry) -> Read<TopicPlan> {
     Ok(plan)
 }
 
-fn topics(entry: &Entry) -> Read<Vec<TopicName>> {
-    let (_, names) = entry.setting()?;
-    names.split(',').map(|name| topic_name(name.trim()).map_err(|error| fault(entry.line, error))).collect()
-}
-
-/// A key that is not one of `own` is one of Kafka's settings, unless it looks like a slip for one of `own`.
-fn client_setting(entry: &Entry, own: &[&str]) -> Read<(String, String)> {
-    match crate::action::suggestion(&entry.key, own.iter().copied()) {
-        Some(_) => Err(entry.unknown(own)),
-        None => entry.setting(),
-    }
-}
-
-fn producer(section: &Entry) -> Read<ProducerPlan> {
-    let mut plan = ProducerPlan::named(&section.key);
-    let (mut topic, mut rate) = (None, None);
-    for entry in section.table()? {
-        match entry.key.as_str() {
-            "topic" => topic = Some(topic_name(entry.text()?).map_err(|error| fault(entry.line, error))?),
-            "rate" => rate = Some(entry.number(1, limits::RECORDS_PER_SECOND)?),
-            _ => plan.settings.push(client_setting(entry, &["topic", "rate"])?),
-        }
-    }
-    if topic.is_some() != rate.is_some() {
-        let message = "a producer takes `topic` and `rate` together, or neither and then sends only on a `send` step";
-        return Err(fault(section.line, message));
-    }
-    plan.steady = topic.zip(rate);
-    located(section, settings::producer(&plan, &[]).map(drop))?;
-    Ok(plan)
-}
-
-fn consumer(section: &Entry) -> Read<ConsumerPlan> {
-    let mut plan = ConsumerPlan { name: section.key.clone(), topics: vec![], settings: vec![] };
-    for entry in section.table()? {
-        match entry.key.as_str() {
-            "topic" | "topics" => plan.topics.extend(topics(entry)?),
-            _ => plan.settings.push(client_setting(entry, &["topic", "topics"])?),
-        }
-    }
-    if plan.topics.is_empty() {
-        return Err(fault(section.line, format!("consumer {:?} needs a `topic` to read", plan.name)));
-    }
-    located(section, settings::consumer(&plan, &[]).map(drop))?;
+fn client(kind: ClientKind, section: &Entry) -> Read<ClientPlan> {
+    let plan = ClientPlan { kind, name: section.key.clone(), keys: each(section, Entry::setting)? };
+    located(section, plan.check())?;
     Ok(plan)
 }
 
@@ -136,21 +97,25 @@ fn step(node: &Node) -> Read<(usize, Step)> {
     let line = node.line;
     if let Some(text) = node.as_text() {
         let step = text.parse().map(Step::Do).map_err(|error| match text.split_once(' ') {
-            Some((word @ ("say" | "expect"), _)) => fault(line, format!("put a colon after `{word}`")),
+            Some((word @ ("say" | "expect" | "try"), _)) => fault(line, format!("put a colon after `{word}`")),
             _ => fault(line, error),
         });
         return Ok((line, step?));
     }
     let step = match node.table("a step")? {
-        [entry] if entry.key == "say" => Step::Say(prose(entry)?),
+        [entry] if entry.key == "say" => match prose(entry)? {
+            text if text.is_empty() => return Err(fault(line, "this `say` has no text; give it one, or remove it")),
+            text => Step::Say(text),
+        },
+        [entry] if entry.key == "try" => Step::Try(entry.text()?.parse().map_err(|error| fault(line, error))?),
         [entry] if entry.key == "expect" => Step::Expect(entry.text()?.parse().map_err(|error| fault(line, error))?),
         [entry] => {
-            let mut unknown = entry.unknown(&["say", "expect"]);
+            let mut unknown = entry.unknown(&keys::STEPS);
             unknown.message.push_str(" (an action has no colon, as in `- wait 10s`)");
             return Err(unknown);
         }
         [_, second, ..] => return Err(fault(second.line, "a step does one thing; put `- ` before this line")),
-        [] => return Err(fault(line, "this step is empty")),
+        [] => return Err(fault(line, "this step is empty; remove it")),
     };
     Ok((line, step))
 }

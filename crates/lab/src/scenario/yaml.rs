@@ -1,7 +1,10 @@
 //! YAML as a tree of texts that remember their lines.
 //!
 //! Scalars stay as they were typed, since Kafka's settings are text: `no` and `007` mean what they say. Nothing is
-//! dropped: a repeated or unknown key, an alias, a tag and a second document are all errors.
+//! dropped: a repeated or unknown key, an anchor, a tag and a second document are all errors.
+
+use std::fmt::Display;
+use std::str::FromStr;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
@@ -22,6 +25,8 @@ pub(super) type Read<T> = Result<T, Fault>;
 #[derive(Debug)]
 pub(super) struct Node {
     pub line: usize,
+    /// Whether what follows it, such as `#5`, is a comment that its writer may not have meant as one.
+    pub is_cut_short: bool,
     value: Value,
 }
 
@@ -47,17 +52,25 @@ pub(super) fn parse(text: &str) -> Read<Node> {
     let mut open: Vec<(usize, Vec<Node>)> = Vec::new();
     let mut document = None;
     for event in Parser::new_from_str(text) {
-        let (event, span) =
-            event.map_err(|error| fault(error.marker().line(), format!("this is not YAML: {}", error.info())))?;
+        let (event, span) = event.map_err(|error| not_yaml(text, error.marker().line(), &error.info().to_string()))?;
         let line = span.start.line();
-        if event.is_alias() || event.tag().is_some() {
-            return Err(fault(line, "scenarios use no YAML aliases or tags; quote a text that starts with * or !"));
+        if event.is_alias() || event.anchor_id().is_some() || event.tag().is_some() {
+            let message = "scenarios use no YAML anchors, aliases or tags; write the value out, and quote a text \
+                that starts with &, * or !";
+            return Err(fault(line, message));
         }
         let node = match event {
-            Event::Scalar { value, style, .. } => {
-                let is_null = matches!(style, ScalarStyle::Plain { .. }) && value == "~";
-                Node { line, value: Value::Text(if is_null { String::new() } else { value.into_owned() }) }
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } => {
+                let (start, end) = (span.start.byte_offset().unwrap_or(0), span.end.byte_offset().unwrap_or(0));
+                let mut later_lines = (line..).zip(text.get(start..end).unwrap_or("").lines()).skip(1);
+                if let Some((line, _)) = later_lines.find(|(_, text)| text.trim_start().starts_with("- ")) {
+                    return Err(fault(line, "this line would become part of the text above; indent it less"));
+                }
+                let comment = text.get(end..).and_then(|rest| rest.trim_start_matches(' ').strip_prefix('#'));
+                let is_cut_short = comment.is_some_and(|comment| comment.starts_with(|c: char| !c.is_whitespace()));
+                Node { line, is_cut_short, value: Value::Text(if value == "~" { String::new() } else { value.into() }) }
             }
+            Event::Scalar { value, .. } => Node { line, is_cut_short: false, value: Value::Text(value.into()) },
             Event::SequenceStart { .. } | Event::MappingStart { .. } if open.len() == DEPTH => {
                 return Err(fault(line, format!("this is nested more than {DEPTH} levels deep")));
             }
@@ -69,6 +82,7 @@ pub(super) fn parse(text: &str) -> Read<Node> {
                 let (line, items) = open.pop().expect("the parser ends only what it began");
                 Node {
                     line,
+                    is_cut_short: false,
                     value: if matches!(event, Event::SequenceEnd { .. }) { Value::List(items) } else { table(items)? },
                 }
             }
@@ -82,6 +96,21 @@ pub(super) fn parse(text: &str) -> Read<Node> {
         }
     }
     document.filter(|node| !node.is_empty()).ok_or_else(|| fault(1, "the file is empty; a scenario needs `steps`"))
+}
+
+/// The parser says what it found, which is seldom what to do about it.
+fn not_yaml(text: &str, line: usize, found: &str) -> Fault {
+    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or("");
+    let fix = if source.trim_start_matches([' ', '-']).starts_with('\t') {
+        "indent with spaces, not tabs"
+    } else if source.matches(": ").count() > 1 && !source.contains('{') {
+        "put a text that holds a colon in quotes"
+    } else if found.contains("quot") || found.contains("bracket") || found.contains("flow") {
+        "close each quote and bracket, and put a text that starts with one in 'single quotes'"
+    } else {
+        "write `key: value` or `- step` here and on the line before, indented like their neighbours"
+    };
+    fault(line, format!("this is not YAML ({found}); {fix}"))
 }
 
 fn table(items: Vec<Node>) -> Read<Value> {
@@ -151,7 +180,7 @@ impl Entry {
         self.value.table(&format!("{:?}", self.key))
     }
 
-    pub fn number(&self, least: u32, most: u32) -> Read<u32> {
+    pub fn number<T: FromStr + PartialOrd + Display + Copy>(&self, least: T, most: T) -> Read<T> {
         let number = self.text()?.parse().ok().filter(|number| (least..=most).contains(number));
         number.ok_or_else(|| self.unfit(&format!("a whole number from {least} to {most}")))
     }
@@ -165,7 +194,8 @@ impl Entry {
         fault(self.line, format!("{value:?} does not fit {}; expected {wanted}", self.key))
     }
 
-    pub fn unknown(&self, keys: &[&str]) -> Fault {
+    pub fn unknown(&self, keys: &[(&str, &str)]) -> Fault {
+        let keys = Vec::from_iter(keys.iter().map(|(key, _)| *key));
         let advice = match suggestion(&self.key, keys.iter().copied()) {
             Some(close) => format!("did you mean `{close}`?"),
             None => format!("expected one of {}", keys.join(", ")),

@@ -1,0 +1,186 @@
+//! Takes a scenario's set-up and steps one after another, on a cluster whose time somebody else lets pass.
+//!
+//! An expectation that does not hold is told, and the play goes on. An action that fails ends it, since the steps
+//! after it would no longer mean what their writer meant; a `try` is the exception.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::task::{Poll, ready};
+
+use klamm_host::Instant;
+
+use super::report::{Failure, FailureKind, Line, Report, Told};
+use super::teller::{Teller, Telling};
+use super::{Scenario, Step};
+use crate::action::{Action, Condition, DEFAULT_TIMEOUT};
+use crate::{Cluster, LabError, Pending};
+
+/// A scenario under way.
+pub struct Player {
+    scenario: Scenario,
+    /// What is left to do before the clients start, or `None` once they have.
+    set_up: Option<VecDeque<Action>>,
+    /// The index of the step in hand.
+    step: usize,
+    pending: Option<(Instant, Pending)>,
+    teller: Teller,
+    failure: Option<Failure>,
+}
+
+impl Player {
+    /// The cluster to play on must have been started from the scenario's topology.
+    pub fn new(scenario: Scenario, telling: Telling) -> Self {
+        let settle = Action::WaitUntil { condition: Condition::Settled, timeout: DEFAULT_TIMEOUT };
+        let creations = scenario.topics.iter().cloned().map(Action::CreateTopic);
+        let set_up = Some([settle.clone()].into_iter().chain(creations).chain([settle]).collect());
+        Self { scenario, set_up, step: 0, pending: None, teller: Teller::new(telling), failure: None }
+    }
+
+    /// Does all that can be done without time passing, and is ready once the steps are over. A step that fails is no
+    /// error, but a [`failure`](Self::failure); an error means that the scenario cannot be played.
+    pub fn poll(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
+        ready!(self.poll_set_up(cluster))?;
+        while self.step < self.scenario.steps.len() {
+            ready!(self.poll_step(cluster))?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Whether the cluster serves, the topics exist and the clients have started.
+    pub fn is_set_up(&self) -> bool {
+        self.set_up.is_none()
+    }
+
+    /// When the action in hand ends or gives up.
+    pub fn deadline(&self) -> Option<Instant> {
+        let (start, _) = self.pending.as_ref()?;
+        Some(
+            *start
+                + match self.scenario.steps.get(self.step).filter(|_| self.is_set_up()) {
+                    Some((_, Step::Do(Action::Wait(timeout) | Action::WaitUntil { timeout, .. }))) => *timeout,
+                    _ => crate::limits::SIMULATED_TIME,
+                },
+        )
+    }
+
+    /// The first step that failed.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.failure.as_ref()
+    }
+
+    /// The story since the last call. What the cluster did during an action is told when the action ends.
+    pub fn take_lines(&mut self) -> Vec<Line> {
+        self.teller.take_lines()
+    }
+
+    /// Audits and checks the cluster as it stands. The story holds the lines that were not taken.
+    pub fn report(mut self, cluster: &Cluster) -> Report {
+        let violations = cluster.violations();
+        Report {
+            scenario: mem::take(&mut self.scenario.name),
+            title: mem::take(&mut self.scenario.title),
+            about: mem::take(&mut self.scenario.about),
+            seed: cluster.sim().seed(),
+            passed: violations.is_empty() && self.failure.is_none(),
+            trace_hash: format!("{:016x}", cluster.sim().trace_hash()),
+            simulated_ms: cluster.sim().now().since_origin().as_millis() as u64,
+            audit: cluster.audit(),
+            violations,
+            warnings: cluster.warnings(),
+            story: self.take_lines(),
+            failure: self.failure,
+        }
+    }
+
+    pub(super) fn next_look(&self, cluster: &Cluster) -> Instant {
+        let (now, (start, _)) =
+            (cluster.sim().now(), self.pending.as_ref().expect("a player waits only for an action"));
+        let pause =
+            ((now - *start) / 10).clamp(std::time::Duration::from_millis(1), std::time::Duration::from_millis(100));
+        self.deadline().map_or(now + pause, |deadline| deadline.min(now + pause))
+    }
+
+    /// The file, and the line of the step in hand.
+    pub(super) fn place(&self) -> String {
+        match self.line() {
+            Some(line) => format!("{}:{line}", self.scenario.name),
+            None => self.scenario.name.clone(),
+        }
+    }
+
+    /// Notes that the step in hand has failed.
+    pub(super) fn fail(&mut self, cluster: &Cluster, kind: FailureKind, text: String) {
+        let (line, place) = (self.line(), self.place());
+        self.teller.catch_up(cluster);
+        self.teller.say(cluster, Told::Failure, format_args!("{place}: {text}"));
+        let at_ms = cluster.sim().now().since_origin().as_millis() as u64;
+        self.failure.get_or_insert(Failure { kind, step: line.map(|_| self.step), line, at_ms, text });
+    }
+
+    fn line(&self) -> Option<usize> {
+        self.scenario.steps.get(self.step).filter(|_| self.is_set_up()).map(|(line, _)| *line)
+    }
+
+    pub(super) fn poll_set_up(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
+        let Self { scenario, set_up: Some(actions), pending, .. } = self else { return Poll::Ready(Ok(())) };
+        let refusal =
+            |what: &dyn std::fmt::Display, error| LabError::Invalid(format!("{}: {what}: {error}", scenario.name));
+        while let Some(action) = actions.front() {
+            ready!(carry_out(cluster, action, pending)).map_err(|error| refusal(action, error))?;
+            actions.pop_front();
+        }
+        for plan in &scenario.clients {
+            cluster.add_client(plan).map_err(|error| refusal(&plan.name, error))?;
+        }
+        self.set_up = None;
+        self.teller.pass_over_set_up(cluster);
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_step(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
+        let (_, step) = &self.scenario.steps[self.step];
+        match step {
+            Step::Say(text) => self.teller.say(cluster, Told::Narration, text),
+            Step::Expect(condition) => match cluster.verify(condition) {
+                Ok(()) => self.teller.say(cluster, Told::Met, condition),
+                Err(instead) => {
+                    self.fail(cluster, FailureKind::Expectation, format!("expected {condition}, but {instead}"));
+                }
+            },
+            Step::Do(action) | Step::Try(action) => {
+                if self.pending.is_none() {
+                    self.teller.began(cluster, action);
+                }
+                match ready!(carry_out(cluster, action, &mut self.pending)) {
+                    Ok(outcome) => self.teller.ended(cluster, action, &outcome),
+                    Err(error) if matches!(step, Step::Try(_)) => self.teller.came_to_nothing(cluster, action, &error),
+                    Err(LabError::Invalid(cause)) => {
+                        return Poll::Ready(Err(LabError::Invalid(format!("{}: {cause}", self.place()))));
+                    }
+                    Err(LabError::Failed(cause)) => {
+                        self.fail(cluster, FailureKind::Action, format!("{action}: {cause}"));
+                        self.step = self.scenario.steps.len();
+                        return Poll::Ready(Ok(()));
+                    }
+                }
+            }
+        }
+        self.step += 1;
+        Poll::Ready(Ok(()))
+    }
+}
+
+/// Begins the action unless it is `pending` already.
+fn carry_out(
+    cluster: &mut Cluster,
+    action: &Action,
+    pending: &mut Option<(Instant, Pending)>,
+) -> Poll<Result<String, LabError>> {
+    let (_, begun) = match pending {
+        Some(begun) => begun,
+        None => pending.insert((cluster.sim().now(), cluster.begin(action)?)),
+    };
+    let outcome = ready!(cluster.poll(begun));
+    *pending = None;
+    Poll::Ready(outcome)
+}

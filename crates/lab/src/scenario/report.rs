@@ -1,0 +1,74 @@
+//! What a run of a scenario comes to.
+
+use serde::Serialize;
+
+use crate::{Audit, Violation};
+
+/// The outcome of a scenario. `Display` tells it as a story.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub scenario: String,
+    pub title: String,
+    pub about: String,
+    pub seed: u64,
+    /// Every step succeeded, and the checker found no broken promise.
+    pub passed: bool,
+    /// Sixteen hexadecimal digits, equal whenever build, scenario and seed are.
+    pub trace_hash: String,
+    pub simulated_ms: u64,
+    pub audit: Audit,
+    /// The first step that failed.
+    pub failure: Option<Failure>,
+    pub violations: Vec<Violation>,
+    pub warnings: Vec<String>,
+    pub story: Vec<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// An index into the scenario's steps. Only a panic during the set-up has none, and no line.
+    pub step: Option<usize>,
+    pub line: Option<usize>,
+    pub at_ms: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Expectation,
+    /// Such as a wait that timed out.
+    Action,
+    /// A node or a client broke one of its own invariants.
+    Panic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Line {
+    pub at_ms: u64,
+    pub kind: Told,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Told {
+    Narration,
+    Action,
+    /// What came of an action, where that says more than the action does.
+    Outcome,
+    /// What the cluster or a client did.
+    Event,
+    /// An expectation or an awaited condition that holds.
+    Met,
+    Failure,
+}
+
+impl Report {
+    /// The story's last line.
+    pub fn verdict(&self) -> String {
+        let (verdict, seconds) = (if self.passed { "passed" } else { "FAILED" }, self.simulated_ms as f64 / 1000.0);
+        format!("{} {verdict}: seed {}, {seconds:.1}s simulated, trace {}", self.scenario, self.seed, self.trace_hash)
+    }
+}
