@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicId, TopicPartition};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, ProducerId, TopicId, TopicPartition};
 use serde::Serialize;
 
 use crate::{Listed, LogView, Severity};
@@ -71,6 +71,18 @@ pub enum ReplicaEvent {
         leader: NodeId,
         cause: String,
     },
+    /// A leader answered a batch as it did its first copy, and appended nothing.
+    RetryRecognised {
+        partition: TopicPartition,
+        producer: ProducerId,
+        first_offset: Offset,
+    },
+    /// A batch does not fit what the leader knows of its producer: the epoch, the sequence or the transaction.
+    BatchRefused {
+        partition: TopicPartition,
+        producer: ProducerId,
+        code: i16,
+    },
 }
 
 impl ReplicaEvent {
@@ -79,6 +91,8 @@ impl ReplicaEvent {
             Self::BecameLeader { .. }
             | Self::BecameFollower { .. }
             | Self::IsrExpansionProposed { .. }
+            | Self::RetryRecognised { .. }
+            | Self::BatchRefused { .. }
             | Self::IsrChangeRefused { .. } => Severity::Detail,
             Self::Truncated { from, high_watermark, .. } if from < high_watermark => Severity::Warning,
             Self::BackAtMinIsr { .. } | Self::Truncated { .. } | Self::Restarted { .. } => Severity::Notice,
@@ -136,6 +150,12 @@ impl fmt::Display for ReplicaEvent {
             ),
             Self::ReplicationFailed { partition, leader, cause } => {
                 write!(f, "cannot copy {partition} from broker {leader}: {cause}")
+            }
+            Self::RetryRecognised { partition, producer, first_offset } => {
+                write!(f, "knows a batch of producer {producer} as a retry: {partition} has it at {first_offset}")
+            }
+            Self::BatchRefused { partition, producer, code } => {
+                write!(f, "refused a batch of producer {producer} for {partition}: {:?}", ErrorCode::from(*code))
             }
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use klamm_events::ReplicaEvent;
 use klamm_host::Instant;
 use klamm_replica::{Acks, Admission, Guard};
 use klamm_settings::{Compression, TopicSettings};
@@ -95,7 +96,9 @@ impl Partition {
             if records.len() as u64 > state.log.settings().segment_bytes {
                 return Err(ErrorCode::RecordListTooLarge.into());
             }
-            if let Admission::Duplicate(first) = state.admit_batch(&header, origin, guard, epoch)? {
+            let admission = state.admit_batch(&header, origin, guard, epoch);
+            self.report_admission(&header, &admission);
+            if let Admission::Duplicate(first) = admission? {
                 return Ok(state.appended(
                     first.first_offset..first.last_offset.next(),
                     append_time(first.timestamp),
@@ -108,6 +111,17 @@ impl Partition {
             }
             Ok(state.appended(first_offset..state.log.end_offset(), append_time(header.max_timestamp()), acks))
         })
+    }
+
+    fn report_admission(&self, batch: &Header, admission: &Result<Admission, Refusal>) {
+        let (partition, producer) = (|| self.name.clone(), batch.producer_id());
+        self.surroundings.reporter.report(match admission {
+            Ok(Admission::New) => return,
+            Ok(Admission::Duplicate(first)) => {
+                ReplicaEvent::RetryRecognised { partition: partition(), producer, first_offset: first.first_offset }
+            }
+            Err(refusal) => ReplicaEvent::BatchRefused { partition: partition(), producer, code: refusal.code.code() },
+        });
     }
 
     /// Puts an admitted batch at the end of the log, and returns its offset.
