@@ -10,7 +10,7 @@ use klamm_settings::{
     ConsumerSettings, Effect, NodeSettings, ProducerSettings, Properties, Scope, SettingsError, TopicSettings, Warning,
 };
 
-use crate::{ConsumerPlan, LabError, ProducerPlan};
+use crate::LabError;
 
 #[derive(Debug)]
 pub(crate) struct SettingFault {
@@ -48,15 +48,15 @@ pub(crate) fn node(defaults: &[(&str, String)], given: &[(String, String)]) -> C
     read(Scope::Node, defaults, given, NodeSettings::from_properties)
 }
 
-pub(crate) fn producer(plan: &ProducerPlan, bootstrap: &[Address]) -> Checked<ProducerSettings> {
-    let defaults = client_defaults(&plan.name, bootstrap, &plan.settings)?;
-    read(Scope::Producer, &defaults, &plan.settings, ProducerSettings::from_properties)
+pub(crate) fn producer(name: &str, given: &[(String, String)], bootstrap: &[Address]) -> Checked<ProducerSettings> {
+    let defaults = client_defaults(name, bootstrap, given)?;
+    read(Scope::Producer, &defaults, given, ProducerSettings::from_properties)
 }
 
-pub(crate) fn consumer(plan: &ConsumerPlan, bootstrap: &[Address]) -> Checked<ConsumerSettings> {
-    let mut defaults = client_defaults(&plan.name, bootstrap, &plan.settings)?;
-    defaults.push(("group.id", plan.name.clone()));
-    read(Scope::Consumer, &defaults, &plan.settings, ConsumerSettings::from_properties)
+pub(crate) fn consumer(name: &str, given: &[(String, String)], bootstrap: &[Address]) -> Checked<ConsumerSettings> {
+    let mut defaults = client_defaults(name, bootstrap, given)?;
+    defaults.push(("group.id", name.to_owned()));
+    read(Scope::Consumer, &defaults, given, ConsumerSettings::from_properties)
 }
 
 pub(crate) fn check_topic_setting(key: &str, value: &str) -> Result<(), String> {

@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use klamm_wire::{NodeId, TopicPartition};
 
+use super::Ids;
 use super::words::{ParseError, Parsed, Words, ids, number};
-use super::{Ids, Quoted};
+use crate::ClientCondition;
 
 /// A statement about a cluster that holds or does not.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,15 +21,7 @@ pub enum Condition {
     /// Every running broker serves, and every partition has a leader and all its running replicas in sync.
     Settled,
     Count(Count, Comparison),
-    /// A producer's latest answer was this error, under Kafka's name for it.
-    Refused {
-        producer: String,
-        error: String,
-    },
-    /// A consumer has been given every record in the topics that it reads.
-    CaughtUp {
-        consumer: String,
-    },
+    Client(ClientCondition),
 }
 
 /// A number that a condition can compare.
@@ -37,18 +30,6 @@ pub enum Count {
     /// One of [`Audit::COUNTS`](crate::Audit::COUNTS).
     Audit(&'static str),
     HighWatermark(TopicPartition),
-    /// The records for which a simulated producer got an offset.
-    Acknowledged {
-        producer: String,
-    },
-    /// The records that a simulated producer gave up on.
-    Failed {
-        producer: String,
-    },
-    /// The records that a simulated consumer was given, repeats included.
-    Received {
-        consumer: String,
-    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +48,7 @@ impl Comparison {
         }
     }
 
-    fn read(words: &mut Words) -> Parsed<Self> {
+    pub(crate) fn read(words: &mut Words) -> Parsed<Self> {
         if !words.skip("at") {
             return words.number("a number, `at least N` or `at most N`").map(Self::Exactly);
         }
@@ -78,8 +59,11 @@ impl Comparison {
 
 impl Condition {
     pub(super) fn read(words: &mut Words) -> Parsed<Self> {
-        let subjects = ["isr", "leader", "high-watermark", "settled", "producer", "consumer"];
-        match words.one_of(&[subjects.as_slice(), &crate::Audit::COUNTS].concat())? {
+        if let Some(condition) = ClientCondition::read(words) {
+            return condition.map(Self::Client);
+        }
+        let subjects = ["isr", "leader", "high-watermark", "settled"];
+        match words.one_of(&[subjects.as_slice(), ClientCondition::SUBJECTS, &crate::Audit::COUNTS].concat())? {
             "settled" => Ok(Self::Settled),
             "isr" => {
                 let partition = words.partition()?;
@@ -103,34 +87,12 @@ impl Condition {
                 words.one_of(&["is"])?;
                 Ok(Self::Count(count, Comparison::read(words)?))
             }
-            "producer" => {
-                let producer = words.name("a producer's name")?;
-                let count = match words.one_of(&["acknowledged", "failed", "got"])? {
-                    "acknowledged" => Count::Acknowledged { producer },
-                    "failed" => Count::Failed { producer },
-                    _ => return Ok(Self::Refused { producer, error: error_name(words)? }),
-                };
-                Ok(Self::Count(count, Comparison::read(words)?))
-            }
-            "consumer" => {
-                let consumer = words.name("a consumer's name")?;
-                match words.one_of(&["received", "caught-up"])? {
-                    "received" => Ok(Self::Count(Count::Received { consumer }, Comparison::read(words)?)),
-                    _ => Ok(Self::CaughtUp { consumer }),
-                }
-            }
             count => {
                 words.one_of(&["is"])?;
                 Ok(Self::Count(Count::Audit(count), Comparison::read(words)?))
             }
         }
     }
-}
-
-fn error_name(words: &mut Words) -> Parsed<String> {
-    words.take("one of Kafka's errors, such as NOT_ENOUGH_REPLICAS", |word| {
-        klamm_wire::error_named(word).map(klamm_wire::error_name)
-    })
 }
 
 impl FromStr for Condition {
@@ -151,8 +113,7 @@ impl fmt::Display for Condition {
             Self::LeaderIsNot(partition, broker) => write!(f, "leader {partition} is not {broker}"),
             Self::Settled => f.write_str("settled"),
             Self::Count(count, comparison) => write!(f, "{count} {comparison}"),
-            Self::Refused { producer, error } => write!(f, "producer {} got {error}", Quoted(producer)),
-            Self::CaughtUp { consumer } => write!(f, "consumer {} caught-up", Quoted(consumer)),
+            Self::Client(condition) => condition.fmt(f),
         }
     }
 }
@@ -163,9 +124,6 @@ impl fmt::Display for Count {
         match self {
             Self::Audit(name) => write!(f, "{name} is"),
             Self::HighWatermark(partition) => write!(f, "high-watermark {partition} is"),
-            Self::Acknowledged { producer } => write!(f, "producer {} acknowledged", Quoted(producer)),
-            Self::Failed { producer } => write!(f, "producer {} failed", Quoted(producer)),
-            Self::Received { consumer } => write!(f, "consumer {} received", Quoted(consumer)),
         }
     }
 }

@@ -16,7 +16,9 @@ use klamm_wire::{ApiKey, NodeId, TopicName, TopicPartition};
 
 pub use condition::{Comparison, Condition, Count};
 pub use words::ParseError;
-pub(crate) use words::{Quoted, missing, suggestion, topic_name};
+pub(crate) use words::{Parsed, Quoted, Words, missing, number, suggestion, topic_name};
+
+use crate::ClientAction;
 
 /// How long `wait until` waits when it names no timeout, and how long a node may take to start or stop.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -43,15 +45,7 @@ pub enum Action {
     DropReply(ApiKey),
     CreateTopic(TopicPlan),
     DeleteTopic(TopicName),
-    /// Sends numbered records and waits for every answer.
-    Send {
-        records: u32,
-        to: Destination,
-        producer: Option<String>,
-    },
-    StartClient(ClientKind, String),
-    /// A producer waits for its outstanding answers; a consumer commits and leaves its group.
-    StopClient(ClientKind, String),
+    Client(ClientAction),
     Wait(Duration),
     WaitUntil {
         condition: Condition,
@@ -120,19 +114,6 @@ pub enum Endpoint {
     Client(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ClientKind {
-    Producer,
-    Consumer,
-}
-
-/// Where records go: a topic, whose partitions the producer chooses, or one of its partitions.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Destination {
-    pub topic: TopicName,
-    pub partition: Option<i32>,
-}
-
 /// A topic to create. What is left out takes the brokers' defaults.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicPlan {
@@ -166,13 +147,7 @@ impl fmt::Display for Action {
             Self::DropReply(api) => write!(f, "drop next {} reply", api_word(*api)),
             Self::CreateTopic(plan) => write!(f, "create topic {plan}"),
             Self::DeleteTopic(topic) => write!(f, "delete topic {topic}"),
-            Self::Send { records, to, producer } => {
-                write!(f, "send {records} record{} to {}", if *records == 1 { "" } else { "s" }, to.topic)?;
-                to.partition.iter().try_for_each(|index| write!(f, " partition {index}"))?;
-                producer.iter().try_for_each(|name| write!(f, " from {}", Quoted(name)))
-            }
-            Self::StartClient(kind, name) => write!(f, "start {kind} {}", Quoted(name)),
-            Self::StopClient(kind, name) => write!(f, "stop {kind} {}", Quoted(name)),
+            Self::Client(action) => action.fmt(f),
             Self::Wait(duration) => write!(f, "wait {}", Span(*duration)),
             Self::WaitUntil { condition, timeout: DEFAULT_TIMEOUT } => write!(f, "wait until {condition}"),
             Self::WaitUntil { condition, timeout } => write!(f, "wait until {condition} timeout {}", Span(*timeout)),
@@ -199,15 +174,6 @@ impl fmt::Display for Endpoint {
             Self::Node(target) => target.fmt(f),
             Self::Client(name) => write!(f, "client {}", Quoted(name)),
         }
-    }
-}
-
-impl fmt::Display for ClientKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Producer => "producer",
-            Self::Consumer => "consumer",
-        })
     }
 }
 

@@ -5,27 +5,11 @@ use std::str::FromStr;
 use klamm_wire::{ApiKey, NodeId};
 
 use super::words::{ParseError, Parsed, Words, ids, number};
-use super::{
-    Action, ClientKind, Condition, DEFAULT_TIMEOUT, Destination, DiskFault, Endpoint, ProcessChange, Target, TopicPlan,
-    api_word,
-};
-use crate::limits;
+use super::{Action, Condition, DEFAULT_TIMEOUT, DiskFault, Endpoint, ProcessChange, Target, TopicPlan, api_word};
+use crate::{ClientAction, limits};
 
-const VERBS: [&str; 13] = [
-    "isolate",
-    "cut",
-    "slow",
-    "disconnect",
-    "drop",
-    "fill",
-    "fail",
-    "heal",
-    "reset",
-    "create",
-    "delete",
-    "send",
-    "wait",
-];
+const VERBS: [&str; 12] =
+    ["isolate", "cut", "slow", "disconnect", "drop", "fill", "fail", "heal", "reset", "create", "delete", "wait"];
 const NODES: [&str; 6] = ["broker", "controller", "active", "leader", "follower", "coordinator"];
 
 impl FromStr for Action {
@@ -39,9 +23,13 @@ impl FromStr for Action {
 }
 
 fn action(words: &mut Words) -> Parsed<Action> {
-    let verb = words.one_of(&[ProcessChange::ALL.map(ProcessChange::verb).as_slice(), &VERBS].concat())?;
+    if let Some(action) = ClientAction::read(words) {
+        return action.map(Action::Client);
+    }
+    let verb = words
+        .one_of(&[ProcessChange::ALL.map(ProcessChange::verb).as_slice(), &VERBS, ClientAction::VERBS].concat())?;
     if let Some(change) = ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {
-        return process(change, words);
+        return Ok(Action::Process(change, target(words)?));
     }
     Ok(match verb {
         "isolate" => Action::Isolate(target(words)?),
@@ -70,21 +58,7 @@ fn action(words: &mut Words) -> Parsed<Action> {
             words.one_of(&["topic"])?;
             Action::DeleteTopic(words.topic()?)
         }
-        "send" => send(words)?,
         _ => wait(words)?,
-    })
-}
-
-fn process(change: ProcessChange, words: &mut Words) -> Parsed<Action> {
-    let on_client = match change {
-        ProcessChange::Start => Action::StartClient,
-        ProcessChange::Stop => Action::StopClient,
-        _ => return Ok(Action::Process(change, target(words)?)),
-    };
-    Ok(match words.one_of(&[NODES.as_slice(), &["producer", "consumer"]].concat())? {
-        "producer" => on_client(ClientKind::Producer, words.name("a producer's name")?),
-        "consumer" => on_client(ClientKind::Consumer, words.name("a consumer's name")?),
-        kind => Action::Process(change, node(kind, words)?),
     })
 }
 
@@ -152,20 +126,6 @@ impl TopicPlan {
         }
         Ok(())
     }
-}
-
-fn send(words: &mut Words) -> Parsed<Action> {
-    let in_range = |word: &str| number(word).filter(|count| (1..=limits::RECORDS_PER_SEND).contains(count));
-    let records = words.take(&format!("a number of records, from 1 to {}", limits::RECORDS_PER_SEND), in_range)?;
-    words.one_of(&["records", "record"])?;
-    words.one_of(&["to"])?;
-    let topic = words.topic()?;
-    let partition = words.skip("partition").then(|| words.number("a partition's number")).transpose()?;
-    let producer = match words.peek() {
-        Some(_) => Some(words.one_of(&["from"]).and_then(|_| words.name("a producer's name"))?),
-        None => None,
-    };
-    Ok(Action::Send { records, to: Destination { topic, partition }, producer })
 }
 
 fn wait(words: &mut Words) -> Parsed<Action> {

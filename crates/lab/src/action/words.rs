@@ -14,13 +14,13 @@ use crate::limits;
 /// Text that is not an action or a condition.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct ParseError(pub(super) String);
+pub struct ParseError(pub(crate) String);
 
-pub(super) type Parsed<T> = Result<T, ParseError>;
+pub(crate) type Parsed<T> = Result<T, ParseError>;
 
 const TOPIC_NAME: &str = "a topic's name, of up to 249 letters, digits, dots, dashes and underscores";
 
-pub(super) struct Words {
+pub(crate) struct Words {
     words: Vec<String>,
     read: usize,
 }
@@ -55,7 +55,11 @@ impl Words {
     }
 
     pub fn peek(&self) -> Option<&str> {
-        self.words.get(self.read).map(String::as_str)
+        self.peek_at(0)
+    }
+
+    pub fn peek_at(&self, ahead: usize) -> Option<&str> {
+        self.words.get(self.read + ahead).map(String::as_str)
     }
 
     /// Takes the next word if it is `word`.
@@ -127,12 +131,12 @@ impl Words {
 }
 
 /// Digits only: a sign is never meant here.
-pub(super) fn number<T: FromStr>(word: &str) -> Option<T> {
+pub(crate) fn number<T: FromStr>(word: &str) -> Option<T> {
     word.bytes().all(|byte| byte.is_ascii_digit()).then(|| word.parse().ok())?
 }
 
 /// Distinct node ids, written `1,2,3`.
-pub(super) fn ids(word: &str) -> Option<Vec<NodeId>> {
+pub(crate) fn ids(word: &str) -> Option<Vec<NodeId>> {
     let ids: Vec<NodeId> = word.split(',').map(|id| number(id).map(NodeId)).collect::<Option<_>>()?;
     ids.iter().enumerate().all(|(place, id)| !ids[..place].contains(id)).then_some(ids)
 }

@@ -1,11 +1,11 @@
 //! Whether a [`Condition`] holds, and how things stand when it does not.
 
-use klamm_events::{PartitionView, View};
+use klamm_events::PartitionView;
 use klamm_wire::{NodeId, TopicPartition};
 
 use super::{Cluster, Survey};
 use crate::LabError;
-use crate::action::{Condition, Count, Ids, missing};
+use crate::action::{Condition, Count, Ids};
 use crate::topology::node_name;
 
 /// `Err` says how things stand instead.
@@ -29,11 +29,7 @@ impl Cluster {
                 let value = self.count(count)?;
                 require(comparison.holds_for(value), || format!("{count} {value}"))
             }
-            Condition::Refused { producer, error } => match self.producer(producer)?.tally().latest_error {
-                Some(latest) => require(latest == *error, || format!("it got {latest}")),
-                None => Err("its latest record did not fail".to_owned()),
-            },
-            Condition::CaughtUp { consumer } => self.caught_up(consumer),
+            Condition::Client(condition) => self.verify_client(condition),
         }
     }
 
@@ -44,11 +40,7 @@ impl Cluster {
             Condition::Isr(_, members) => brokers(members),
             Condition::Leader(_, leader) => brokers(leader.as_slice()),
             Condition::LeaderIsNot(_, broker) => brokers(&[*broker]),
-            Condition::Count(Count::Acknowledged { producer } | Count::Failed { producer }, _)
-            | Condition::Refused { producer, .. } => self.producer(producer).map(drop),
-            Condition::Count(Count::Received { consumer }, _) | Condition::CaughtUp { consumer } => {
-                missing("consumer", consumer, self.consumers.keys().map(String::as_str))
-            }
+            Condition::Client(condition) => self.check_client_names(condition),
             Condition::Settled | Condition::Count(Count::Audit(_) | Count::HighWatermark(_), _) => Ok(()),
         };
         checked.map_err(LabError::Invalid)
@@ -102,33 +94,7 @@ impl Cluster {
                 let state = survey.named(partition).map_err(|error| error.to_string())?;
                 survey.leader(state).ok_or_else(|| no_leader(state))?.high_watermark.0 as u64
             }
-            Count::Acknowledged { producer } => self.producer(producer)?.tally().acknowledged,
-            Count::Failed { producer } => self.producer(producer)?.tally().failed,
-            Count::Received { consumer } => self.consumer(consumer)?.tally().received,
         })
-    }
-
-    /// Any member of the consumer's group may be the one that reads a partition.
-    fn caught_up(&self, name: &str) -> Verdict {
-        let consumer = self.consumer(name)?;
-        let members = self.consumers.values().filter(|other| other.plan.group() == consumer.plan.group());
-        let mut positions = Vec::new();
-        for view in members.flat_map(|member| self.journal.views(&member.plan.name)) {
-            if let View::Consumer(view) = view {
-                positions.extend(view.partitions.into_iter().map(|view| (view.partition, view.position)));
-            }
-        }
-        positions.sort();
-        let survey = self.survey();
-        survey.partitions().filter(|state| consumer.plan.topics.contains(&state.partition.topic)).try_for_each(
-            |state| {
-                let end = survey.leader(state).ok_or_else(|| no_leader(state))?.log.end;
-                require(positions.binary_search(&(state.partition.clone(), Some(end))).is_ok(), || {
-                    let cause = consumer.tally().latest_error.map(|error| format!("; its latest error was: {error}"));
-                    format!("it has not read {} up to offset {end}{}", state.partition, cause.unwrap_or_default())
-                })
-            },
-        )
     }
 }
 

@@ -112,6 +112,7 @@ impl Cluster {
                 started.push(*id);
             }
         }
+        self.revive_clients();
         Awaited::Started(started, format!("{healed}, and every node runs"))
     }
 

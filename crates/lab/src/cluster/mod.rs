@@ -3,16 +3,13 @@
 //! Looking changes nothing: it draws no randomness, wakes no task and leaves the trace hash as it was.
 
 mod conditions;
-mod consumers;
 mod faults;
 mod nodes;
 mod perform;
-mod producers;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use klamm_events::{ControllerView, Reporter, View};
@@ -21,19 +18,17 @@ use klamm_sim::{Sim, SimMachine};
 use klamm_wire::NodeId;
 use parking_lot::Mutex;
 
-pub use consumers::ConsumerPlan;
+pub(crate) use perform::Awaited;
 pub use perform::Pending;
-pub use producers::ProducerPlan;
 pub(crate) use survey::Survey;
 
 use crate::audit::{self, Ledger};
 use crate::check::Budget;
 use crate::journal::{Happening, Journal};
 use crate::topology::{self, BROKER_PORT, OUTSIDE_PORT};
+use crate::workload::Workload;
 use crate::{LabError, Topology};
 
-/// The producer of a `send` that names none.
-pub(crate) const DEFAULT_PRODUCER: &str = "producer";
 /// The machine from which the lab itself acts.
 const OWN_MACHINE: &str = "lab";
 
@@ -45,20 +40,18 @@ pub struct Cluster {
     /// First, so that every process is dead before the rest is dropped.
     sim: Sim,
     topology: Topology,
-    host: Host,
-    journal: Arc<Journal>,
+    pub(crate) host: Host,
+    pub(crate) journal: Arc<Journal>,
     pub(crate) ledger: Arc<Mutex<Ledger>>,
     pub(crate) budget: Budget,
     pub(crate) nodes: BTreeMap<NodeId, nodes::Node>,
     clients: Mutex<BTreeMap<String, Host>>,
-    producers: BTreeMap<String, producers::Running>,
-    records_sent: Arc<AtomicU64>,
-    consumers: BTreeMap<String, consumers::Running>,
+    pub(crate) workload: Workload,
     /// What `slow` has set, by machine, for the links to clients that do not exist yet.
     delays: BTreeMap<String, Duration>,
     /// The newest that any controller has shown.
     metadata: Mutex<Option<Arc<ControllerView>>>,
-    warnings: BTreeSet<String>,
+    pub(crate) warnings: BTreeSet<String>,
     watcher: Option<Watcher>,
 }
 
@@ -88,9 +81,7 @@ impl Cluster {
             budget: Budget::default(),
             nodes,
             clients: Mutex::default(),
-            producers: BTreeMap::new(),
-            records_sent: Arc::default(),
-            consumers: BTreeMap::new(),
+            workload: Workload::default(),
             delays: BTreeMap::new(),
             metadata: Mutex::default(),
             warnings,
@@ -182,16 +173,8 @@ impl Cluster {
         self.nodes.values().map(|node| node.machine.disk().used_bytes()).sum()
     }
 
-    fn client_machine(&self, name: &str) -> SimMachine {
+    pub(crate) fn client_machine(&self, name: &str) -> SimMachine {
         self.sim.machine(&machine_name(name))
-    }
-
-    fn check_new_client(&self, name: &str) -> Result<(), LabError> {
-        check_client_name(name).map_err(LabError::Invalid)?;
-        match self.producers.contains_key(name) || self.consumers.contains_key(name) {
-            true => Err(LabError::Invalid(format!("a client is already named {name:?}"))),
-            false => Ok(()),
-        }
     }
 }
 

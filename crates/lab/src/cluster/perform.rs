@@ -11,7 +11,7 @@ use klamm_settings::AdminSettings;
 use klamm_wire::NodeId;
 
 use super::Cluster;
-use crate::action::{Action, ClientKind, Condition, DEFAULT_TIMEOUT, Span, TopicPlan};
+use crate::action::{Action, Condition, DEFAULT_TIMEOUT, Span, TopicPlan};
 use crate::topology::node_name;
 use crate::{LabError, limits, settings};
 
@@ -28,7 +28,7 @@ pub struct Pending {
 }
 
 /// The texts say what happened.
-pub(super) enum Awaited {
+pub(crate) enum Awaited {
     Nothing(String),
     Deadline,
     Condition(Condition),
@@ -82,11 +82,7 @@ impl Cluster {
                     Ok(format!("topic {topic} is deleted"))
                 }))
             }
-            Action::Send { records, to, producer } => self.send(*records, to, producer.as_deref())?,
-            Action::StartClient(ClientKind::Producer, name) => self.start_producer(name)?,
-            Action::StartClient(ClientKind::Consumer, name) => self.start_consumer(name)?,
-            Action::StopClient(ClientKind::Producer, name) => self.stop_producer(name)?,
-            Action::StopClient(ClientKind::Consumer, name) => self.stop_consumer(name)?,
+            Action::Client(action) => self.begin_client(action)?,
             Action::Wait(_) => Awaited::Deadline,
             Action::WaitUntil { condition, .. } => {
                 self.check_names(condition)?;
@@ -158,7 +154,7 @@ impl Cluster {
     }
 
     /// Turns to the brokers that are up, so that an action does not spend its time on one that the user broke.
-    fn admin(&self) -> Admin {
+    pub(crate) fn admin(&self) -> Admin {
         let up = self.topology.broker_ids().filter(|id| self.nodes[id].is_up());
         let up: Vec<_> = up.map(|id| self.address(id)).collect();
         let settings = AdminSettings::new(if up.is_empty() { self.bootstrap() } else { up });

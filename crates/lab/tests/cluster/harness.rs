@@ -7,7 +7,7 @@ use klamm_client::{Admin, Consumer, Producer};
 use klamm_events::{Event, PartitionView};
 use klamm_host::{Address, Host};
 pub use klamm_lab::Topology;
-use klamm_lab::{Cluster, ConsumerPlan, LabError, ProducerPlan, Target};
+use klamm_lab::{ClientKind, ClientPlan, Cluster, LabError, Target};
 use klamm_rpc::Connection;
 use klamm_settings::{AdminSettings, ConsumerSettings, ProducerSettings, Properties};
 use klamm_wire::{NodeId, Request, TopicPartition};
@@ -102,14 +102,17 @@ impl Lab {
 
     /// A producer that actions and conditions can name. `steady` is a topic and its records a second.
     pub fn add_producer(&mut self, name: &str, steady: Option<(&str, u32)>, settings: &[(&str, &str)]) {
-        let steady = steady.map(|(topic, rate)| (topic.into(), rate));
-        self.0.add_producer(&ProducerPlan { name: name.to_owned(), steady, settings: owned(settings) }).unwrap();
+        let mut plan = ClientPlan::new(ClientKind::Producer, name, settings);
+        if let Some((topic, rate)) = steady {
+            plan.keys.extend([("topic".to_owned(), topic.to_owned()), ("rate".to_owned(), rate.to_string())]);
+        }
+        self.add_client(&plan).unwrap();
     }
 
     /// A consumer that actions and conditions can name. It reads from the start.
     pub fn add_consumer(&mut self, name: &str, topic: &str, settings: &[(&str, &str)]) {
-        let settings = owned(&[&[("auto.offset.reset", "earliest")], settings].concat());
-        self.0.add_consumer(&ConsumerPlan { name: name.to_owned(), topics: vec![topic.into()], settings }).unwrap();
+        let keys = [&[("topic", topic), ("auto.offset.reset", "earliest")], settings].concat();
+        self.add_client(&ClientPlan::new(ClientKind::Consumer, name, &keys)).unwrap();
     }
 
     /// One request, at the highest version, on a connection of its own.
@@ -155,10 +158,6 @@ impl Lab {
         let servers = self.bootstrap().iter().map(Address::to_string).collect::<Vec<_>>().join(",");
         Properties::from_pairs(name, [&[("bootstrap.servers", &*servers), ("client.id", name)], settings].concat())
     }
-}
-
-fn owned(settings: &[(&str, &str)]) -> Vec<(String, String)> {
-    settings.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
 }
 
 impl Deref for Lab {

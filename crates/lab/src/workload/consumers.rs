@@ -9,31 +9,18 @@ use klamm_settings::{ConsumerSettings, OffsetReset};
 use klamm_wire::TopicName;
 use parking_lot::Mutex;
 
-use super::Cluster;
-use super::perform::Awaited;
+use super::ClientPlan;
+use crate::Cluster;
 use crate::action::missing;
 use crate::audit::Ledger;
+use crate::cluster::Awaited;
 use crate::{LabError, settings};
 
 /// How soon a consumer notices that it should stop, and how long it rests after an error.
 const POLL_TIME: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConsumerPlan {
-    pub name: String,
-    pub topics: Vec<TopicName>,
-    /// Under Kafka's names. `group.id` defaults to the consumer's name.
-    pub settings: Vec<(String, String)>,
-}
-
-impl ConsumerPlan {
-    pub fn group(&self) -> &str {
-        self.settings.iter().rfind(|(key, _)| key == "group.id").map_or(&self.name, |(_, group)| group)
-    }
-}
-
 pub(super) struct Running {
-    pub plan: ConsumerPlan,
+    pub plan: ClientPlan,
     settings: ConsumerSettings,
     tally: Arc<Latest<Tally>>,
 }
@@ -61,16 +48,18 @@ impl Running {
 
 impl Cluster {
     /// Starts a consumer on a machine of its own.
-    pub fn add_consumer(&mut self, plan: &ConsumerPlan) -> Result<(), LabError> {
-        self.check_new_client(&plan.name)?;
-        let (settings, warnings) = settings::consumer(plan, &self.bootstrap())?;
+    pub(super) fn add_consumer(&mut self, plan: &ClientPlan) -> Result<(), LabError> {
+        let (settings, warnings) = settings::consumer(&plan.name, &plan.settings(), &self.bootstrap())?;
         self.warnings.extend(warnings);
-        self.consumers.insert(plan.name.clone(), Running { plan: plan.clone(), settings, tally: Arc::default() });
+        self.workload
+            .consumers
+            .insert(plan.name.clone(), Running { plan: plan.clone(), settings, tally: Arc::default() });
         self.start_consumer(&plan.name).map(drop)
     }
 
     pub(super) fn consumer(&self, name: &str) -> Result<&Running, String> {
-        missing("consumer", name, self.consumers.keys().map(String::as_str)).map(|()| &self.consumers[name])
+        missing("consumer", name, self.workload.consumers.keys().map(String::as_str))
+            .map(|()| &self.workload.consumers[name])
     }
 
     pub(super) fn start_consumer(&self, name: &str) -> Result<Awaited, LabError> {
@@ -82,7 +71,7 @@ impl Cluster {
         }
         let host = self.client_host(name);
         let mut consumer = Consumer::new(&host, settings.clone(), self.reporter(name));
-        let subscribed = consumer.subscribe(plan.topics.iter().map(TopicName::as_str));
+        let subscribed = consumer.subscribe(plan.topics().iter().map(TopicName::as_str));
         subscribed.map_err(|error| LabError::Invalid(error.to_string()))?;
         tally.update(|tally| tally.phase = Phase::Reading);
         let reader = Reader {

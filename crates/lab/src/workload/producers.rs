@@ -9,25 +9,12 @@ use klamm_client::{Error, Producer, Record};
 use klamm_host::{Host, Latest, Task};
 use klamm_wire::{TopicName, TopicPartition};
 
-use super::perform::Awaited;
-use super::{Cluster, DEFAULT_PRODUCER};
-use crate::action::{Destination, missing};
+use super::action::Destination;
+use super::{ClientKind, ClientPlan, DEFAULT_PRODUCER};
+use crate::Cluster;
+use crate::action::missing;
+use crate::cluster::Awaited;
 use crate::{LabError, limits, settings};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ProducerPlan {
-    pub name: String,
-    /// A topic, and the records that it gets each second. Without one, the producer sends only when told to.
-    pub steady: Option<(TopicName, u32)>,
-    /// Under Kafka's names.
-    pub settings: Vec<(String, String)>,
-}
-
-impl ProducerPlan {
-    pub fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), steady: None, settings: vec![] }
-    }
-}
 
 pub(super) struct Running {
     steady: Option<(TopicName, u32)>,
@@ -129,33 +116,31 @@ impl Tally {
 
 impl Cluster {
     /// Starts a producer on a machine of its own.
-    pub fn add_producer(&mut self, plan: &ProducerPlan) -> Result<(), LabError> {
-        self.check_new_client(&plan.name)?;
-        if plan.steady.as_ref().is_some_and(|(_, rate)| !(1..=limits::RECORDS_PER_SECOND).contains(rate)) {
-            return Err(LabError::Invalid(format!("a rate is 1 to {} records a second", limits::RECORDS_PER_SECOND)));
-        }
-        let (settings, warnings) = settings::producer(plan, &self.bootstrap())?;
+    pub(super) fn add_producer(&mut self, plan: &ClientPlan) -> Result<(), LabError> {
+        let steady = plan.topics().pop().zip(plan.get("rate").and_then(|rate| rate.parse().ok()));
+        let (settings, warnings) = settings::producer(&plan.name, &plan.settings(), &self.bootstrap())?;
         self.warnings.extend(warnings);
         let host = self.client_host(&plan.name);
         let producer = Producer::new(&host, settings, self.reporter(&plan.name));
-        let sent = Arc::clone(&self.records_sent);
+        let sent = Arc::clone(&self.workload.records_sent);
         let sender = Sender { name: plan.name.as_str().into(), host, producer, tally: Arc::default(), sent };
-        self.producers.insert(plan.name.clone(), Running { steady: plan.steady.clone(), sender, task: None });
+        self.workload.producers.insert(plan.name.clone(), Running { steady, sender, task: None });
         self.start_producer(&plan.name).map(drop)
     }
 
     /// Whether the producers have sent as many records as they may.
     pub(crate) fn is_out_of_records(&self) -> bool {
-        self.records_sent.load(Relaxed) >= limits::RECORDS
+        self.workload.records_sent.load(Relaxed) >= limits::RECORDS
     }
 
     pub(super) fn producer(&self, name: &str) -> Result<&Running, String> {
-        missing("producer", name, self.producers.keys().map(String::as_str)).map(|()| &self.producers[name])
+        missing("producer", name, self.workload.producers.keys().map(String::as_str))
+            .map(|()| &self.workload.producers[name])
     }
 
     fn producer_mut(&mut self, name: &str) -> Result<&mut Running, LabError> {
         self.producer(name).map_err(LabError::Invalid)?;
-        Ok(self.producers.get_mut(name).expect("it was just found"))
+        Ok(self.workload.producers.get_mut(name).expect("it was just found"))
     }
 
     pub(super) fn start_producer(&mut self, name: &str) -> Result<Awaited, LabError> {
@@ -185,8 +170,8 @@ impl Cluster {
         }
         // A slip in the name would otherwise create a topic.
         self.survey().named(&TopicPartition::new(to.topic.clone(), to.partition.unwrap_or(0)))?;
-        if from.is_none() && !self.producers.contains_key(DEFAULT_PRODUCER) {
-            self.add_producer(&ProducerPlan::named(DEFAULT_PRODUCER))?;
+        if from.is_none() && !self.workload.producers.contains_key(DEFAULT_PRODUCER) {
+            self.add_client(&ClientPlan::new(ClientKind::Producer, DEFAULT_PRODUCER, &[]))?;
         }
         let Running { sender, .. } = self.producer(from.unwrap_or(DEFAULT_PRODUCER)).map_err(LabError::Invalid)?;
         let work = sender.clone().send_and_wait(records, to.clone());
