@@ -1,19 +1,19 @@
-//! Picks the few events of a step that a reader needs, and words them as sentences.
+//! Picks the few events of a step that a reader needs.
 
 use std::mem::{Discriminant, discriminant};
 
 use klamm_events::{
     ClientEvent, ControllerEvent, Event, GroupEvent, LogEvent, NodeEvent, ReplicaEvent, Severity, TransactionEvent,
 };
+use klamm_wire::TopicPartition;
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 
 use super::report::{Line, Told};
+use super::wording::sentence;
 use crate::Happening;
 
 /// A step tells this many things, and counts the rest.
 const LINES_PER_STEP: usize = 8;
-/// More events of one kind than this are told as the first and a count.
-const UNFOLDED: usize = 2;
 
 #[derive(PartialEq)]
 enum Kind {
@@ -47,9 +47,13 @@ pub(crate) fn digest(events: &[Happening]) -> Vec<Line> {
     }
     let mut told: Vec<(Weight, &Happening, usize)> = Vec::new();
     for ((_, weight), run) in runs {
-        match run.len() {
-            ..=UNFOLDED if weight > Weight::Aside => told.extend(run.into_iter().map(|event| (weight, event, 0))),
-            count => told.push((weight, run[0], count - 1)),
+        // The first partition stands for the others, so its latest state is told as well as its first change.
+        let subject = partition(&run[0].event);
+        let latest = run[1..].iter().rfind(|later| subject.is_some() && partition(&later.event) == subject);
+        match (&run[..], latest) {
+            ([first, second], _) if weight > Weight::Aside => told.extend([(weight, *first, 0), (weight, *second, 0)]),
+            (_, Some(latest)) => told.extend([(weight, run[0], run.len() - 2), (weight, *latest, 0)]),
+            _ => told.push((weight, run[0], run.len() - 1)),
         }
     }
     told.sort_by_key(|(weight, happening, _)| (std::cmp::Reverse(*weight), happening.number));
@@ -83,7 +87,8 @@ fn weight(event: &Event) -> Option<Weight> {
         )
         | Event::Group(Group::GroupStabilised { .. } | Group::GroupEmptied { .. } | Group::RebalanceBegan { .. })
         | Event::Node(Node::Serving { .. } | Node::QuorumFound | Node::HandingOver | Node::Stopped) => None,
-        Event::Client(Client::SendRetried { .. } | Client::SequenceRestarted { .. })
+        Event::Controller(Controller::IsrChanged { previous, isr, .. }) if previous == isr => None,
+        Event::Client(Client::SendRetried { .. } | Client::SequenceRestarted { .. } | Client::CommitFailed { .. })
         | Event::Node(Node::QuorumLost { .. } | Node::WaitingToRegister { .. })
         | Event::Replica(ReplicaEvent::IsrShrinkProposed { .. }) => Some(Weight::Aside),
         Event::Replica(ReplicaEvent::Truncated { .. }) => Some(Weight::Grave),
@@ -98,6 +103,16 @@ fn is_internal(event: &Event) -> bool {
     text.contains(CONSUMER_OFFSETS) || text.contains(TRANSACTION_STATE)
 }
 
+fn partition(event: &Event) -> Option<&TopicPartition> {
+    use ControllerEvent::{IsrChanged, LeaderElected, PartitionOffline};
+    match event {
+        Event::Controller(
+            IsrChanged { partition, .. } | LeaderElected { partition, .. } | PartitionOffline { partition, .. },
+        ) => Some(partition),
+        _ => None,
+    }
+}
+
 fn kind(event: &Event) -> Kind {
     match event {
         Event::Client(event) => Kind::Client(discriminant(event)),
@@ -108,40 +123,4 @@ fn kind(event: &Event) -> Kind {
         Event::Replica(event) => Kind::Replica(discriminant(event)),
         Event::Transaction(event) => Kind::Transaction(discriminant(event)),
     }
-}
-
-/// An event's own words leave out who reported it, since a node's log has no need to say so.
-fn sentence(Happening { source, event, .. }: &Happening) -> String {
-    use ControllerEvent::{
-        ControllerActivated, ControllerDeactivated, MetadataSnapshotInstalled, MetadataTailCut, VoterCaughtUp,
-        VoterRejoining, WaitingForVoters,
-    };
-    match event {
-        Event::Controller(
-            ControllerActivated { .. }
-            | ControllerDeactivated { .. }
-            | MetadataSnapshotInstalled { .. }
-            | MetadataTailCut { .. }
-            | VoterCaughtUp { .. }
-            | VoterRejoining { .. }
-            | WaitingForVoters { .. },
-        )
-        | Event::Node(_) => format!("{source} {event}"),
-        Event::Controller(_) => format!("the controller {event}"),
-        Event::Group(GroupEvent::MemberRemoved { member, .. } | GroupEvent::MemberPaused { member, .. }) => {
-            event.to_string().replace(&**member, client_of(member))
-        }
-        Event::Client(_)
-        | Event::Group(_)
-        | Event::Replica(ReplicaEvent::UnderMinIsr { .. } | ReplicaEvent::BackAtMinIsr { .. })
-        | Event::Transaction(TransactionEvent::ProducerIdReplaced { .. }) => event.to_string(),
-        Event::Log(_) => format!("on {source}, {event}"),
-        Event::Replica(_) => format!("{source} {event}"),
-        Event::Transaction(_) => format!("the coordinator {event}"),
-    }
-}
-
-/// A classic member's id is its client's, a dash and a UUID.
-fn client_of(member: &str) -> &str {
-    member.rsplitn(6, '-').nth(5).unwrap_or(member)
 }

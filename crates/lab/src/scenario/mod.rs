@@ -13,6 +13,7 @@ mod references;
 mod report;
 mod run;
 mod teller;
+mod wording;
 mod yaml;
 
 use crate::action::{Action, Condition, TopicPlan, suggestion};

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::{Poll, ready};
 
 use klamm_host::Instant;
@@ -25,6 +26,7 @@ pub struct Player {
     pending: Option<(Instant, Pending)>,
     teller: Teller,
     failure: Option<Failure>,
+    has_panicked: bool,
 }
 
 impl Player {
@@ -33,7 +35,15 @@ impl Player {
         let settle = Action::WaitUntil { condition: Condition::Settled, timeout: DEFAULT_TIMEOUT };
         let creations = scenario.topics.iter().cloned().map(Action::CreateTopic);
         let set_up = Some([settle.clone()].into_iter().chain(creations).chain([settle]).collect());
-        Self { scenario, set_up, step: 0, pending: None, teller: Teller::new(telling), failure: None }
+        Self {
+            scenario,
+            set_up,
+            step: 0,
+            pending: None,
+            teller: Teller::new(telling),
+            failure: None,
+            has_panicked: false,
+        }
     }
 
     /// Does all that can be done without time passing, and is ready once the steps are over. A step that fails is no
@@ -75,7 +85,10 @@ impl Player {
 
     /// Audits and checks the cluster as it stands. The story holds the lines that were not taken.
     pub fn report(mut self, cluster: &Cluster) -> Report {
-        let violations = cluster.violations();
+        let examine = || (cluster.violations(), cluster.audit());
+        // What panicked may have left a state that cannot be read, and the first panic is the one to tell.
+        let (violations, audit) =
+            if self.has_panicked { catch_unwind(AssertUnwindSafe(examine)).unwrap_or_default() } else { examine() };
         Report {
             scenario: mem::take(&mut self.scenario.name),
             title: mem::take(&mut self.scenario.title),
@@ -84,7 +97,7 @@ impl Player {
             passed: violations.is_empty() && self.failure.is_none(),
             trace_hash: format!("{:016x}", cluster.sim().trace_hash()),
             simulated_ms: cluster.sim().now().since_origin().as_millis() as u64,
-            audit: cluster.audit(),
+            audit,
             violations,
             warnings: cluster.warnings(),
             story: self.take_lines(),
@@ -111,6 +124,7 @@ impl Player {
     /// Notes that the step in hand has failed.
     pub(super) fn fail(&mut self, cluster: &Cluster, kind: FailureKind, text: String) {
         let (line, place) = (self.line(), self.place());
+        self.has_panicked |= kind == FailureKind::Panic;
         self.teller.catch_up(cluster);
         self.teller.say(cluster, Told::Failure, format_args!("{place}: {text}"));
         let at_ms = cluster.sim().now().since_origin().as_millis() as u64;

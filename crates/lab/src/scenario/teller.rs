@@ -104,9 +104,8 @@ fn verbatim(Happening { at, source, event, .. }: &Happening) -> Line {
 /// number or an error's name that the action does not have, such as which broker `leader orders-0` was.
 fn adds_to(action: &str, outcome: &str) -> bool {
     let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && !"-_".contains(c));
-    let is_fact = |word: &str| {
-        word.contains(|c: char| c.is_ascii_digit() || c == '_') || matches!(word, "already" | "no" | "not" | "nothing")
-    };
+    let is_fact =
+        |word: &str| word.contains(|c: char| c.is_ascii_digit() || c == '_') || matches!(word, "already" | "nothing");
     let awaits_answers = action.starts_with("send ") && !action.ends_with(" without waiting");
     awaits_answers || words(outcome).any(|word| is_fact(word) && !words(action).any(|known| known == word))
 }
