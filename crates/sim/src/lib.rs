@@ -22,5 +22,5 @@ mod world;
 
 pub use disk::{Failing, SimDisk};
 pub use machine::SimMachine;
-pub use net::{Conditions, ConnectionId, Link, Network, Side, Traffic};
+pub use net::{Conditions, ConnectionId, Frame, Gate, Link, Network, Opening, Passage, Side, Traffic};
 pub use sim::Sim;

@@ -200,6 +200,7 @@ impl Drop for Sim {
             return;
         }
         self.world.wires.lock().tap = None;
+        self.world.wires.lock().gate = None;
         self.machines.get_mut().iter().for_each(SimMachine::kill);
         while self.step() {}
     }

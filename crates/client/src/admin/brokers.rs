@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use klamm_host::Address;
-use klamm_wire::messages::DescribeClusterRequest;
+use klamm_wire::messages::{DescribeClusterRequest, UnregisterBrokerRequest};
 use klamm_wire::{NodeId, Request};
 
 use super::Admin;
@@ -38,6 +38,17 @@ impl Admin {
     /// The cluster's id and its live brokers.
     pub async fn describe_cluster(&self) -> Result<ClusterDescription, Error> {
         self.cluster.retry(self.limit, "describe the cluster", || self.try_describe_cluster()).await
+    }
+
+    /// Makes the cluster forget a broker, which should have been stopped. Replicas on it stay assigned to it.
+    pub async fn unregister_broker(&self, broker: NodeId) -> Result<(), Error> {
+        let request = UnregisterBrokerRequest { broker_id: broker.0, ..Default::default() };
+        let subject = format!("broker {broker}");
+        let attempt = || async {
+            let reply = self.cluster.ask_any(&request, 0..=0).await?;
+            Error::check(reply.error_code, &subject, reply.error_message.as_ref())
+        };
+        self.cluster.retry(self.limit, &format!("unregister {subject}"), attempt).await
     }
 
     /// One attempt with every live broker.

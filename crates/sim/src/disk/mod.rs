@@ -21,8 +21,8 @@ use tree::Tree;
 
 const DEFAULT_OPEN_FILE_LIMIT: usize = 65_536;
 const CACHED_OPERATION_TIME: Duration = Duration::from_micros(5);
-/// A sync takes between once and four times this long.
-const SYNC_TIME: Duration = Duration::from_micros(500);
+/// The most that the seed adds to the time of a sync.
+const SYNC_JITTER: Duration = Duration::from_micros(1500);
 
 /// Which operations of a broken disk fail.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +53,7 @@ struct Drive {
     capacity_bytes: Option<u64>,
     failing: Failing,
     delay: Duration,
+    sync_time: Duration,
     busy_time: Duration,
     operations: u64,
     /// The value of `operations` at which the power goes.
@@ -72,7 +73,7 @@ impl Drive {
         self.operations += 1;
         self.busy_time += self.delay + CACHED_OPERATION_TIME;
         if operation == Operation::Sync {
-            self.busy_time += SYNC_TIME + self.dice.up_to(3 * SYNC_TIME);
+            self.busy_time += self.sync_time + self.dice.up_to(SYNC_JITTER);
         }
         self.check_health(operation)
     }
@@ -93,6 +94,8 @@ impl Drive {
 }
 
 impl SimDisk {
+    pub const DEFAULT_SYNC_TIME: Duration = Duration::from_micros(500);
+
     pub(crate) fn new(dice: Dice) -> Self {
         Self(Arc::new(Mutex::new(Drive {
             tree: Tree::default(),
@@ -101,6 +104,7 @@ impl SimDisk {
             capacity_bytes: None,
             failing: Failing::Nothing,
             delay: Duration::ZERO,
+            sync_time: Self::DEFAULT_SYNC_TIME,
             busy_time: Duration::ZERO,
             operations: 0,
             power_cut_at: None,
@@ -117,6 +121,11 @@ impl SimDisk {
     /// The sum of the sizes of all files that have a name.
     pub fn used_bytes(&self) -> u64 {
         self.0.lock().used_bytes
+    }
+
+    /// The least time that a sync takes.
+    pub fn set_sync_time(&self, time: Duration) {
+        self.0.lock().sync_time = time;
     }
 
     pub fn set_failing(&self, failing: Failing) {

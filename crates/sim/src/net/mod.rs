@@ -3,6 +3,8 @@
 //! Bytes are never lost or reordered within a connection. They are late, stall while their link is cut, or end with
 //! a reset. A writer waits once a window of its bytes is unread.
 
+mod faults;
+mod gate;
 mod socket;
 mod tap;
 mod wires;
@@ -10,6 +12,7 @@ mod wires;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use gate::{Frame, Gate, Opening, Passage};
 use klamm_host::Instant;
 pub(crate) use socket::{connect, listen};
 pub use tap::{ConnectionId, Side, Traffic};
@@ -94,19 +97,52 @@ impl Network {
         self.set_link(other, one, Link::default());
     }
 
+    /// Mends every link, and resets the connections that were severed.
     pub fn heal_all(&self) {
         self.0.wires.lock().heal_all(&self.0);
     }
 
-    /// Resets every connection between two machines at once. Bytes on their way are lost.
-    pub fn reset_between(&self, one: &SimMachine, other: &SimMachine) {
-        let pairs = [[one.id(), other.id()], [other.id(), one.id()]];
-        self.0.wires.lock().reset_where(|_, machines| pairs.contains(&machines));
+    /// Lets all that is on its way arrive as if it had been sent now over a sound link.
+    pub fn hurry(&self) {
+        self.0.wires.lock().hurry(&self.0);
     }
 
-    /// Resets one connection at once. Bytes on their way are lost.
+    /// Resets every connection between two machines, as [`reset`](Self::reset) does.
+    pub fn reset_between(&self, one: &SimMachine, other: &SimMachine) {
+        let pairs = [[one.id(), other.id()], [other.id(), one.id()]];
+        let mut wires = self.0.wires.lock();
+        for id in wires.connections_where(|ends| pairs.contains(&[ends[0].machine, ends[1].machine])) {
+            wires.reset(&self.0, id);
+        }
+    }
+
+    /// Resets one connection at once. Bytes on their way are lost, unless a gate has kept them back from the server.
     pub fn reset(&self, connection: ConnectionId) {
-        self.0.wires.lock().reset_where(|id, _| id == connection);
+        self.0.wires.lock().reset(&self.0, connection);
+    }
+
+    /// Makes the open connections between this machine and others fall silent, and tells neither end. New ones work.
+    pub fn sever(&self, machine: &SimMachine) {
+        for ends in self.0.wires.lock().connections.values_mut() {
+            if (ends[0].machine == machine.id()) != (ends[1].machine == machine.id()) {
+                ends.iter_mut().for_each(|end| end.is_severed = true);
+            }
+        }
+    }
+
+    /// Has `gate` judge every frame that begins from now on, in place of any earlier one, until it is spent.
+    pub fn set_gate(&self, gate: impl Gate + 'static) {
+        self.0.wires.lock().gate = Some(Box::new(gate));
+    }
+
+    /// The frames that a gate has had held, and that can still arrive.
+    pub fn held_frames(&self) -> usize {
+        self.0.wires.lock().count_withheld()
+    }
+
+    /// Lets every held frame go on, and says how many there were.
+    pub fn release(&self) -> usize {
+        self.0.wires.lock().release_withheld(&self.0)
     }
 
     /// The connections of which at least one end is still held.

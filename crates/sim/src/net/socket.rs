@@ -160,12 +160,11 @@ impl Socket for SimSocket {
                 Chunk::Bytes(bytes) => bytes.slice(..length),
                 Chunk::File(range) => FileRange { length, ..range.clone() }.read()?,
             };
-            end.unread_bytes += length;
             outgoing.advance(length);
             world.record(xxh3_64(&bytes));
             wires.show(world, self.pipe.0, Traffic::Sent { from: self.pipe.1, bytes: &bytes });
             let jitter = *jitter.get_or_insert_with(|| wires.jitter());
-            wires.send(world, self.pipe, Packet::Data(bytes), jitter);
+            wires.write(world, self.pipe, bytes, jitter);
         }
     }
 

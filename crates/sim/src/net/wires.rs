@@ -10,6 +10,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use klamm_host::{Address, Instant};
 
+use super::gate::{Framing, Gate};
 use super::tap::Tap;
 use super::{Conditions, ConnectionId, Link, Side, Traffic};
 use crate::dice::Dice;
@@ -19,6 +20,8 @@ const LOOPBACK_LATENCY: Duration = Duration::from_micros(10);
 /// Connections beyond this many that wait to be accepted are refused.
 const BACKLOG: usize = 4096;
 const FIRST_FREE_PORT: u16 = 32768;
+/// How long after a late frame its receiver learns that the sender has gone, so that it has time to act on the frame.
+const LINGER: Duration = Duration::from_secs(5);
 
 pub(crate) type MachineId = usize;
 
@@ -29,8 +32,22 @@ pub(super) enum Packet {
     Connect,
     Accept,
     Data(Bytes),
+    /// A frame that a gate has kept back.
+    Late {
+        bytes: Bytes,
+        delay: Duration,
+        is_withheld: bool,
+    },
+    /// Stands where a gate has taken a frame out, and resets both ends.
+    Break,
     Close,
     Reset,
+}
+
+impl Packet {
+    pub fn is_withheld(&self) -> bool {
+        matches!(self, Self::Late { is_withheld: true, .. })
+    }
 }
 
 /// One side of a connection, with the packets that it has sent.
@@ -48,13 +65,16 @@ pub(super) struct End {
     pub unread_bytes: usize,
     pub reader: Option<Waker>,
     pub writer: Option<Waker>,
-    in_flight: VecDeque<(Instant, Packet)>,
-    /// The first packet in flight waits for a cut to heal or for power, and is not on the agenda.
-    is_stalled: bool,
+    pub framing: Framing,
+    pub in_flight: VecDeque<(Instant, Packet)>,
+    /// The first packet in flight waits for a cut to heal, for power or for its release, and is not on the agenda.
+    pub is_stalled: bool,
+    /// Nothing that this end sends arrives.
+    pub is_severed: bool,
 }
 
 impl End {
-    fn fail(&mut self, kind: ErrorKind) {
+    pub fn fail(&mut self, kind: ErrorKind) {
         self.failure.get_or_insert(kind);
         wake(&mut self.reader);
         wake(&mut self.writer);
@@ -96,7 +116,8 @@ pub(crate) struct Wires {
     pub(super) kernels: Vec<Kernel>,
     pub(super) connections: BTreeMap<ConnectionId, Box<[End; 2]>>,
     pub tap: Option<Tap>,
-    links: BTreeMap<(MachineId, MachineId), Link>,
+    pub gate: Option<Box<dyn Gate>>,
+    pub(super) links: BTreeMap<(MachineId, MachineId), Link>,
     connections_made: u64,
 }
 
@@ -108,6 +129,7 @@ impl Wires {
             kernels: Vec::new(),
             connections: BTreeMap::new(),
             tap: None,
+            gate: None,
             links: BTreeMap::new(),
             connections_made: 0,
         }
@@ -157,13 +179,19 @@ impl Wires {
         let route = (ends[side as usize].machine, ends[side.other() as usize].machine);
         let link = self.links.get(&route).copied().unwrap_or_default();
         let latency = if route.0 == route.1 { LOOPBACK_LATENCY } else { self.conditions.latency + jitter };
-        let in_flight = &mut ends[side as usize].in_flight;
-        let mut arrival = world.now() + latency + link.delay;
+        let (length, delay) = match &packet {
+            Packet::Data(bytes) => (bytes.len(), link.delay),
+            Packet::Late { bytes, delay, .. } => (bytes.len(), link.delay + *delay),
+            _ => (0, link.delay),
+        };
+        let End { in_flight, unread_bytes, .. } = &mut ends[side as usize];
+        *unread_bytes += length;
+        let mut arrival = world.now() + latency + delay;
         if let Some((previous, _)) = in_flight.back() {
             arrival = arrival.max(*previous);
         }
-        if let (Packet::Data(bytes), Some(rate)) = (&packet, link.bytes_per_second) {
-            arrival += Duration::from_nanos(bytes.len() as u64 * 1_000_000_000 / rate.max(1));
+        if let Some(rate) = link.bytes_per_second {
+            arrival += Duration::from_nanos(length as u64 * 1_000_000_000 / rate.max(1));
         }
         if in_flight.is_empty() {
             world.agenda.lock().add(arrival, Due::Arrival(pipe));
@@ -176,15 +204,21 @@ impl Wires {
         while let Some(ends) = self.connections.get_mut(&id) {
             let to = ends[side.other() as usize].machine;
             let sender = &mut ends[side as usize];
-            let Some(&(arrival, _)) = sender.in_flight.front() else { return };
+            let Some(&(arrival, ref first)) = sender.in_flight.front() else { return };
             if arrival > world.now() {
                 world.agenda.lock().add(arrival, Due::Arrival(pipe));
                 return;
             }
             let is_cut = self.links.get(&(sender.machine, to)).is_some_and(|link| link.is_cut);
-            sender.is_stalled = is_cut || !self.kernels[to].has_power;
-            let is_stalled = sender.is_stalled;
+            let is_stalled = is_cut || sender.is_severed || first.is_withheld() || !self.kernels[to].has_power;
+            sender.is_stalled = is_stalled;
             let Some((_, packet)) = sender.in_flight.pop_front_if(|_| !is_stalled) else { return };
+            if matches!(packet, Packet::Late { .. }) {
+                let is_farewell = |packet: &Packet| matches!(packet, Packet::Close | Packet::Reset);
+                for (arrival, _) in sender.in_flight.iter_mut().filter(|(_, packet)| is_farewell(packet)) {
+                    *arrival = (world.now() + LINGER).max(*arrival);
+                }
+            }
             self.receive(world, (id, side.other()), packet);
         }
     }
@@ -193,7 +227,11 @@ impl Wires {
         let end = self.end(at);
         match packet {
             Packet::Connect => self.answer(world, at.0),
-            Packet::Accept | Packet::Data(_) if !end.is_held => {
+            Packet::Break => {
+                self.end((at.0, at.1.other())).in_flight.clear();
+                self.reset(world, at.0);
+            }
+            Packet::Accept | Packet::Data(_) | Packet::Late { .. } if !end.is_held => {
                 if end.failure.replace(ErrorKind::ConnectionReset).is_none() {
                     self.send(world, at, Packet::Reset, Duration::ZERO);
                 }
@@ -202,7 +240,7 @@ impl Wires {
                 end.is_established = true;
                 wake(&mut end.writer);
             }
-            Packet::Data(bytes) => {
+            Packet::Data(bytes) | Packet::Late { bytes, .. } => {
                 end.inbox.push_back(bytes);
                 wake(&mut end.reader);
             }
@@ -240,8 +278,7 @@ impl Wires {
         wake(&mut end.reader);
         wake(&mut end.writer);
         if farewell.is_none() {
-            end.in_flight.clear();
-            end.is_stalled = false;
+            end.lose_all_but_late();
         }
         if self.end((id, side.other())).is_held {
             if let Some(packet) = farewell {
@@ -249,6 +286,10 @@ impl Wires {
             }
         } else if self.connections.remove(&id).is_some_and(|ends| ends[Side::Server as usize].is_established) {
             self.show(world, id, Traffic::Closed);
+            self.gate.take_if(|gate| {
+                gate.closed(id);
+                gate.is_spent()
+            });
         }
     }
 
@@ -275,45 +316,6 @@ impl Wires {
     pub fn power_on(&mut self, world: &World, machine: MachineId) {
         if !std::mem::replace(&mut self.kernels[machine].has_power, true) {
             self.retry_stalled(world);
-        }
-    }
-
-    pub(super) fn reset_where(&mut self, chosen: impl Fn(ConnectionId, [MachineId; 2]) -> bool) {
-        for (id, ends) in &mut self.connections {
-            if chosen(*id, [ends[0].machine, ends[1].machine]) {
-                for end in ends.iter_mut() {
-                    end.in_flight.clear();
-                    end.fail(ErrorKind::ConnectionReset);
-                }
-            }
-        }
-    }
-
-    pub(super) fn link(&self, from: MachineId, to: MachineId) -> Link {
-        self.links.get(&(from, to)).copied().unwrap_or_default()
-    }
-
-    pub(super) fn set_link(&mut self, world: &World, from: MachineId, to: MachineId, link: Link) {
-        let old =
-            if link == Link::default() { self.links.remove(&(from, to)) } else { self.links.insert((from, to), link) };
-        if old.is_some_and(|old| old.is_cut) && !link.is_cut {
-            self.retry_stalled(world);
-        }
-    }
-
-    pub(super) fn heal_all(&mut self, world: &World) {
-        self.links.clear();
-        self.retry_stalled(world);
-    }
-
-    fn retry_stalled(&mut self, world: &World) {
-        for (id, ends) in &mut self.connections {
-            for (end, side) in ends.iter_mut().zip([Side::Client, Side::Server]) {
-                if std::mem::take(&mut end.is_stalled) {
-                    let time = world.now() + self.conditions.latency + self.dice.up_to(self.conditions.jitter);
-                    world.agenda.lock().add(time, Due::Arrival((*id, side)));
-                }
-            }
         }
     }
 }

@@ -5,6 +5,7 @@
 mod contract;
 mod determinism;
 mod disk;
+mod gates;
 mod network;
 mod processes;
 
