@@ -17,9 +17,16 @@ pub struct Args {
     /// Print the file of one scenario, to start your own from
     #[arg(long, value_name = "ID", conflicts_with = "json")]
     show: Option<String>,
+    /// Print the JSON Schema of scenario files, for an editor
+    #[arg(long, conflicts_with_all = ["json", "show"])]
+    schema: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if args.schema {
+        print(Scenario::schema().trim_end())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if let Some(id) = &args.show {
         print(Scenario::built_in_text(id)?.trim_end())?;
         return Ok(ExitCode::SUCCESS);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 pub const BROKERS: u32 = 50;
 pub const CONTROLLERS: u32 = 9;
-/// The partitions of one topic.
+/// The partitions of one topic, and of all that one scenario creates.
 pub const PARTITIONS: i32 = 10_000;
 /// The producers and consumers of one scenario, together.
 pub const CLIENTS: usize = 100;

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use indexmap::IndexMap;
 
 use super::{Scenario, ScenarioError, Step};
+use crate::action::Span;
 use crate::{ClientKind, TopicPlan, Topology};
 
 /// Keys and values as the file has them. A list is written `1,2,3`.
@@ -70,12 +71,16 @@ impl Scenario {
 }
 
 fn cluster_table(topology: &Topology) -> Table {
+    let usual = Topology::default();
+    let changed = |time, usual| (time != usual).then(|| Span(time).to_string());
     given([
         ("brokers", Some(topology.brokers.to_string())),
         ("controllers", Some(topology.controllers.to_string())),
         ("combined", topology.combined.then(|| true.to_string())),
         ("racks", list(&topology.racks)),
         ("fast-failover", topology.fast_failover.then(|| true.to_string())),
+        ("latency", changed(topology.latency, usual.latency)),
+        ("disk-latency", changed(topology.disk_latency, usual.disk_latency)),
     ])
 }
 

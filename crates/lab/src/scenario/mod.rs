@@ -12,6 +12,7 @@ mod read;
 mod references;
 mod report;
 mod run;
+mod schema;
 mod teller;
 mod wording;
 mod yaml;

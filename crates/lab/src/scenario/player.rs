@@ -23,7 +23,7 @@ pub struct Player {
     set_up: Option<VecDeque<Action>>,
     /// The index of the step in hand.
     step: usize,
-    pending: Option<(Instant, Pending)>,
+    pending: Option<Pending>,
     teller: Teller,
     failure: Option<Failure>,
     has_panicked: bool,
@@ -63,14 +63,7 @@ impl Player {
 
     /// When the action in hand ends or gives up.
     pub fn deadline(&self) -> Option<Instant> {
-        let (start, _) = self.pending.as_ref()?;
-        Some(
-            *start
-                + match self.scenario.steps.get(self.step).filter(|_| self.is_set_up()) {
-                    Some((_, Step::Do(Action::Wait(timeout) | Action::WaitUntil { timeout, .. }))) => *timeout,
-                    _ => crate::limits::SIMULATED_TIME,
-                },
-        )
+        self.pending.as_ref().map(Pending::deadline)
     }
 
     /// The first step that failed.
@@ -105,12 +98,8 @@ impl Player {
         }
     }
 
-    pub(super) fn next_look(&self, cluster: &Cluster) -> Instant {
-        let (now, (start, _)) =
-            (cluster.sim().now(), self.pending.as_ref().expect("a player waits only for an action"));
-        let pause =
-            ((now - *start) / 10).clamp(std::time::Duration::from_millis(1), std::time::Duration::from_millis(100));
-        self.deadline().map_or(now + pause, |deadline| deadline.min(now + pause))
+    pub(super) fn pending(&self) -> Option<&Pending> {
+        self.pending.as_ref()
     }
 
     /// The file, and the line of the step in hand.
@@ -185,14 +174,10 @@ impl Player {
 }
 
 /// Begins the action unless it is `pending` already.
-fn carry_out(
-    cluster: &mut Cluster,
-    action: &Action,
-    pending: &mut Option<(Instant, Pending)>,
-) -> Poll<Result<String, LabError>> {
-    let (_, begun) = match pending {
+fn carry_out(cluster: &mut Cluster, action: &Action, pending: &mut Option<Pending>) -> Poll<Result<String, LabError>> {
+    let begun = match pending {
         Some(begun) => begun,
-        None => pending.insert((cluster.sim().now(), cluster.begin(action)?)),
+        None => pending.insert(cluster.begin(action)?),
     };
     let outcome = ready!(cluster.poll(begun));
     *pending = None;

@@ -2,7 +2,7 @@
 
 use super::yaml::{Entry, Node, Read, fault};
 use super::{Scenario, Step, keys, references};
-use crate::action::{TopicPlan, topic_name};
+use crate::action::{Action, TopicPlan, topic_name};
 use crate::settings::SettingFault;
 use crate::{ClientKind, ClientPlan, Topology, limits};
 
@@ -32,7 +32,30 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
     }
     scenario.clients.sort_by_key(|client| client.kind as u8);
     references::check(&scenario, sections)?;
+    check_partitions(&scenario, sections)?;
     Ok(scenario)
+}
+
+/// Each topic is within the limit by itself, but together they could still fill the memory.
+fn check_partitions(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
+    let default = scenario.topology.settings.iter().rfind(|(key, _)| key == "num.partitions");
+    let default = default.and_then(|(_, count)| count.trim().parse().ok()).unwrap_or(1);
+    let entries = sections.iter().find(|section| section.key == "topics").map_or(Ok(&[][..]), Entry::table)?;
+    let created = scenario.steps.iter().filter_map(|(line, step)| match step {
+        Step::Do(Action::CreateTopic(plan)) | Step::Try(Action::CreateTopic(plan)) => Some((*line, plan)),
+        _ => None,
+    });
+    let mut total = 0i32;
+    for (line, plan) in entries.iter().map(|entry| entry.line).zip(&scenario.topics).chain(created) {
+        total = total.saturating_add(plan.partitions.unwrap_or(default));
+        if total > limits::PARTITIONS {
+            return Err(fault(
+                line,
+                format!("a scenario creates at most {} partitions; use fewer", limits::PARTITIONS),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn each<T>(section: &Entry, read: impl Fn(&Entry) -> Read<T>) -> Read<Vec<T>> {
@@ -70,6 +93,8 @@ fn cluster(section: &Entry, topology: &mut Topology) -> Read<()> {
             "combined" => topology.combined = entry.flag()?,
             "racks" => topology.racks = entry.setting()?.1.split(',').map(|rack| rack.trim().to_owned()).collect(),
             "fast-failover" => topology.fast_failover = entry.flag()?,
+            "latency" => topology.latency = entry.duration()?,
+            "disk-latency" => topology.disk_latency = entry.duration()?,
             _ => return Err(entry.unknown(&keys::CLUSTER)),
         }
     }

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_wire::{NodeId, TopicName, TopicPartition};
+use klamm_wire::{TopicName, TopicPartition};
 
 use super::yaml::{Entry, Read, fault};
 use super::{Scenario, Step};
-use crate::action::{Action, Condition, Count, Endpoint, Span, Target, TopicPlan, missing};
-use crate::limits;
+use crate::action::{Action, Condition, Count, Endpoint, Resource, Span, Target, TopicPlan, missing};
 use crate::workload::Cast;
+use crate::{Topology, limits};
 
 type Checked = Result<(), String>;
 
 struct Known<'a> {
-    scenario: &'a Scenario,
+    /// As the steps so far have left it.
+    topology: Topology,
     /// With their partition counts, where the scenario gives them.
     topics: BTreeMap<&'a str, Option<i32>>,
     cast: Cast,
@@ -28,7 +29,8 @@ pub(super) fn check(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
         let line = entries.filter(|entry| entry.key == name).map(|entry| entry.line).next().unwrap_or(1);
         move |message: String| fault(line, message)
     };
-    let mut known = Known { scenario, topics: BTreeMap::new(), cast: Cast::default(), waited: Duration::ZERO };
+    let topology = scenario.topology.clone();
+    let mut known = Known { topology, topics: BTreeMap::new(), cast: Cast::default(), waited: Duration::ZERO };
     for topic in &scenario.topics {
         known.create(topic).map_err(at("topics", &topic.name))?;
     }
@@ -49,13 +51,24 @@ pub(super) fn check(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
 
 impl<'a> Known<'a> {
     fn action(&mut self, action: &'a Action) -> Checked {
+        action.ends().iter().try_for_each(|end| self.endpoint(end))?;
+        action.partition().into_iter().try_for_each(|partition| self.partition(partition))?;
+        self.topology.check_change(action)?;
         match action {
-            Action::Process(_, target) | Action::Isolate(target) | Action::Disk(_, target) => self.target(target),
-            Action::Cut(one, other) => self.endpoint(one).and_then(|()| self.endpoint(other)),
-            Action::Slow(endpoint, _) | Action::Disconnect(endpoint) => self.endpoint(endpoint),
-            Action::DropReply(_) | Action::Heal | Action::Reset => Ok(()),
+            Action::Cut(one, other) | Action::CutOneWay(one, other) | Action::SlowLink(one, other, _) => {
+                self.link(one, other)
+            }
+            Action::Isolate(target) => match self.topology.nodes_of(target)? {
+                Some(ids) if ids.len() == self.topology.node_ids().count() => {
+                    Err(format!("there is no node beside {target}; use `cut`"))
+                }
+                _ => Ok(()),
+            },
+            Action::AddBroker { rack } => self.topology.add_broker(rack.as_deref()).map(drop),
+            Action::RemoveBroker(id) => self.topology.remove_broker(*id),
             Action::CreateTopic(plan) => self.create(plan),
-            Action::DeleteTopic(topic) => self.topic(topic),
+            Action::DeleteTopic(topic) | Action::Set(Resource::Topic(topic), _) => self.topic(topic),
+            Action::GrowTopic(topic, total) => self.grow(topic, *total),
             Action::Client(action) => {
                 self.cast.action(action)?;
                 action.partitions().iter().try_for_each(|partition| self.partition(partition))
@@ -68,51 +81,59 @@ impl<'a> Known<'a> {
                 }
             }
             Action::WaitUntil { condition, .. } => self.condition(condition),
+            _ => Ok(()),
         }
     }
 
     fn condition(&self, condition: &Condition) -> Checked {
+        condition.partition().into_iter().try_for_each(|partition| self.partition(partition))?;
         match condition {
-            Condition::Isr(partition, members) => self.partition(partition).and(self.brokers(members)),
-            Condition::Leader(partition, leader) => self.partition(partition).and(self.brokers(leader.as_slice())),
-            Condition::LeaderIsNot(partition, broker) => self.partition(partition).and(self.brokers(&[*broker])),
-            Condition::Count(Count::HighWatermark(partition), _) => self.partition(partition),
             Condition::Count(Count::Audit(name @ ("skipped" | "redelivered")), _) if !self.cast.has_readers() => {
                 Err(format!("`{name}` counts what consumers were given, and this scenario has no `consumers`"))
             }
-            Condition::Settled | Condition::Count(Count::Audit(_), _) => Ok(()),
+            Condition::Count(Count::Committed(group, _), _) | Condition::NothingCommitted(group, _) => {
+                self.cast.group(group)
+            }
             Condition::Client(condition) => self.cast.condition(condition),
+            _ => self.topology.check_condition(condition),
         }
     }
 
     fn create(&mut self, plan: &'a TopicPlan) -> Checked {
-        let brokers = self.scenario.topology.brokers;
-        if let Some(factor) = plan.replication_factor.filter(|factor| i64::from(*factor) > i64::from(brokers)) {
-            return Err(format!("a replication factor of {factor} needs {factor} brokers, and there are {brokers}"));
-        }
         self.topics.insert(&plan.name, plan.partitions);
-        self.brokers(&plan.replicas)
+        self.topology.check_change(&Action::CreateTopic(plan.clone()))
     }
 
-    fn target(&self, target: &Target) -> Checked {
-        match target {
-            Target::Broker(id) => self.brokers(&[*id]),
-            Target::Controller(number) => self.scenario.topology.controller(*number).map(drop),
-            Target::Leader(partition) | Target::Follower(partition) => self.partition(partition),
-            Target::Coordinator(group) => self.cast.group(group),
-            Target::ActiveController => Ok(()),
+    fn grow(&mut self, topic: &'a TopicName, total: i32) -> Checked {
+        if topic.starts_with("__") {
+            return Err(format!("{topic} cannot grow, since its coordinators would lose track of their state"));
+        }
+        self.topic(topic)?;
+        match self.topics.insert(topic, Some(total)).flatten() {
+            Some(count) if total <= count => {
+                Err(format!("topic {topic} has {count} partitions, and can only get more"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn link(&self, one: &Endpoint, other: &Endpoint) -> Checked {
+        let is_several = |target: &Target| matches!(self.topology.nodes_of(target), Ok(Some(ids)) if ids.len() > 1);
+        match one {
+            Endpoint::Node(target) if is_several(target) => Ok(()),
+            _ if one == other => Err(format!("both ends of the link are {one}")),
+            _ => Ok(()),
         }
     }
 
     fn endpoint(&self, endpoint: &Endpoint) -> Checked {
         match endpoint {
-            Endpoint::Node(target) => self.target(target),
             Endpoint::Client(name) => self.cast.client(name),
+            Endpoint::Node(Target::Leader(partition) | Target::Follower(partition)) => self.partition(partition),
+            Endpoint::Node(Target::Coordinator(group)) => self.cast.group(group),
+            Endpoint::Node(Target::TransactionCoordinator(id)) => self.cast.transactional_id(id),
+            Endpoint::Node(target) => self.topology.nodes_of(target).map(drop),
         }
-    }
-
-    fn brokers(&self, ids: &[NodeId]) -> Checked {
-        ids.iter().try_for_each(|id| self.scenario.topology.broker(*id).map(drop))
     }
 
     fn topic(&self, name: &TopicName) -> Checked {

@@ -47,7 +47,7 @@ fn drive(player: &mut Player, cluster: &mut Cluster, stage: Stage) -> Result<(),
         if let Poll::Ready(outcome) = stage(player, cluster) {
             return outcome;
         }
-        cluster.sim().run_until(player.next_look(cluster));
+        cluster.pass_time(player.pending().expect("a player waits only for an action"));
         check_limits(cluster).map_err(|excess| LabError::Invalid(format!("{}: {excess}", player.place())))?;
     }
 }

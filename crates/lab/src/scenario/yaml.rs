@@ -5,6 +5,7 @@
 
 use std::fmt::Display;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
@@ -103,6 +104,8 @@ fn not_yaml(text: &str, line: usize, found: &str) -> Fault {
     let source = text.lines().nth(line.saturating_sub(1)).unwrap_or("");
     let fix = if source.trim_start_matches([' ', '-']).starts_with('\t') {
         "indent with spaces, not tabs"
+    } else if source.starts_with("```") {
+        "remove the lines of backticks, which belong to Markdown"
     } else if source.matches(": ").count() > 1 && !source.contains('{') {
         "put a text that holds a colon in quotes"
     } else if found.contains("quot") || found.contains("bracket") || found.contains("flow") {
@@ -183,6 +186,10 @@ impl Entry {
     pub fn number<T: FromStr + PartialOrd + Display + Copy>(&self, least: T, most: T) -> Read<T> {
         let number = self.text()?.parse().ok().filter(|number| (least..=most).contains(number));
         number.ok_or_else(|| self.unfit(&format!("a whole number from {least} to {most}")))
+    }
+
+    pub fn duration(&self) -> Read<Duration> {
+        humantime::parse_duration(self.text()?).map_err(|_| self.unfit("a duration such as 500us or 2ms"))
     }
 
     pub fn flag(&self) -> Read<bool> {

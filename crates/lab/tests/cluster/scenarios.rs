@@ -116,6 +116,8 @@ fn an_error_names_the_line_and_the_fix() {
         ("steps:\n\t- heal", 2, "spaces, not tabs"),
         ("steps:\n - heal\nstray text\n", 3, "write `key: value`"),
         ("steps:\n - try: kill broker 4", 2, "the brokers are 1 to 3"),
+        ("cluster:\n latency: 5\nsteps:\n - heal", 2, "a duration such as"),
+        ("topics: {t: {partitions: 10000}}\nsteps:\n - create topic u", 3, "at most 10000 partitions"),
         ("seed: -1\nsteps:\n - heal", 1, "a whole number"),
         ("steps:\n - wait 25h", 2, "at most 24h"),
         ("steps:\n - wait 20h\n - wait 5h", 3, "lasts at most 24h"),
