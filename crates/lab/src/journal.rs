@@ -33,8 +33,35 @@ impl fmt::Display for Happening {
 pub(crate) struct Journal {
     clock: Host,
     ledger: Arc<Mutex<Ledger>>,
-    events: Mutex<VecDeque<Happening>>,
+    events: Mutex<Events>,
     probes: Mutex<BTreeMap<String, Vec<Weak<dyn Probe>>>>,
+}
+
+/// The newest events.
+#[derive(Default)]
+struct Events {
+    kept: VecDeque<Happening>,
+    count: u64,
+    /// The sizes of the oldest that are kept, and their sum. Events are measured only under a cap.
+    sizes: VecDeque<usize>,
+    bytes: usize,
+}
+
+impl Events {
+    fn push(&mut self, at: Duration, source: String, event: Event, cap: Option<usize>) {
+        self.kept.push_back(Happening { number: self.count, at, source, event });
+        self.count += 1;
+        for happening in self.kept.range(self.sizes.len()..).take_while(|_| cap.is_some()) {
+            // An event's text holds each of its strings, and a queue that grows may have room for twice its items.
+            let size = 2 * size_of::<Happening>() + 2 * happening.to_string().len();
+            self.sizes.push_back(size);
+            self.bytes += size;
+        }
+        while self.kept.len() > limits::EVENTS || cap.is_some_and(|cap| self.bytes > cap) {
+            self.kept.pop_front();
+            self.bytes -= self.sizes.pop_front().unwrap_or_default();
+        }
+    }
 }
 
 impl Journal {
@@ -47,11 +74,16 @@ impl Journal {
     }
 
     pub fn count(&self) -> u64 {
-        self.events.lock().back().map_or(0, |last| last.number + 1)
+        self.events.lock().count
+    }
+
+    pub fn forgotten(&self) -> u64 {
+        let events = self.events.lock();
+        events.count - events.kept.len() as u64
     }
 
     pub fn since(&self, number: u64) -> Vec<Happening> {
-        let events = self.events.lock();
+        let events = &self.events.lock().kept;
         events.range(events.partition_point(|event| event.number < number)..).cloned().collect()
     }
 
@@ -75,15 +107,13 @@ struct Source {
 impl Observer for Source {
     fn event(&self, event: Event) {
         let journal = &self.journal;
+        let at = journal.clock.now().since_origin();
+        let mut ledger = journal.ledger.lock();
+        ledger.witness.on_event(at, self.node, &event);
         if let Some(node) = self.node {
-            journal.ledger.lock().on_event(node, &event);
+            ledger.on_event(at, node, &event);
         }
-        let (number, at) = (journal.count(), journal.clock.now().since_origin());
-        let mut events = journal.events.lock();
-        if events.len() == limits::EVENTS {
-            events.pop_front();
-        }
-        events.push_back(Happening { number, at, source: self.name.clone(), event });
+        journal.events.lock().push(at, self.name.clone(), event, ledger.journal_bytes());
     }
 
     fn probe(&self, probe: Weak<dyn Probe>) {

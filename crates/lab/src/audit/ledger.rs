@@ -1,138 +1,118 @@
-//! What was seen: every batch that a client sent and what the client heard back, what simulated consumers were
-//! given, and the few events that the audit and the checker need.
+//! What was seen: what clients sent and what they heard back, and the events that explain it. Nothing here judges.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_client::ConsumedRecord;
-use klamm_events::{ControllerEvent, DeletionReason, ElectionKind, Event, LogEvent, PartitionCause, ReplicaEvent};
-use klamm_wire::batch::{Header, Record, TimestampType, sequence_after};
-use klamm_wire::{
-    LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp, TopicId, TopicName, TopicPartition,
-};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use klamm_wire::{ErrorCode, NodeId, Offset, ProducerEpoch, ProducerId, TopicId, TopicName, TopicPartition};
 
-use super::deliveries::Deliveries;
+use super::chronicle::Chronicle;
+use super::label::{Label, RecordId};
+use super::memory::{Memory, Tail};
+use super::print::{Print, Session};
+use super::testimony::Statement;
+use crate::check::Witness;
+use crate::history::History;
 
+/// Every list is in the order in which its entries were made.
 #[derive(Default)]
 pub(crate) struct Ledger {
-    pub history: crate::history::History,
-    pub(super) attempts: Vec<Attempt>,
-    /// The records in all attempts, and those that there was no room for.
-    pub(super) remembered: u64,
-    pub(super) forgotten: u64,
-    pub(super) names: BTreeMap<TopicId, TopicName>,
-    /// The topic that a name means to a broker.
-    pub(super) ids: BTreeMap<(TopicName, NodeId), TopicId>,
-    latest_ids: BTreeMap<TopicName, TopicId>,
-    /// By partition, and then by group.
-    pub(super) deliveries: BTreeMap<(TopicId, i32), BTreeMap<String, Deliveries>>,
+    pub history: History,
+    pub witness: Witness,
+    pub forced: BTreeSet<(TopicId, i32)>,
+    pub leaders: BTreeMap<(TopicPartition, TopicId, klamm_wire::LeaderEpoch), BTreeSet<NodeId>>,
+    pub(super) attempts: Tail<Attempt>,
+    pub commits: Tail<Commit>,
+    pub endings: Tail<Ending>,
+    pub lookups: Tail<Lookup>,
+    pub(super) servings: Tail<Serving>,
+    pub(super) statements: Tail<Statement>,
+    /// The outside clients that have spoken for each group, each with the last time that it did.
+    pub(super) members: BTreeMap<Arc<str>, BTreeMap<u64, Duration>>,
+    /// The names of the clients that write the history.
+    pub(super) simulated: BTreeSet<Arc<str>>,
+    pub(super) chronicle: Chronicle,
     /// How far retention and DeleteRecords have reached on any replica.
-    pub(super) expired: BTreeMap<TopicPartition, Offset>,
+    pub expired: BTreeMap<TopicPartition, Offset>,
     /// How far clients have asked DeleteRecords to reach.
     pub(super) deletions_asked: BTreeMap<TopicPartition, Offset>,
     /// The partitions that a replica has compacted, whatever their policy is now.
     pub(super) compacted: BTreeSet<TopicPartition>,
-    /// The partitions for which an administrator has asked for an unclean election, or allowed one that was due.
-    pub forced: BTreeSet<(TopicId, i32)>,
-    /// The brokers that took themselves for the leader in each epoch.
-    pub leaders: BTreeMap<(TopicPartition, TopicId, LeaderEpoch), BTreeSet<NodeId>>,
-    /// How many, by API key.
-    pub replies_to_drop: BTreeMap<i16, u32>,
+    pub(super) record_id: Option<RecordId>,
+    pub(super) memory: Memory,
+    /// The sendings of a record that there is no room for any more.
+    pub forgotten: u64,
+    /// The entries of every list before this time are gone.
+    pub forgotten_before: Option<Duration>,
 }
 
-impl Ledger {
-    pub fn on_event(&mut self, node: NodeId, event: &Event) {
-        match event {
-            Event::Replica(ReplicaEvent::BecameLeader { partition, topic_id, epoch, .. }) => {
-                if self.names.insert(*topic_id, partition.topic.clone()).is_none() {
-                    self.latest_ids.insert(partition.topic.clone(), *topic_id);
-                }
-                self.ids.insert((partition.topic.clone(), node), *topic_id);
-                self.leaders.entry((partition.clone(), *topic_id, *epoch)).or_default().insert(node);
-            }
-            Event::Log(LogEvent::RecordsDeleted { partition, to, reason, .. }) => {
-                let allowed = match reason {
-                    DeletionReason::Age | DeletionReason::Size => *to,
-                    DeletionReason::Requested => self.deletions_asked.get(partition).copied().unwrap_or_default(),
-                    DeletionReason::FilesMissing => return,
-                };
-                let expired = self.expired.entry(partition.clone()).or_default();
-                *expired = (*expired).max(allowed.min(*to));
-            }
-            Event::Controller(ControllerEvent::LeaderElected {
-                partition,
-                topic_id,
-                election: ElectionKind::Unclean,
-                cause: PartitionCause::AdminAsked | PartitionCause::SettingsChanged,
-                ..
-            }) => drop(self.forced.insert((*topic_id, partition.index))),
-            Event::Log(LogEvent::Compacted { partition, .. }) => drop(self.compacted.insert(partition.clone())),
-            _ => {}
-        }
-    }
-
-    pub fn on_delivered(&mut self, group: &str, is_from_start: bool, record: &ConsumedRecord) {
-        let Some(topic) = self.latest_ids.get(&record.partition.topic) else { return };
-        let groups = self.deliveries.entry((*topic, record.partition.index)).or_default();
-        let headers = record.headers.iter().flat_map(|header| [Some(header.name.as_bytes()), header.value.as_deref()]);
-        let content = digest([record.key.as_deref(), record.value.as_deref()].into_iter().chain(headers));
-        groups.entry(group.to_owned()).or_insert_with(|| Deliveries::new(is_from_start)).add(record.offset, content);
-    }
-}
-
-impl Print {
-    pub fn of(batch: &Header, record: &Record<'_>) -> Self {
-        let headers = record.headers.iter().flat_map(|header| [Some(header.key), header.value]);
-        let place = record.offset.0.wrapping_sub(batch.base_offset().0) as i32;
-        let is_numbered = batch.base_sequence() >= 0 && place >= 0;
-        Self {
-            content: digest([record.key, record.value].into_iter().chain(headers)),
-            key: record.key.map(|key| digest([Some(key)])),
-            is_tombstone: record.value.is_none(),
-            is_transactional: batch.is_transactional(),
-            timestamp: (batch.timestamp_type() != TimestampType::LogAppendTime).then_some(record.timestamp),
-            sequence: batch.producer_id().known().filter(|_| is_numbered).map(|producer| Sequence {
-                producer,
-                epoch: batch.producer_epoch(),
-                number: sequence_after(batch.base_sequence(), place),
-            }),
-        }
-    }
-}
-
-/// Tells null from empty, and one way of splitting bytes into parts from another.
-pub(super) fn digest<'a>(parts: impl IntoIterator<Item = Option<&'a [u8]>>) -> u64 {
-    parts
-        .into_iter()
-        .fold(0, |hash, part| xxh3_64_with_seed(part.unwrap_or_default(), hash) ^ u64::from(part.is_some()))
+/// The sender of a request.
+#[derive(Debug, Default)]
+pub(crate) struct Client {
+    /// A simulated client's name, or else its `client.id`, fit to be shown.
+    pub name: Arc<str>,
+    /// Stands for its machine and `client.id`. Several processes from outside may share one.
+    pub key: u64,
+    pub is_simulated: bool,
 }
 
 /// One sending of one batch. A retry is another attempt.
 #[derive(Clone, Debug)]
-pub(crate) struct Attempt {
+pub(super) struct Attempt {
     pub topic: TopicKey,
     pub index: i32,
-    /// Stands for the sender's machine and `client.id`.
-    pub client: u64,
+    pub client: Arc<Client>,
     pub connection: u64,
     pub broker: NodeId,
     pub acks: i16,
     /// The place of this attempt among all attempts.
     pub turn: usize,
+    pub at: Duration,
     pub records: Vec<Print>,
+    /// One for each record.
+    pub labels: Vec<Label>,
+    pub journey: Journey,
     pub answer: Answer,
+}
+
+impl Attempt {
+    pub fn may_be_stored(&self) -> bool {
+        match self.answer {
+            Answer::Acknowledged { .. } => true,
+            _ => matches!(self.journey, Journey::Read(_)) && !self.is_refused(),
+        }
+    }
+
+    /// Whether its client was told that nothing was appended. A timeout, for one, does not say that.
+    pub fn is_refused(&self) -> bool {
+        matches!(self.answer, Answer::Failed { code, .. } if !matches!(
+            code,
+            ErrorCode::RequestTimedOut
+                | ErrorCode::NotEnoughReplicasAfterAppend
+                | ErrorCode::NotLeaderOrFollower
+                | ErrorCode::KafkaStorageError
+                | ErrorCode::UnknownServerError
+        ))
+    }
 }
 
 /// How a request names a topic.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum TopicKey {
+pub(super) enum TopicKey {
     Name(TopicName),
     Id(TopicId),
 }
 
+/// Whether a request has reached the broker's process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Journey {
+    OnItsWay,
+    Read(Duration),
+    NeverRead,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
+pub(super) enum Answer {
     /// None reached the client, so far.
     None,
     Acknowledged {
@@ -142,45 +122,67 @@ pub(crate) enum Answer {
         topic: Option<TopicId>,
     },
     Failed {
-        /// Whether the error says that nothing was appended. A timeout, for one, does not.
-        is_refusal: bool,
+        code: ErrorCode,
+        at: Duration,
         /// How many attempts had been made when the error arrived.
         before_turn: usize,
     },
 }
 
-/// What is kept of a record to recognise it by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Print {
-    /// A hash of its key, value and headers.
-    pub content: u64,
-    pub key: Option<u64>,
-    pub is_tombstone: bool,
-    /// Compaction clears this in a committed record.
-    pub is_transactional: bool,
-    /// `None` where the broker has replaced the producer's.
-    pub timestamp: Option<Timestamp>,
-    pub sequence: Option<Sequence>,
+/// When a client read an answer, and its error code.
+pub(crate) type Reply = Option<(Duration, i16)>;
+
+/// One partition of an OffsetCommit or a TxnOffsetCommit.
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub client: Arc<Client>,
+    pub broker: NodeId,
+    pub group: Arc<str>,
+    pub member: Arc<str>,
+    pub generation: i32,
+    pub partition: TopicPartition,
+    pub offset: Offset,
+    pub transactional_id: Option<Arc<str>>,
+    pub transaction: Option<Session>,
+    pub at: Duration,
+    pub reply: Reply,
 }
 
-/// An idempotent producer's number for a record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Sequence {
+/// An EndTxn.
+#[derive(Clone, Debug)]
+pub(crate) struct Ending {
+    pub client: Arc<Client>,
+    pub transactional_id: Arc<str>,
     pub producer: ProducerId,
     pub epoch: ProducerEpoch,
-    pub number: i32,
+    pub is_commit: bool,
+    pub version: i16,
+    /// How many attempts had been made when it was sent.
+    pub before_turn: usize,
+    pub at: Duration,
+    pub reply: Reply,
 }
 
-/// A record in a replica's log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stored {
-    pub offset: Offset,
-    pub leader_epoch: LeaderEpoch,
-    pub print: Print,
+/// One partition of an OffsetFetch that was answered without an error.
+#[derive(Clone, Debug)]
+pub(crate) struct Lookup {
+    pub group: Arc<str>,
+    pub partition: TopicPartition,
+    pub offset: Option<Offset>,
+    /// Whether the client asked to wait for open transactions.
+    pub is_stable: bool,
+    pub at: Duration,
+    pub answered_at: Duration,
 }
 
-impl Stored {
-    pub fn apart_from_transaction(self) -> Self {
-        Self { print: Print { is_transactional: false, ..self.print }, ..self }
-    }
+/// The offsets `from..to` of one partition, in a Fetch reply that an outside client has read.
+#[derive(Clone, Debug)]
+pub(super) struct Serving {
+    pub client: Arc<Client>,
+    pub connection: u64,
+    pub partition: TopicPartition,
+    pub from: Offset,
+    pub to: Offset,
+    pub reads_committed: bool,
+    pub at: Duration,
 }

@@ -1,11 +1,12 @@
 //! Reads a replica's records from its segment files, as a dump tool would, without the code that wrote them.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use klamm_wire::batch::{Header, Record, batches};
-use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicPartition};
+use klamm_wire::batch::{Batch, Outcome, batches};
+use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicPartition};
 
-use super::ledger::{Print, Stored};
+use super::print::{Print, Status, Stored};
 use crate::Cluster;
 use crate::topology::DATA_FOLDER;
 
@@ -18,44 +19,99 @@ pub struct LoggedRecord {
     pub value: Option<Vec<u8>>,
 }
 
+/// One replica's log, in the order of its files.
+#[derive(Debug, Default)]
+pub(crate) struct Log {
+    /// Below this, retention or DeleteRecords explains a record's absence.
+    pub start: Offset,
+    pub end: Offset,
+    pub records: Vec<Stored>,
+    pub markers: Vec<StoredMarker>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct StoredMarker {
+    pub offset: Offset,
+    pub leader_epoch: LeaderEpoch,
+    pub producer: ProducerId,
+    pub epoch: ProducerEpoch,
+    pub is_commit: bool,
+}
+
+impl Log {
+    pub fn record(&self, offset: Offset) -> Option<&Stored> {
+        self.records.binary_search_by_key(&offset, |record| record.offset).ok().map(|place| &self.records[place])
+    }
+
+    /// Whether the log has passed `offset` and holds nothing there, which is all that compaction leaves.
+    pub fn is_vacant(&self, offset: Offset) -> bool {
+        let is_marker = self.markers.binary_search_by_key(&offset, |marker| marker.offset).is_ok();
+        offset < self.end && !is_marker && self.record(offset).is_none()
+    }
+}
+
 impl Cluster {
     /// What a broker's disk holds of a partition, whether or not the broker runs. Damaged batches are left out.
     pub fn log(&self, broker: NodeId, partition: &TopicPartition) -> Vec<LoggedRecord> {
-        self.dump(broker, partition, |batch, record| LoggedRecord {
-            offset: record.offset,
-            leader_epoch: batch.leader_epoch(),
-            key: record.key.map(<[u8]>::to_vec),
-            value: record.value.map(<[u8]>::to_vec),
-        })
+        let mut logged = Vec::new();
+        self.each_batch(broker, partition, |batch| {
+            let Some(records) = batch.records().ok().filter(|_| !batch.is_control()) else { return };
+            logged.extend(records.iter().flatten().map(|record| LoggedRecord {
+                offset: record.offset,
+                leader_epoch: batch.leader_epoch(),
+                key: record.key.map(<[u8]>::to_vec),
+                value: record.value.map(<[u8]>::to_vec),
+            }));
+        });
+        logged
     }
 
-    pub(crate) fn stored(&self, broker: NodeId, partition: &TopicPartition) -> Vec<Stored> {
-        self.dump(broker, partition, |batch, record| Stored {
-            offset: record.offset,
-            leader_epoch: batch.leader_epoch(),
-            print: Print::of(batch, record),
-        })
+    pub(crate) fn read_log(&self, broker: NodeId, partition: &TopicPartition) -> Log {
+        let mut log = Log::default();
+        // The places of each producer's records since its last marker.
+        let mut open: BTreeMap<ProducerId, Vec<usize>> = BTreeMap::new();
+        self.each_batch(broker, partition, |batch| {
+            let (leader_epoch, producer) = (batch.leader_epoch(), batch.producer_id());
+            log.end = batch.next_offset();
+            if let Ok(Some(marker)) = batch.marker() {
+                let (offset, epoch) = (batch.base_offset(), batch.producer_epoch());
+                let is_commit = marker.outcome == Outcome::Commit;
+                log.markers.push(StoredMarker { offset, leader_epoch, producer, epoch, is_commit });
+                for place in open.remove(&producer).unwrap_or_default() {
+                    log.records[place].status = if is_commit { Status::Committed } else { Status::Aborted };
+                }
+            } else if !batch.is_control()
+                && let Ok(records) = batch.records()
+            {
+                let first = log.records.len();
+                let status = if batch.is_transactional() { Status::Open } else { Status::Plain };
+                log.records.extend(records.iter().flatten().map(|record| Stored {
+                    offset: record.offset,
+                    leader_epoch,
+                    print: Print::of(batch, &record),
+                    status,
+                }));
+                if batch.is_transactional() {
+                    open.entry(producer).or_default().extend(first..log.records.len());
+                }
+            }
+        });
+        log
     }
 
-    fn dump<T>(&self, broker: NodeId, partition: &TopicPartition, keep: impl Fn(&Header, &Record<'_>) -> T) -> Vec<T> {
-        let Some(disk) = self.nodes.get(&broker).map(|node| node.machine.disk().observe()) else { return Vec::new() };
+    fn each_batch(&self, broker: NodeId, partition: &TopicPartition, mut take: impl FnMut(&Batch<'_>)) {
+        let Some(disk) = self.nodes.get(&broker).map(|node| node.machine.disk().observe()) else { return };
         let folder = Path::new(DATA_FOLDER).join(partition.to_string());
         let names = disk.list(&folder).unwrap_or_default().into_iter().map(|entry| entry.name);
         let segment = |name: String| Some((Offset(name.strip_suffix(".log")?.parse().ok()?), name));
         let mut segments: Vec<(Offset, String)> = names.filter_map(segment).collect();
         segments.sort();
-        let mut kept = Vec::new();
         for (place, (_, name)) in segments.iter().enumerate() {
             let bytes = disk.read(&folder.join(name)).ok().flatten().unwrap_or_default();
             // A truncated segment keeps its dead batches for a while, and the next segment starts where they do.
             let end = segments.get(place + 1).map_or(Offset(i64::MAX), |(base, _)| *base);
             let live = batches(&bytes).flatten().take_while(|batch| batch.base_offset() < end);
-            for batch in live.filter(|batch| !batch.is_control() && batch.check_crc().is_ok()) {
-                if let Ok(records) = batch.records() {
-                    kept.extend(records.iter().flatten().map(|record| keep(&batch, &record)));
-                }
-            }
+            live.filter(|batch| batch.check_crc().is_ok()).for_each(|batch| take(&batch));
         }
-        kept
     }
 }

@@ -2,252 +2,189 @@
 //!
 //! The audit says what happened, and claims no more than it can see. Whether the settings allowed it is for the
 //! [checker](crate::check) to say.
+//!
+//! The [`tap`] and the [`chronicle`] fill the [`ledger`]. Each audit then judges it afresh: [`fates`] follows what was
+//! sent to a partition, [`records`] joins what an application takes for one record, [`groups`] follows what was
+//! read, and [`stories`] explains.
 
+mod chronicle;
 mod compaction;
-mod deliveries;
+mod endings;
 mod fates;
+mod finding;
+mod groups;
 mod identity;
+mod label;
 mod ledger;
 mod logs;
+mod memory;
+mod origins;
+mod print;
+mod records;
+mod report;
+mod stories;
 mod tap;
+mod testimony;
+mod verdict;
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use klamm_events::PartitionView;
+use klamm_events::{PartitionView, View};
 use klamm_wire::topics::is_internal;
-use klamm_wire::{Offset, TopicPartition};
-use serde::Serialize;
+use klamm_wire::{Offset, ProducerId, TopicPartition};
 
 pub(crate) use compaction::Compaction;
-pub(crate) use deliveries::Reading;
 pub(crate) use fates::{Fates, Receipt, Stray};
-pub(crate) use ledger::{Ledger, Stored};
+pub use finding::{Fate, Finding};
+pub use label::RecordId;
+pub(crate) use ledger::{Commit, Ending, Ledger, Lookup};
 pub use logs::LoggedRecord;
+pub(crate) use logs::{Log, StoredMarker};
+pub(crate) use print::{Status, Stored};
+pub use report::{Audit, Basis, GroupAudit};
 pub(crate) use tap::tap;
+pub use testimony::{RecordReference, Testimony};
+pub use verdict::{Requirement, Verdict};
 
 use crate::Cluster;
 use crate::cluster::Survey;
-use deliveries::Deliveries;
-use fates::Evidence;
-use ledger::{Attempt, Print, TopicKey};
+use chronicle::Past;
+use endings::Endings;
+use fates::{Evidence, Judged};
+use ledger::Attempt;
+use stories::{Teller, Wanted};
 
-const MOST_FINDINGS: usize = 20;
-
-/// Counts of records. A record that was sent several times is one record.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Audit {
-    pub sent: u64,
-    pub acknowledged: u64,
-    /// Only ever answered with an error that says it was not written.
-    pub refused: u64,
-    /// Neither acknowledged nor refused, as after a timeout or with `acks=0`.
-    pub unknown: u64,
-    /// Acknowledged, and absent from the elected leader's log for no reason of retention, deletion or compaction.
-    pub lost: u64,
-    /// In the log more than once.
-    pub duplicated: u64,
-    /// In the log behind a record that was sent later, or given to a group after a later one.
-    pub reordered: u64,
-    /// Acknowledged, in a partition that has no running leader to look at.
-    pub pending: u64,
-    /// Given to a simulated consumer; counted once for each group.
-    pub delivered: u64,
-    pub redelivered: u64,
-    /// In the log and never given to a group, though a later record was.
-    pub skipped: u64,
-    /// Sendings beyond [`limits::AUDITED_RECORDS`](crate::limits::AUDITED_RECORDS), which are in no other count.
-    pub forgotten: u64,
-    /// The first few bad fates, a sentence each.
-    pub findings: Vec<String>,
-}
-
-/// All that the audit knows of one partition.
+/// What the checker needs to know of one partition.
 pub(crate) struct Examined<'a> {
     pub partition: TopicPartition,
     /// `None` once it is deleted.
     pub state: Option<&'a PartitionView>,
+    /// The elected leader's, if that one runs.
+    pub log: Option<Log>,
     pub fates: Fates,
-    pub groups: Vec<(String, Reading)>,
 }
 
-impl Audit {
-    /// The counts that a condition can name.
-    pub const COUNTS: [&'static str; 10] = [
-        "acknowledged",
-        "refused",
-        "unknown",
-        "lost",
-        "duplicated",
-        "reordered",
-        "pending",
-        "delivered",
-        "redelivered",
-        "skipped",
-    ];
-
-    fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Self::COUNTS.into_iter().zip([
-            self.acknowledged,
-            self.refused,
-            self.unknown,
-            self.lost,
-            self.duplicated,
-            self.reordered,
-            self.pending,
-            self.delivered,
-            self.redelivered,
-            self.skipped,
-        ])
-    }
-
-    pub(crate) fn count(&self, name: &str) -> u64 {
-        self.counts().find(|(known, _)| *known == name).expect("a condition names one of `COUNTS`").1
-    }
-
-    fn add(&mut self, Examined { partition, fates, groups, .. }: &Examined<'_>) {
-        self.sent += fates.sent;
-        self.acknowledged += fates.acknowledged;
-        self.refused += fates.refused;
-        self.unknown += fates.unknown;
-        self.pending += fates.pending;
-        self.lost += fates.lost.len() as u64;
-        self.duplicated += fates.duplicated.len() as u64;
-        self.reordered += fates.reordered.len() as u64;
-        self.find(partition, fates.lost.iter().map(Receipt::as_lost));
-        self.find(partition, fates.duplicated.iter().map(Stray::as_duplicate));
-        self.find(partition, fates.reordered.iter().map(Stray::as_reordered));
-        for (group, reading) in groups {
-            self.delivered += reading.delivered;
-            self.redelivered += reading.redelivered;
-            self.skipped += reading.skipped.len() as u64;
-            self.reordered += reading.late.len() as u64;
-            self.find(
-                partition,
-                reading.skipped.iter().map(|offset| format!("group {group:?} skipped offset {offset}")),
-            );
-        }
-    }
-
-    fn find(&mut self, partition: &TopicPartition, findings: impl Iterator<Item = String>) {
-        let room = MOST_FINDINGS - self.findings.len();
-        self.findings.extend(findings.take(room).map(|finding| format!("{partition}: {finding}")));
-    }
-}
-
-/// One line of counts, and one for each finding.
-impl fmt::Display for Audit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} sent", self.sent)?;
-        let always = ["acknowledged", "lost", "duplicated", "reordered"];
-        for (name, count) in self.counts().chain([("forgotten", self.forgotten)]) {
-            if count > 0 || always.contains(&name) {
-                write!(f, ", {count} {name}")?;
-            }
-        }
-        self.findings.iter().try_for_each(|finding| write!(f, "\n  {finding}"))
-    }
-}
-
-impl Receipt {
-    pub fn as_lost(&self) -> String {
-        format!("{self} is not in the leader's log")
-    }
-}
-
-impl fmt::Display for Receipt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { offset, at, broker, acks } = self;
-        let acks = if *acks == -1 { "all".to_owned() } else { acks.to_string() };
-        write!(f, "the record that broker {broker} acknowledged as offset {offset}")?;
-        write!(f, " at {:.3}s with acks={acks}", at.as_secs_f64())
-    }
-}
-
-impl Stray {
-    pub fn as_duplicate(&self) -> String {
-        format!("offset {} repeats the record at offset {}", self.offset, self.other)
-    }
-
-    pub fn as_reordered(&self) -> String {
-        format!("the record at offset {} was sent before the one at offset {}", self.offset, self.other)
-    }
+/// All that the audit knows of one partition.
+struct Case<'a> {
+    partition: TopicPartition,
+    state: Option<&'a PartitionView>,
+    log: Option<Log>,
+    past: Past<'a>,
+    judged: Judged<'a>,
 }
 
 impl Cluster {
+    /// The fate of every record so far, with the story of each bad one.
     pub fn audit(&self) -> Audit {
-        self.audit_where(|_| true)
+        self.audit_where(|_| true, Wanted::Bad)
     }
 
     pub fn audit_topic(&self, topic: &str) -> Audit {
-        self.audit_where(|name| name == topic)
+        self.audit_where(|name| name == topic, Wanted::Bad)
     }
 
-    fn audit_where(&self, wanted: impl Fn(&str) -> bool) -> Audit {
-        let mut audit = Audit { forgotten: self.ledger.lock().forgotten, ..Audit::default() };
-        self.examine(&self.survey(), wanted).iter().for_each(|examined| audit.add(examined));
+    /// The same counts as [`audit`](Self::audit) gives, without the cost of its findings.
+    pub fn audit_counts(&self) -> Audit {
+        self.audit_where(|_| true, Wanted::Nothing)
+    }
+
+    /// The story of each record that is or was at this offset, good or bad. After a loss there may be several.
+    pub fn story_of(&self, partition: &TopicPartition, offset: Offset) -> Vec<Finding> {
+        self.audit_where(|name| *name == *partition.topic, Wanted::At(partition, offset)).findings
+    }
+
+    /// Says where the records that are sent from now on keep their ids.
+    pub fn identify_records_by(&self, place: RecordId) {
+        self.ledger.lock().record_id = Some(place);
+    }
+
+    fn audit_where(&self, is_wanted: impl Fn(&str) -> bool, wanted: Wanted<'_>) -> Audit {
+        let (survey, forgotten_events) = (self.survey(), self.journal.forgotten());
+        let interceptions = if matches!(wanted, Wanted::Nothing) { Vec::new() } else { self.interceptions() };
+        let ledger = self.ledger.lock();
+        let endings = Endings::of(&ledger.endings);
+        let cases = self.cases(&survey, &ledger, &endings, &is_wanted);
+        let mut audit = Audit { forgotten: ledger.forgotten, forgotten_events, ..Audit::default() };
+        audit.forgotten_before_ms = ledger.forgotten_before.map(|time| time.as_millis() as u64);
+        let mut teller = Teller::new(&ledger, &endings, &interceptions, wanted);
+        records::tally(&cases, &ledger, &is_wanted, &mut audit, &mut teller);
+        groups::tally(&cases, &ledger, &endings, &mut audit, &mut teller);
+        audit.findings = teller.findings();
+        audit.conclude(ledger.record_id.as_ref());
         audit
     }
 
     /// Covers the partitions of the wanted topics that exist or were ever sent to, but not the cluster's own.
-    pub(crate) fn examine<'a>(&self, survey: &'a Survey, wanted: impl Fn(&str) -> bool) -> Vec<Examined<'a>> {
+    pub(crate) fn examine<'a>(&self, survey: &'a Survey, is_wanted: impl Fn(&str) -> bool) -> Vec<Examined<'a>> {
         let ledger = self.ledger.lock();
-        let mut partitions: BTreeMap<TopicPartition, (Option<&PartitionView>, Vec<&Attempt>)> =
-            survey.partitions().map(|state| (state.partition.clone(), (Some(state), vec![]))).collect();
-        for attempt in &ledger.attempts {
-            let topic = match &attempt.topic {
-                TopicKey::Name(name) => name.clone(),
-                TopicKey::Id(id) => ledger.names.get(id).cloned().unwrap_or_else(|| id.to_string().as_str().into()),
-            };
-            partitions.entry(TopicPartition::new(topic, attempt.index)).or_default().1.push(attempt);
-        }
-        partitions.retain(|partition, _| wanted(&partition.topic) && !is_internal(&partition.topic));
-        let examine = |(partition, (state, attempts)): (TopicPartition, (Option<&'a PartitionView>, Vec<&Attempt>))| {
-            let log = state.and_then(|state| self.leaders_log(survey, state, &ledger));
-            let log = log.as_ref().map(|(start, records)| (*start, records.as_slice()));
-            let is_compacted = state.is_some_and(|state| self.is_compacted(survey, state, &ledger));
-            let compaction = log.filter(|_| is_compacted).map(|(_, records)| Compaction::after(&attempts, records));
-            let compaction = compaction.as_ref();
-            let evidence = match (state, log) {
-                (Some(state), Some((start, records))) => {
-                    Evidence::Log { topic: state.topic_id, start, records, compaction }
-                }
-                (Some(state), None) => Evidence::Offline { topic: state.topic_id },
-                (None, _) => Evidence::Deleted,
-            };
-            let mut fates = fates::judge(&attempts, evidence);
-            if ledger.forgotten > 0 {
-                fates.unexplained.clear();
-            }
-            let groups = state.and_then(|state| ledger.deliveries.get(&(state.topic_id, partition.index)));
-            // A group may have passed over records that an earlier leader had expired, and this one has not yet.
-            let expired = ledger.expired.get(&partition).copied().unwrap_or_default();
-            let log = log.map(|(_, records)| (expired, records));
-            let sent = attempts.iter().filter(|_| is_compacted).flat_map(|attempt| &attempt.records);
-            let prints: BTreeMap<u64, &Print> = sent.map(|print| (print.content, print)).collect();
-            let may_be_compacted = |offset, content| {
-                // A tombstone may have gone from one leader before the value that it deletes has gone from the next.
-                compaction
-                    .zip(prints.get(&content))
-                    .is_some_and(|(it, print)| print.is_tombstone || it.explains(offset, print))
-            };
-            let judge = |(group, given): (&String, &Deliveries)| (group.clone(), given.judge(log, may_be_compacted));
-            let groups = groups.into_iter().flatten().map(judge).collect();
-            Examined { partition, state, fates, groups }
+        let states: BTreeMap<_, _> = survey.partitions().map(|state| (&state.partition, state)).collect();
+        let examined = |Case { partition, log, judged, .. }| Examined {
+            state: states.get(&partition).copied(),
+            partition,
+            log,
+            fates: judged.fates,
         };
-        partitions.into_iter().map(examine).collect()
+        self.cases(survey, &ledger, &Endings::of(&ledger.endings), is_wanted).into_iter().map(examined).collect()
+    }
+
+    fn cases<'a>(
+        &self,
+        survey: &'a Survey,
+        ledger: &'a Ledger,
+        endings: &Endings<'_>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<Case<'a>> {
+        let is_wanted = |topic: &str| is_wanted(topic) && !is_internal(topic);
+        let states = survey.partitions().filter(|state| is_wanted(&state.partition.topic));
+        let mut partitions: BTreeMap<TopicPartition, (Option<&PartitionView>, Vec<&Attempt>)> =
+            states.map(|state| (state.partition.clone(), (Some(state), vec![]))).collect();
+        for attempt in &ledger.attempts {
+            let topic = ledger.chronicle.name(&attempt.topic);
+            if is_wanted(&topic) {
+                partitions.entry(TopicPartition::new(topic, attempt.index)).or_default().1.push(attempt);
+            }
+        }
+        let under_way = LazyCell::new(|| self.producers_in_transactions());
+        let case = |(partition, (state, attempts)): (TopicPartition, (Option<&'a PartitionView>, Vec<&'a Attempt>))| {
+            let log = state.and_then(|state| self.leaders_log(survey, state, ledger));
+            let past = ledger.chronicle.of(&partition);
+            let evidence = Evidence {
+                topic: state.map(|state| state.topic_id),
+                born: ledger.chronicle.born(&partition.topic),
+                log: log.as_ref(),
+                is_compacted: state.is_some_and(|state| self.is_compacted(survey, state, ledger)),
+                past: &past,
+                endings,
+                is_under_way: &|producer| under_way.contains(&producer),
+                now: self.sim().now().since_origin(),
+            };
+            let mut judged = fates::judge(&attempts, evidence);
+            if ledger.forgotten > 0 {
+                judged.fates.unexplained.clear();
+            }
+            Case { partition, state, log, past, judged }
+        };
+        partitions.into_iter().map(case).collect()
     }
 
     pub(crate) fn is_compacted(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> bool {
         ledger.compacted.contains(&state.partition) || self.topic_settings(survey, state).cleanup_policy.compact
     }
 
-    /// The records, and the offset below which retention or DeleteRecords explains a record's absence.
-    fn leaders_log(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> Option<(Offset, Vec<Stored>)> {
-        let log = &survey.leader(state)?.log;
-        let mut records = self.stored(state.leader?, &state.partition);
-        records.retain(|record| (log.start..log.end).contains(&record.offset));
-        Some((log.start.min(ledger.expired.get(&state.partition).copied().unwrap_or_default()), records))
+    fn leaders_log(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> Option<Log> {
+        let view = &survey.leader(state)?.log;
+        let Log { mut records, markers, .. } = self.read_log(state.leader?, &state.partition);
+        records.retain(|record| (view.start..view.end).contains(&record.offset));
+        let start = view.start.min(ledger.expired.get(&state.partition).copied().unwrap_or_default());
+        Some(Log { start, end: view.end, records, markers })
+    }
+
+    fn producers_in_transactions(&self) -> BTreeSet<ProducerId> {
+        let unfinished = |(_, view)| match view {
+            View::Transaction(it) if it.state == "Ongoing" || it.state.starts_with("Prepare") => Some(it.producer),
+            _ => None,
+        };
+        self.views().into_iter().filter_map(unfinished).collect()
     }
 }

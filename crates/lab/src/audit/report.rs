@@ -1,0 +1,214 @@
+//! What an audit says.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::write_folded;
+use super::{Finding, RecordId};
+
+/// The notes that are made of groups.
+const MOST_GROUP_NOTES: usize = 5;
+
+/// Counts of records. A record that was sent several times is one record.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The sum of the next four.
+    pub sent: u64,
+    pub acknowledged: u64,
+    /// Only ever answered with an error that says it was not written.
+    pub refused: u64,
+    /// Neither acknowledged nor refused, as after a timeout.
+    pub unknown: u64,
+    /// Sent with `acks=0`.
+    pub unconfirmed: u64,
+    /// In the elected leader's log and not aborted, or removed from it by retention, deletion or compaction.
+    pub kept: u64,
+    /// Acknowledged, or testified to, and not kept. In a transaction, only once that is committed.
+    pub lost: u64,
+    /// Sent with `acks=0`, and not kept.
+    pub dropped: u64,
+    /// Kept more than once.
+    pub duplicated: u64,
+    /// In the log behind a record that was sent later, or first processed by a simulated group after a later one.
+    pub reordered: u64,
+    /// Written in a transaction that was aborted. It is also kept if a later transaction committed it.
+    pub aborted: u64,
+    /// In an open transaction, on its way with `acks=0`, or in a partition that has no running leader to look at.
+    pub pending: u64,
+    /// This and the next three are the sums over [`groups`](Self::groups).
+    pub delivered: u64,
+    pub redelivered: u64,
+    pub skipped: u64,
+    pub read_aborted: u64,
+    /// The part of `redelivered` that is inferred from the wire.
+    pub redelivered_inferred: u64,
+    /// Without the id that records were said to have.
+    pub unidentified: u64,
+    /// The ids that a testimony calls processed, and that no stored record has.
+    pub unmatched: u64,
+    /// The sendings that there was no more room for, which are in no other count.
+    pub forgotten: u64,
+    /// Nothing is known of what clients did before this simulated time.
+    pub forgotten_before_ms: Option<u64>,
+    /// The events that the cluster no longer has. No count depends on them.
+    pub forgotten_events: u64,
+    pub groups: Vec<GroupAudit>,
+    /// The records with a bad fate, by fate, partition and offset.
+    pub findings: Vec<Finding>,
+    pub findings_left_out: u64,
+    /// What the reader should know of the evidence, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// What one group has made of one topic.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct GroupAudit {
+    pub group: String,
+    pub topic: String,
+    pub basis: Basis,
+    /// Processed. On the wire: served, and then committed past.
+    pub delivered: u64,
+    /// The times that a record was processed again.
+    pub redelivered: u64,
+    /// Gone past, and never processed. On the wire: committed past, and never served.
+    pub skipped: u64,
+    /// First processed after a later record.
+    pub reordered: u64,
+    /// Delivered, though its transaction was aborted.
+    pub read_aborted: u64,
+    /// Served to outside clients, whether or not their application got that far.
+    pub fetched: u64,
+    /// The times that a record was served again, which a prefetch explains as well as a redelivery does.
+    pub refetched: u64,
+    /// Whether another group has a client with the same `client.id`, so that repeats cannot be counted.
+    pub shares_client_id: bool,
+}
+
+/// What a verdict on a group rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    /// Its members are simulated, and all that they did is known.
+    History,
+    /// Inferred from fetches and commits.
+    #[default]
+    Wire,
+    Testimony,
+}
+
+macro_rules! counts {
+    ($($name:literal => $field:ident,)*) => {
+        impl Audit {
+            /// The counts that a condition can name.
+            pub const COUNTS: [&'static str; [$($name),*].len()] = [$($name),*];
+
+            /// One of [`COUNTS`](Self::COUNTS).
+            ///
+            /// # Panics
+            /// If there is no such count.
+            pub fn count(&self, name: &str) -> u64 {
+                match name {
+                    $($name => self.$field,)*
+                    _ => panic!("the audit has no count named {name:?}"),
+                }
+            }
+        }
+    };
+}
+
+counts! {
+    "sent" => sent,
+    "acknowledged" => acknowledged,
+    "refused" => refused,
+    "unknown" => unknown,
+    "unconfirmed" => unconfirmed,
+    "kept" => kept,
+    "lost" => lost,
+    "dropped" => dropped,
+    "duplicated" => duplicated,
+    "reordered" => reordered,
+    "aborted" => aborted,
+    "pending" => pending,
+    "delivered" => delivered,
+    "redelivered" => redelivered,
+    "skipped" => skipped,
+    "read-aborted" => read_aborted,
+}
+
+impl Audit {
+    /// Adds up the groups, and writes the notes.
+    pub(super) fn conclude(&mut self, record_id: Option<&RecordId>) {
+        for group in &self.groups {
+            self.delivered += group.delivered;
+            self.redelivered += group.redelivered;
+            self.redelivered_inferred += if group.basis == Basis::Wire { group.redelivered } else { 0 };
+            self.skipped += group.skipped;
+            self.reordered += group.reordered;
+            self.read_aborted += group.read_aborted;
+        }
+        let bad = self.lost + self.dropped + self.duplicated + self.reordered + self.skipped;
+        self.findings_left_out = bad.saturating_sub(self.findings.len() as u64);
+
+        let Self { unidentified, unmatched, forgotten, forgotten_events, .. } = *self;
+        let lacking = record_id.filter(|_| unidentified > 0).map(|place| {
+            let place = place.to_string();
+            format!("Records without an id in {place:?}: {unidentified}. An application's resend of one is not seen")
+        });
+        let strangers = (unmatched > 0).then(|| format!("Ids called processed that no stored record has: {unmatched}"));
+        let amnesia = self.forgotten_before_ms.map(|ms| {
+            let time = ms as f64 / 1000.0;
+            format!("To stay within its memory, the audit has forgotten all before {time:.1} s: {forgotten} sendings")
+        });
+        let events = (forgotten_events > 0).then(|| format!("The oldest {forgotten_events} events are forgotten"));
+        let groups = self.groups.iter().filter_map(GroupAudit::note).take(MOST_GROUP_NOTES);
+        self.notes = [amnesia, events, lacking, strangers].into_iter().flatten().chain(groups).collect();
+    }
+}
+
+impl GroupAudit {
+    fn note(&self) -> Option<String> {
+        let Self { group, topic, fetched, refetched, delivered, .. } = self;
+        let repeats = match (self.shares_client_id, refetched) {
+            (true, _) => ". It shares a client.id with another group, so repeats are not counted".to_owned(),
+            (false, 0) => String::new(),
+            (false, _) => format!(", and {refetched} were served again, which may be no more than prefetch"),
+        };
+        (self.basis == Basis::Wire).then(|| {
+            format!(
+                "Group {group} is judged from the wire: it fetched {fetched} records of {topic}, committed past \
+                     {delivered}{repeats}"
+            )
+        })
+    }
+}
+
+/// One line of counts, one for each of the first few runs of findings, and one for each note.
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} sent", self.sent)?;
+        for name in &Self::COUNTS[1..] {
+            let count = self.count(name);
+            match *name {
+                "acknowledged" | "lost" | "duplicated" | "reordered" => write!(f, ", {count} {name}")?,
+                _ if count == 0 => {}
+                "kept" if count == self.sent => {}
+                "unconfirmed" => write!(f, ", {count} with acks=0")?,
+                "read-aborted" => write!(f, ", {count} delivered though aborted")?,
+                "redelivered" if self.redelivered_inferred > 0 => {
+                    write!(f, ", {count} {name} ({} inferred)", self.redelivered_inferred)?;
+                }
+                _ => write!(f, ", {count} {name}")?,
+            }
+        }
+        write_folded(f, &self.findings)?;
+        if self.findings_left_out > 0 && !self.findings.is_empty() {
+            write!(f, "\n  {} more are counted and not listed", self.findings_left_out)?;
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}."))
+    }
+}
