@@ -1,0 +1,144 @@
+//! Counts the rare branches that runs reach, by the typed events that the nodes and clients report on the way.
+
+use klamm_events::{
+    ClientEvent, CompactionReason, ControllerEvent, DeactivationReason, DeletionReason, Departure, ElectionKind,
+    Ending, Event, FencingReason, GroupEvent, LogEvent, NodeEvent, PartitionCause, ReplicaEvent, ResetReason,
+    RollReason, TransactionEvent,
+};
+use klamm_wire::ErrorCode;
+use klamm_wire::batch::Outcome;
+use serde::Serialize;
+
+macro_rules! branches {
+    ($($name:literal: $kind:ident($event:pat) $(if $guard:expr)?,)*) => {
+        const NAMES: &[&str] = &[$($name),*];
+
+        /// The first that fits.
+        fn branch_of(event: &Event) -> Option<&'static str> {
+            match event {
+                $(Event::$kind($event) $(if $guard)? => Some($name),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+branches! {
+    "election/clean": Controller(ControllerEvent::LeaderElected { election: ElectionKind::Clean, .. }),
+    "election/preferred": Controller(ControllerEvent::LeaderElected { election: ElectionKind::Preferred, .. }),
+    "election/eligible-replica": Controller(ControllerEvent::LeaderElected { election: ElectionKind::Eligible, .. }),
+    "election/last-known-leader":
+        Controller(ControllerEvent::LeaderElected { election: ElectionKind::LastKnownLeader, .. }),
+    "election/best-log": Controller(ControllerEvent::LeaderElected { election: ElectionKind::BestLog, .. }),
+    "election/unclean": Controller(ControllerEvent::LeaderElected { election: ElectionKind::Unclean, .. }),
+    "election/none-possible": Controller(ControllerEvent::PartitionOffline { .. }),
+
+    "isr/lagging-follower": Replica(ReplicaEvent::IsrShrinkProposed { .. }),
+    "isr/below-minimum": Replica(ReplicaEvent::UnderMinIsr { .. }),
+    "isr/unclean-shutdown": Controller(ControllerEvent::IsrChanged { cause: PartitionCause::UncleanShutdown(_), .. }),
+    "isr/stale-leader-refused":
+        Replica(ReplicaEvent::IsrChangeRefused { code, .. }) if *code == ErrorCode::FencedLeaderEpoch.code(),
+    "isr/stale-version-refused":
+        Replica(ReplicaEvent::IsrChangeRefused { code, .. }) if *code == ErrorCode::InvalidUpdateVersion.code(),
+    "isr/ineligible-refused":
+        Replica(ReplicaEvent::IsrChangeRefused { code, .. }) if *code == ErrorCode::IneligibleReplica.code(),
+
+    "replica/committed-truncated":
+        Replica(ReplicaEvent::Truncated { from, high_watermark, .. }) if from < high_watermark,
+    "replica/truncated": Replica(ReplicaEvent::Truncated { .. }),
+    "replica/behind-log-start": Replica(ReplicaEvent::Restarted { .. }),
+    "replica/behind-compaction": Replica(ReplicaEvent::LeftBehind { .. }),
+    "replica/reassigned": Controller(ControllerEvent::ReassignmentEnded { cancelled: false, .. }),
+    "replica/removed": Node(NodeEvent::PartitionRemoved { .. }),
+
+    "log/rolled-by-size": Log(LogEvent::SegmentRolled { reason: RollReason::Size, .. }),
+    "log/rolled-by-age": Log(LogEvent::SegmentRolled { reason: RollReason::Age, .. }),
+    "log/retention-by-size": Log(LogEvent::RecordsDeleted { reason: DeletionReason::Size, .. }),
+    "log/retention-by-age": Log(LogEvent::RecordsDeleted { reason: DeletionReason::Age, .. }),
+    "log/start-moved": Log(LogEvent::RecordsDeleted { reason: DeletionReason::Requested, .. }),
+    "log/compacted-to-catch-up": Log(LogEvent::Compacted { reason: CompactionReason::CatchingUp, .. }),
+    "log/compacted": Log(LogEvent::Compacted { records_removed: 1.., .. }),
+    "log/torn-batch-cut": Log(LogEvent::TornTailCut { .. }),
+
+    "producer/retry-recognised": Replica(ReplicaEvent::RetryRecognised { .. }),
+    "producer/old-epoch-refused":
+        Replica(ReplicaEvent::BatchRefused { code, .. }) if *code == ErrorCode::InvalidProducerEpoch.code(),
+    "producer/out-of-order-refused":
+        Replica(ReplicaEvent::BatchRefused { code, .. }) if *code == ErrorCode::OutOfOrderSequenceNumber.code(),
+    "producer/outcome-unknown": Client(ClientEvent::SendFailed { outcome_unknown: true, .. }),
+    "producer/sequence-restarted": Client(ClientEvent::SequenceRestarted { .. }),
+
+    "transaction/committed": Transaction(TransactionEvent::TransactionDecided { reason: Ending::Committed, .. }),
+    "transaction/aborted": Transaction(TransactionEvent::TransactionDecided { reason: Ending::Aborted, .. }),
+    "transaction/fenced": Transaction(TransactionEvent::TransactionDecided { reason: Ending::Fenced, .. }),
+    "transaction/timed-out": Transaction(TransactionEvent::TransactionDecided { reason: Ending::TimedOut, .. }),
+    "transaction/zombie-refused": Transaction(TransactionEvent::ZombieRefused { .. }),
+    "transaction/commit-resumed": Transaction(TransactionEvent::TransactionResumed { outcome: Outcome::Commit, .. }),
+    "transaction/abort-resumed": Transaction(TransactionEvent::TransactionResumed { outcome: Outcome::Abort, .. }),
+    "transaction/marker-delayed": Transaction(TransactionEvent::MarkerDelayed { .. }),
+
+    "group/coordinator-reloaded": Group(GroupEvent::CoordinatorLoaded { records: 1.., .. }),
+    "group/member-expired": Group(GroupEvent::MemberRemoved { reason: Departure::SessionExpired { .. }, .. }),
+    "group/member-too-slow": Group(GroupEvent::MemberRemoved {
+        reason: Departure::DidNotRejoin | Departure::DidNotSync | Departure::DidNotRevoke,
+        ..
+    }),
+    "group/static-member-replaced": Group(GroupEvent::MemberReplaced { .. }),
+    "group/protocol-converted": Group(GroupEvent::GroupConverted { .. }),
+    "group/commit-refused": Group(GroupEvent::CommitRefused { .. }),
+    "group/partitions-lost": Client(ClientEvent::PartitionsLost { .. }),
+    "group/offset-out-of-range": Client(ClientEvent::OffsetReset { reason: ResetReason::OutOfRange { .. }, .. }),
+    "group/truncation-noticed": Client(ClientEvent::OffsetReset { reason: ResetReason::Truncated { .. }, .. }),
+
+    "quorum/leader-deposed":
+        Controller(ControllerEvent::ControllerDeactivated { reason: DeactivationReason::NewElection, .. }),
+    "quorum/leader-cut-off":
+        Controller(ControllerEvent::ControllerDeactivated { reason: DeactivationReason::QuorumSilent, .. }),
+    "quorum/snapshot-written": Controller(ControllerEvent::MetadataSnapshotWritten { .. }),
+    "quorum/snapshot-installed": Controller(ControllerEvent::MetadataSnapshotInstalled { .. }),
+    "quorum/torn-entry-cut": Controller(ControllerEvent::MetadataTailCut { .. }),
+    "quorum/empty-voter-rejoined": Controller(ControllerEvent::VoterCaughtUp { .. }),
+
+    "node/session-expired": Controller(ControllerEvent::BrokerFenced { reason: FencingReason::SessionExpired, .. }),
+    "node/shut-down": Controller(ControllerEvent::BrokerFenced { reason: FencingReason::ShutDown, .. }),
+    "node/hand-over-failed": Node(NodeEvent::HandOverFailed),
+    "node/exited": Node(NodeEvent::Failed { .. }),
+}
+
+/// How often each of the listed branches was reached, in one run or in many.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Branches(Vec<Reach>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Reach {
+    /// The runs that got there at all.
+    pub seeds: u64,
+    pub times: u64,
+}
+
+impl Default for Branches {
+    fn default() -> Self {
+        Self(vec![Reach::default(); NAMES.len()])
+    }
+}
+
+impl Branches {
+    pub(super) fn of_run<'a>(events: impl Iterator<Item = &'a Event>) -> Self {
+        let mut branches = Self::default();
+        for place in events.filter_map(branch_of).filter_map(|branch| NAMES.iter().position(|name| *name == branch)) {
+            branches.0[place] = Reach { seeds: 1, times: branches.0[place].times + 1 };
+        }
+        branches
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (sum, more) in self.0.iter_mut().zip(&other.0) {
+            *sum = Reach { seeds: sum.seeds + more.seeds, times: sum.times + more.times };
+        }
+    }
+
+    /// Every listed branch, reached or not. A name is `AREA/BRANCH`, and those of one area are neighbours.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Reach)> {
+        NAMES.iter().copied().zip(self.0.iter().copied())
+    }
+}
