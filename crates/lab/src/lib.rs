@@ -1,34 +1,51 @@
-//! Simulated Kafka-compatible clusters: scenarios, faults and an audit of every record.
+//! A Kafka-compatible cluster inside your `cargo test`, with your own async code on simulated machines beside it.
 //!
-//! A [`Cluster`] runs the shipped controller, broker and client on the simulator, and carries out [`Action`]s. The
-//! same build, seed and actions give the same trace. A [`Scenario`] is a cluster and its actions in a file.
+//! A [`Lab`] runs Klamm's real controller and broker in virtual time, on one thread and from one seed. Your code gets
+//! an [`App`], and talks to the cluster through `klamm-client`. The test breaks things in the words of Klamm's
+//! scenarios, and an [`AuditReport`] tells the fate of every record.
 //!
 //! ```
-//! use klamm_lab::{Cluster, Topology};
+//! use std::time::Duration;
 //!
-//! let mut cluster = Cluster::start(Topology::default(), 1)?;
-//! for action in [
-//!     "wait until settled",
-//!     "create topic orders replicas=1,2,3",
-//!     "send 10 records to orders",
-//!     "kill leader orders-0",
-//!     "wait until isr orders-0 is 2,3",
-//! ] {
-//!     cluster.perform(&action.parse()?)?;
+//! use klamm_client::{Error, Record};
+//! use klamm_lab::{App, Lab};
+//!
+//! async fn shop(app: App) -> Result<(), Error> {
+//!     let producer = app.producer().set("acks", "all").build()?;
+//!     for order in 0..50 {
+//!         producer.send(Record::new("orders").value(&format!("order {order}"))).await?.await?;
+//!         app.host().sleep(Duration::from_millis(100)).await;
+//!     }
+//!     Ok(())
 //! }
-//! let audit = cluster.audit();
-//! assert_eq!((audit.acknowledged, audit.lost), (10, 0));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//!
+//! // In a #[test]. A failure prints the story of the run, and names its seed.
+//! Lab::builder().brokers(3).for_seeds(0..5, |lab| {
+//!     lab.act("create topic orders");
+//!     lab.spawn("shop", shop);
+//!     lab.act("wait 2s");
+//!     lab.act("isolate leader orders-0");
+//!     lab.join("shop");
+//!
+//!     let audit = lab.audit();
+//!     audit.require("no-loss,no-duplicates,in-order");
+//!     assert_eq!(audit.acknowledged(), 50);
+//! });
 //! ```
+//!
+//! `docs/library.md` in Klamm's repository is the manual.
 
 mod action;
 mod assess;
 mod audit;
 mod check;
 mod cluster;
+mod error;
 mod explore;
 mod history;
 mod journal;
+mod library;
+#[doc(hidden)]
 pub mod limits;
 mod live;
 mod scenario;
@@ -36,25 +53,33 @@ mod settings;
 mod topology;
 mod workload;
 
+#[doc(hidden)]
 pub use action::*;
+#[doc(hidden)]
 pub use assess::*;
+#[doc(hidden)]
 pub use audit::*;
+#[doc(hidden)]
 pub use check::*;
+#[doc(hidden)]
 pub use cluster::*;
+#[doc(hidden)]
+pub use error::LabError;
+#[doc(hidden)]
 pub use explore::*;
+#[doc(hidden)]
 pub use journal::Happening;
+pub use library::{App, AuditReport, Error, Lab, LabBuilder};
+#[doc(hidden)]
 pub use live::*;
+#[doc(hidden)]
 pub use scenario::*;
+#[doc(hidden)]
 pub use topology::*;
+#[doc(hidden)]
 pub use workload::*;
 
-/// Why a cluster did not do what was asked.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum LabError {
-    /// The request is wrong, such as a broker that does not exist.
-    #[error("{0}")]
-    Invalid(String),
-    /// The request is sound, and the cluster's state kept it from succeeding, such as a wait that timed out.
-    #[error("{0}")]
-    Failed(String),
-}
+/// Compiles and runs the manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

@@ -8,7 +8,7 @@ use klamm_events::{
 use klamm_wire::TopicPartition;
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 
-use super::report::{Line, Told};
+use super::report::Line;
 use super::wording::sentence;
 use crate::Happening;
 
@@ -34,7 +34,7 @@ enum Weight {
     Grave,
 }
 
-pub(crate) fn digest(events: &[Happening]) -> Vec<Line> {
+pub(super) fn digest(events: &[Happening]) -> Vec<Line> {
     // A warning is not folded into the everyday events of its kind, as an unclean election would be into clean ones.
     let mut runs: Vec<((Kind, Weight), Vec<&Happening>)> = Vec::new();
     for happening in events {
@@ -62,7 +62,7 @@ pub(crate) fn digest(events: &[Happening]) -> Vec<Line> {
     told.sort_by_key(|(_, happening, _)| happening.number);
     let mut lines = Vec::from_iter(told.into_iter().map(|(_, happening, more)| {
         let more = if more > 0 { format!(" (and {more} more like it)") } else { String::new() };
-        Line { at_ms: happening.at.as_millis() as u64, kind: Told::Event, text: sentence(happening) + &more }
+        Line::event(happening.at, sentence(happening) + &more)
     }));
     if let Some(last) = lines.last().filter(|_| untold > 0) {
         lines.push(Line { text: format!("(and {untold} more)"), ..last.clone() });
@@ -74,6 +74,7 @@ pub(crate) fn digest(events: &[Happening]) -> Vec<Line> {
 fn weight(event: &Event) -> Option<Weight> {
     use {ClientEvent as Client, ControllerEvent as Controller, GroupEvent as Group, NodeEvent as Node};
     match event {
+        Event::Replica(ReplicaEvent::RetryRecognised { .. }) => Some(Weight::Aside),
         _ if event.severity() == Severity::Detail => None,
         Event::Client(Client::PartitionsRevoked { .. })
         | Event::Controller(

@@ -58,7 +58,7 @@ impl Scenario {
             title: self.title.clone(),
             about: self.about.clone(),
             seed: self.seed,
-            record_id: None,
+            record_id: self.record_id.as_ref().map(ToString::to_string),
             cluster: cluster_table(&self.topology),
             settings: self.topology.settings.iter().cloned().collect(),
             topics: self.topics.iter().map(|plan| (plan.name.to_string(), topic_table(plan))).collect(),

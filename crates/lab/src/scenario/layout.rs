@@ -43,12 +43,9 @@ impl Report {
         self.story.iter().for_each(|line| page.line(line, is_exact));
         page.gap();
         let audit = self.audit.to_string();
-        for (number, line) in audit.lines().enumerate() {
-            match number {
-                0 => page.wrap("", "Records: ", line, Tone::Plain),
-                _ => page.wrap("", &line[..line.len() - line.trim_start().len()], line, Tone::Plain),
-            }
-        }
+        let mut lines = audit.lines();
+        page.wrap("", "Records: ", lines.next().unwrap_or_default(), Tone::Plain);
+        lines.for_each(|finding| page.finding(finding));
         for violation in &self.violations {
             page.gap();
             page.wrap("", "FAILED: ", &violation.to_string(), Tone::Bad);
@@ -81,6 +78,15 @@ impl Page {
         self.time = time;
         let (mark, tone) = line.kind.mark();
         self.wrap(&margin, mark, &line.text, tone);
+    }
+
+    /// A record's story is a heading, a colon, and its turns between semicolons. Each turn gets a row.
+    fn finding(&mut self, text: &str) {
+        let (opening, later) = text.split_once("; ").unwrap_or((text, ""));
+        let (heading, first) = opening.rsplit_once(": ").filter(|_| !later.is_empty()).unwrap_or((opening, ""));
+        self.gap();
+        self.wrap("", "  ", &format!("{heading}{}", if first.is_empty() { "" } else { ":" }), Tone::Plain);
+        [first].into_iter().chain(later.split("; ")).for_each(|turn| self.wrap("", "    - ", turn, Tone::Plain));
     }
 
     fn paragraph(&mut self, text: &str, tone: Tone) {

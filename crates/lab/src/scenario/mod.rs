@@ -18,9 +18,8 @@ mod wording;
 mod yaml;
 
 use crate::action::{Action, Condition, TopicPlan, suggestion};
-use crate::{ClientPlan, LabError, Topology, limits, settings};
+use crate::{ClientAction, ClientKind, ClientPlan, LabError, RecordId, Topology, limits, settings};
 
-pub(crate) use digest::digest;
 pub use draft::{Draft, DraftStep, Table};
 pub(crate) use layout::rows;
 pub use layout::{Row, STORY_WIDTH, Tone};
@@ -41,6 +40,7 @@ pub struct Scenario {
     pub about: String,
     /// For a run that is given no other.
     pub seed: Option<u64>,
+    pub record_id: Option<RecordId>,
     pub topology: Topology,
     pub topics: Vec<TopicPlan>,
     /// Producers, then consumers, then processors.
@@ -113,9 +113,18 @@ impl Scenario {
         let scopes = settings::scopes_of(key).map_err(LabError::Invalid)?;
         let mut lists: Vec<&mut Vec<(String, String)>> = Vec::new();
         lists.extend(scopes.node.then_some(&mut self.topology.settings));
-        lists.extend(self.topics.iter_mut().filter(|_| scopes.topic).map(|topic| &mut topic.settings));
-        let takes = |kind: crate::ClientKind| kind.produces() && scopes.producer || kind.consumes() && scopes.consumer;
-        lists.extend(self.clients.iter_mut().filter(|client| takes(client.kind)).map(|client| &mut client.keys));
+        let (mut topics, mut clients) = (Vec::from_iter(&mut self.topics), Vec::from_iter(&mut self.clients));
+        for (_, step) in &mut self.steps {
+            match step {
+                Step::Do(Action::CreateTopic(plan)) | Step::Try(Action::CreateTopic(plan)) => topics.push(plan),
+                Step::Do(Action::Client(ClientAction::Add(plan)))
+                | Step::Try(Action::Client(ClientAction::Add(plan))) => clients.push(plan),
+                _ => {}
+            }
+        }
+        let takes = |kind: ClientKind| kind.produces() && scopes.producer || kind.consumes() && scopes.consumer;
+        lists.extend(topics.into_iter().filter(|_| scopes.topic).map(|topic| &mut topic.settings));
+        lists.extend(clients.into_iter().filter(|client| takes(client.kind)).map(|client| &mut client.keys));
         let is_used = !lists.is_empty();
         for settings in lists {
             settings.retain(|(known, _)| known != key);

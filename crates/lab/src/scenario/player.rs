@@ -132,6 +132,9 @@ impl Player {
             ready!(carry_out(cluster, action, pending)).map_err(|error| refusal(action, error))?;
             actions.pop_front();
         }
+        if let Some(place) = &scenario.record_id {
+            cluster.identify_records_by(place.clone());
+        }
         for plan in &scenario.clients {
             cluster.add_client(plan).map_err(|error| refusal(&plan.name, error))?;
         }

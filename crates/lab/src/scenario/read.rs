@@ -14,6 +14,9 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
             "title" => scenario.title = prose(section)?,
             "about" => scenario.about = prose(section)?,
             "seed" => scenario.seed = Some(section.number(0, u64::MAX)?),
+            "record-id" => {
+                scenario.record_id = Some(section.text()?.parse().map_err(|error| fault(section.line, error))?);
+            }
             "cluster" => cluster(section, &mut scenario.topology)?,
             "settings" => scenario.topology.settings = each(section, Entry::setting)?,
             "topics" => scenario.topics = each(section, topic)?,

@@ -1,5 +1,7 @@
 //! What a run of a scenario comes to.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use crate::{Audit, Violation};
@@ -63,6 +65,12 @@ pub enum Told {
     /// An expectation or an awaited condition that holds.
     Met,
     Failure,
+}
+
+impl Line {
+    pub(super) fn event(at: Duration, text: String) -> Self {
+        Self { at_ms: at.as_millis() as u64, kind: Told::Event, text }
+    }
 }
 
 impl Report {

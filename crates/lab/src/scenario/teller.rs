@@ -22,12 +22,13 @@ pub(crate) struct Teller {
     telling: Telling,
     /// The number of the first event that has not been considered.
     next_event: u64,
+    next_interception: u64,
     lines: Vec<Line>,
 }
 
 impl Teller {
     pub fn new(telling: Telling) -> Self {
-        Self { telling, next_event: 0, lines: Vec::new() }
+        Self { telling, next_event: 0, next_interception: 0, lines: Vec::new() }
     }
 
     pub fn take_lines(&mut self) -> Vec<Line> {
@@ -76,19 +77,21 @@ impl Teller {
 
     /// Tells what has happened since the last time.
     pub fn catch_up(&mut self, cluster: &Cluster) {
-        let (first, room) = (self.next_event, limits::EVENTS.saturating_sub(self.lines.len()));
-        if self.telling == Telling::Silent || first == cluster.event_count() {
+        if self.telling == Telling::Silent {
             return;
         }
-        self.next_event = cluster.event_count();
-        let events = cluster.events_since(first);
-        let mut lines = match self.telling {
-            Telling::Everything => events.iter().map(verbatim).collect(),
-            _ => digest(&events),
-        };
+        let first = mem::replace(&mut self.next_event, cluster.event_count());
+        let (events, struck) = (cluster.events_since(first), cluster.interceptions_since(self.next_interception));
+        self.next_interception = struck.last().map_or(self.next_interception, |last| last.number + 1);
+        let mut lines = Vec::from_iter(struck.into_iter().map(|struck| Line::event(struck.at, struck.told)));
+        match self.telling {
+            Telling::Everything => lines.extend(events.iter().map(verbatim)),
+            _ => lines.extend(digest(&events)),
+        }
+        lines.sort_by_key(|line| line.at_ms);
+        let room = limits::EVENTS.saturating_sub(self.lines.len());
         let untold = self.next_event - first - events.len() as u64 + lines.len().saturating_sub(room) as u64;
-        lines.truncate(room);
-        self.lines.append(&mut lines);
+        self.lines.extend(lines.into_iter().take(room));
         if untold > 0 {
             let text = format_args!("({untold} events are untold: a run keeps {})", limits::EVENTS);
             self.say(cluster, Told::Event, text);
@@ -97,7 +100,7 @@ impl Teller {
 }
 
 fn verbatim(Happening { at, source, event, .. }: &Happening) -> Line {
-    Line { at_ms: at.as_millis() as u64, kind: Told::Event, text: format!("{source}: {event}") }
+    Line::event(*at, format!("{source}: {event}"))
 }
 
 /// Whether an outcome says more than its action: what the answers to a `send` were, that there was nothing to do, or a

@@ -39,6 +39,9 @@ pub(super) fn sentence(Happening { source, event, .. }: &Happening) -> String {
         Event::Client(ClientEvent::PartitionsAssigned { client, partitions, .. }) => {
             format!("consumer {client:?} was assigned {}", Listed(partitions))
         }
+        Event::Replica(ReplicaEvent::RetryRecognised { partition, first_offset, .. }) => {
+            format!("{source} recognised a retry of what {partition} already has at offset {first_offset}")
+        }
         Event::Controller(_) => format!("the controller {event}"),
         Event::Group(GroupEvent::MemberRemoved { member, .. } | GroupEvent::MemberPaused { member, .. }) => {
             event.to_string().replace(&**member, client_of(member))
