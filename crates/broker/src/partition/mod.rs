@@ -45,6 +45,8 @@ pub(crate) struct Partition {
     /// A follower's log is being cut, which holds the lock through several syncs. Threads that serve sockets stay away.
     is_being_cut: AtomicBool,
     cut_ended: Notify,
+    /// A second flush waits here for the first, not on a disk thread, and often finds nothing left to do.
+    flush_turn: tokio::sync::Mutex<()>,
     surroundings: Arc<Surroundings>,
 }
 
@@ -117,6 +119,7 @@ impl Partition {
             state,
             is_being_cut: false.into(),
             cut_ended: Notify::new(),
+            flush_turn: tokio::sync::Mutex::default(),
             surroundings,
         })
     }

@@ -49,6 +49,8 @@ impl Partition {
 
     /// Syncs what has been appended so far, and says whether that worked.
     pub async fn flush(self: &Arc<Self>) -> bool {
+        let _turn = self.flush_turn.lock().await;
+        self.wait_out_cut().await;
         let job = self.state.lock().log.flush();
         let flushed = match job {
             Some(job) => Some(self.surroundings.host.blocking(move || job.run()).await),
