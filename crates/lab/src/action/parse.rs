@@ -2,15 +2,36 @@
 
 use std::str::FromStr;
 
-use klamm_wire::{ApiKey, NodeId};
+use klamm_wire::Offset;
 
 use super::words::{ParseError, Parsed, Words, ids, number};
-use super::{Action, Condition, DEFAULT_TIMEOUT, DiskFault, Endpoint, ProcessChange, Target, TopicPlan, api_word};
+use super::{
+    Action, Condition, DEFAULT_TIMEOUT, DiskFault, Election, Endpoint, ProcessChange, Rate, Resource, Rule, Skew,
+    Target, TopicPlan,
+};
 use crate::{ClientAction, limits};
 
-const VERBS: [&str; 12] =
-    ["isolate", "cut", "slow", "disconnect", "drop", "fill", "fail", "heal", "reset", "create", "delete", "wait"];
-const NODES: [&str; 6] = ["broker", "controller", "active", "leader", "follower", "coordinator"];
+pub(super) const FAULTS: &[&str] = &[
+    "isolate",
+    "cut",
+    "slow",
+    "throttle",
+    "disconnect",
+    "half-open",
+    "drop",
+    "hold",
+    "delay",
+    "fail",
+    "release",
+    "fill",
+    "skew",
+    "heal",
+    "reset",
+];
+pub(super) const CHANGES: &[&str] =
+    &["add", "remove", "create", "delete", "grow", "reassign", "cancel", "elect", "set"];
+/// Actions on these share some verbs, and have been read before any of this.
+const CLIENTS: &[&str] = &["producer", "consumer", "processor"];
 
 impl FromStr for Action {
     type Err = ParseError;
@@ -26,110 +47,111 @@ fn action(words: &mut Words) -> Parsed<Action> {
     if let Some(action) = ClientAction::read(words) {
         return action.map(Action::Client);
     }
-    let verb = words
-        .one_of(&[ProcessChange::ALL.map(ProcessChange::verb).as_slice(), &VERBS, ClientAction::VERBS].concat())?;
-    if let Some(change) = ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {
-        return Ok(Action::Process(change, target(words)?));
+    let of_processes = ProcessChange::ALL.map(ProcessChange::verb);
+    let verb = words.one_of(&[&of_processes, FAULTS, CHANGES, ClientAction::VERBS, &["wait"]].concat())?;
+    match ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {
+        Some(change) => Ok(Action::Process(change, Target::read(words, CLIENTS)?)),
+        None if FAULTS.contains(&verb) => fault(verb, words),
+        None if CHANGES.contains(&verb) => change(verb, words),
+        None if verb == "wait" => wait(words),
+        None => Err(words.expected("what it is done to; docs/workloads.md has the forms")),
     }
+}
+
+fn fault(verb: &str, words: &mut Words) -> Parsed<Action> {
+    let node = |words: &mut Words| Target::read(words, &[]);
     Ok(match verb {
-        "isolate" => Action::Isolate(target(words)?),
-        "cut" => Action::Cut(endpoint(words)?, endpoint(words)?),
-        "slow" => Action::Slow(endpoint(words)?, words.duration()?),
-        "disconnect" => Action::Disconnect(endpoint(words)?),
-        "fill" | "fail" => {
-            words.one_of(&["disk"])?;
-            Action::Disk(if verb == "fill" { DiskFault::Full } else { DiskFault::Failing }, target(words)?)
+        "isolate" => Action::Isolate(node(words)?),
+        "cut" => {
+            let (one, other) = (Endpoint::read(words)?, Endpoint::read(words)?);
+            match words.peek() {
+                Some(_) => words.one_of(&["one-way"]).map(|_| Action::CutOneWay(one, other))?,
+                None => Action::Cut(one, other),
+            }
         }
-        "drop" => {
-            words.one_of(&["next"])?;
-            let named =
-                |word: &str| (0..=i16::from(u8::MAX)).filter_map(ApiKey::from_code).find(|api| api_word(*api) == word);
-            let api = words.take("one of Kafka's APIs, such as produce, fetch or offset-commit", named)?;
-            words.one_of(&["reply"])?;
-            Action::DropReply(api)
+        "slow" if words.skip("disk") => {
+            let target = node(words)?;
+            Action::Disk(DiskFault::Slow(words.duration()?), target)
         }
+        "slow" => match Endpoint::read(words)? {
+            one if is_at_a_word(words) => Action::SlowLink(one, Endpoint::read(words)?, words.duration()?),
+            end => Action::Slow(end, words.duration()?),
+        },
+        "throttle" => Action::Throttle(Endpoint::read(words)?, Rate::read(words)?),
+        "disconnect" => Action::Disconnect(Endpoint::read(words)?),
+        "half-open" => Action::HalfOpen(Endpoint::read(words)?),
+        "fill" => Action::Disk(DiskFault::Full, words.one_of(&["disk"]).and_then(|_| node(words))?),
+        "fail" if words.skip("disk") => Action::Disk(DiskFault::Failing, node(words)?),
+        "fail" if is_at_a_word(words) && words.peek() != Some("next") => {
+            return Err(words.expected("`disk`, `next`, or a place such as 2nd or 3rd"));
+        }
+        "skew" => {
+            let end = words.one_of(&["clock"]).and_then(|_| Endpoint::read(words))?;
+            Action::SkewClock(end, words.one_of(&["by"]).and_then(|_| Skew::read(words))?)
+        }
+        "release" => Action::Release,
         "heal" => Action::Heal,
         "reset" => Action::Reset,
-        "create" => {
-            words.one_of(&["topic"])?;
-            Action::CreateTopic(topic_plan(words)?)
-        }
-        "delete" => {
-            words.one_of(&["topic"])?;
-            Action::DeleteTopic(words.topic()?)
-        }
-        _ => wait(words)?,
+        _ => Action::Rule(Rule::read(verb, words)?),
     })
 }
 
-fn target(words: &mut Words) -> Parsed<Target> {
-    node(words.one_of(&NODES)?, words)
-}
-
-fn endpoint(words: &mut Words) -> Parsed<Endpoint> {
-    match words.one_of(&[NODES.as_slice(), &["client"]].concat())? {
-        "client" => words.name("a client's name").map(Endpoint::Client),
-        kind => node(kind, words).map(Endpoint::Node),
-    }
-}
-
-fn node(kind: &str, words: &mut Words) -> Parsed<Target> {
-    match kind {
-        "broker" => words.number("a broker's id").map(NodeId).map(Target::Broker),
-        "controller" => words.number("a controller's number").map(Target::Controller),
-        "active" => words.one_of(&["controller"]).map(|_| Target::ActiveController),
-        "leader" => words.partition().map(Target::Leader),
-        "follower" => words.partition().map(Target::Follower),
-        _ => words.name("a group's name").map(Target::Coordinator),
-    }
-}
-
-fn topic_plan(words: &mut Words) -> Parsed<TopicPlan> {
-    let mut plan = TopicPlan::named(&words.topic()?);
-    let mut given = Vec::new();
-    while words.peek().is_some() {
-        let split = |word: &str| word.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()));
-        let (key, value) = words.take("KEY=VALUE, such as partitions=3 or min.insync.replicas=2", split)?;
-        if given.contains(&key) {
-            return Err(ParseError(format!("{key:?} is given twice; remove one")));
+fn change(verb: &str, words: &mut Words) -> Parsed<Action> {
+    let mut object = |own: &[&'static str], others: &[&'static str]| words.one_of(&[own, others].concat());
+    let object = match verb {
+        "add" | "remove" => object(&["broker"], CLIENTS),
+        "set" => object(&["topic", "broker", "cluster"], CLIENTS),
+        "delete" => object(&["topic", "records"], &[]),
+        "cancel" => object(&["reassignment"], &[]),
+        "elect" => object(&["preferred", "unclean"], &[]),
+        "reassign" => Ok(""),
+        _ => object(&["topic"], &[]),
+    }?;
+    Ok(match (verb, object) {
+        (_, kind) if CLIENTS.contains(&kind) => return Err(ParseError(format!("`{verb}` is not done to a {kind}"))),
+        ("add", _) => {
+            let rack = |word: &str| word.strip_prefix("rack=").filter(|rack| !rack.is_empty()).map(str::to_owned);
+            let wanted = "rack=NAME or nothing more, since a new broker takes the next id";
+            Action::AddBroker { rack: words.peek().is_some().then(|| words.take(wanted, rack)).transpose()? }
         }
-        plan.set(&key, &value)?;
-        given.push(key);
-    }
-    Ok(plan)
-}
-
-impl TopicPlan {
-    /// Takes `partitions`, `replication-factor`, `replicas` or one of Kafka's topic settings.
-    pub(crate) fn set(&mut self, key: &str, value: &str) -> Parsed<()> {
-        let unfit = |wanted: &str| ParseError(format!("{value:?} does not fit {key}; expected {wanted}"));
-        match key {
-            "partitions" => {
-                let count = number(value).filter(|count| (1..=limits::PARTITIONS).contains(count));
-                self.partitions = Some(count.ok_or_else(|| unfit(&format!("1 to {}", limits::PARTITIONS)))?);
-            }
-            "replication-factor" => {
-                let count = number(value).filter(|count| *count > 0);
-                self.replication_factor = Some(count.ok_or_else(|| unfit("a number above 0"))?);
-            }
-            "replicas" => self.replicas = ids(value).ok_or_else(|| unfit("distinct broker ids, such as 1,2,3"))?,
-            _ => {
-                if let Some(close) = super::suggestion(key, ["partitions", "replication-factor", "replicas"]) {
-                    return Err(ParseError(format!("unknown word {key:?}; did you mean `{close}`?")));
-                }
-                crate::settings::check_topic_setting(key, value).map_err(ParseError)?;
-                self.settings.push((key.to_owned(), value.to_owned()));
-            }
+        ("remove", _) => Action::RemoveBroker(words.broker()?),
+        ("create", _) => Action::CreateTopic(TopicPlan::read(words)?),
+        ("delete", "topic") => Action::DeleteTopic(words.topic()?),
+        ("delete", _) => {
+            let partition = words.partition()?;
+            Action::DeleteRecords(partition, Offset(words.one_of(&["before"]).and_then(|_| words.number("an offset"))?))
         }
-        if self.replication_factor.is_some() && !self.replicas.is_empty() {
-            return Err(ParseError("replicas already sets the replication factor; remove one of the two".to_owned()));
+        ("grow", _) => {
+            let topic = words.topic()?;
+            words.one_of(&["to"])?;
+            let in_range = |word: &str| number(word).filter(|total| (2..=limits::PARTITIONS).contains(total));
+            let total = words.take(&format!("a number of partitions, from 2 to {}", limits::PARTITIONS), in_range)?;
+            words.one_of(&["partitions"]).map(|_| Action::GrowTopic(topic, total))?
         }
-        Ok(())
-    }
+        ("reassign", _) => {
+            let partition = words.partition()?;
+            words.one_of(&["to"])?;
+            Action::Reassign(partition, words.take("distinct broker ids without spaces, such as 2,3,4", ids)?)
+        }
+        ("cancel", _) => Action::CancelReassignment(words.partition()?),
+        ("elect", kind) => {
+            let election = if kind == "preferred" { Election::Preferred } else { Election::Unclean };
+            Action::Elect(election, words.one_of(&["leader"]).and_then(|_| words.partition())?)
+        }
+        (_, kind) => {
+            let resource = match kind {
+                "topic" => Resource::Topic(words.topic()?),
+                "broker" => Resource::Broker(words.broker()?),
+                _ => Resource::Cluster,
+            };
+            let settings = resource.read_settings(words)?;
+            Action::Set(resource, settings)
+        }
+    })
 }
 
 fn wait(words: &mut Words) -> Parsed<Action> {
-    if words.peek().is_none_or(|word| !word.starts_with(char::is_alphabetic)) {
+    if !is_at_a_word(words) {
         return words.duration().map(Action::Wait);
     }
     words.one_of(&["until"])?;
@@ -139,4 +161,9 @@ fn wait(words: &mut Words) -> Parsed<Action> {
         None => DEFAULT_TIMEOUT,
     };
     Ok(Action::WaitUntil { condition, timeout })
+}
+
+/// As opposed to a number, or the end.
+fn is_at_a_word(words: &Words) -> bool {
+    words.peek().is_some_and(|word| word.starts_with(char::is_alphabetic))
 }

@@ -97,6 +97,10 @@ impl Words {
         self.take(wanted, number)
     }
 
+    pub fn broker(&mut self) -> Parsed<NodeId> {
+        self.number("a broker's id").map(NodeId)
+    }
+
     pub fn topic(&mut self) -> Parsed<TopicName> {
         self.take(TOPIC_NAME, |word| topic_name(word).ok())
     }
@@ -115,7 +119,7 @@ impl Words {
         self.peek().map_or(Ok(()), |_| Err(self.expected("nothing more")))
     }
 
-    fn expected(&self, wanted: &str) -> ParseError {
+    pub fn expected(&self, wanted: &str) -> ParseError {
         ParseError(format!("{}; expected {wanted}", self.unexpected()))
     }
 

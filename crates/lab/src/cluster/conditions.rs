@@ -1,11 +1,12 @@
 //! Whether a [`Condition`] holds, and how things stand when it does not.
 
-use klamm_events::PartitionView;
-use klamm_wire::{NodeId, TopicPartition};
+use klamm_events::{PartitionView, View};
+use klamm_wire::topics::CONSUMER_OFFSETS;
+use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{Cluster, Survey};
 use crate::LabError;
-use crate::action::{Condition, Count, Ids};
+use crate::action::{Condition, Count, Ids, Mark, ReplicaSet, Standing, Target};
 use crate::topology::node_name;
 
 /// `Err` says how things stand instead.
@@ -18,13 +19,40 @@ impl Cluster {
 
     /// `Err` says how things stand instead.
     pub fn verify(&self, condition: &Condition) -> Result<(), String> {
+        self.topology.check_condition(condition)?;
         match condition {
-            Condition::Isr(partition, members) => self.partition_is(partition, |state| sorted(&state.isr) == *members),
-            Condition::Leader(partition, leader) => self.partition_is(partition, |state| state.leader == *leader),
-            Condition::LeaderIsNot(partition, broker) => {
-                self.partition_is(partition, |state| state.leader.is_some_and(|leader| leader != *broker))
+            Condition::Members(set, partition, wanted) => self.partition_is(partition, |state| {
+                let members = sorted(members(*set, state));
+                require(members == *wanted, || match set {
+                    ReplicaSet::Isr => describe(state),
+                    _ => format!("{} {partition} is {}", set.word(), Ids(&members)),
+                })
+            }),
+            Condition::Leader(partition, leader) => {
+                self.partition_is(partition, |state| require(state.leader == *leader, || describe(state)))
             }
-            Condition::Settled => self.settled(&self.survey()),
+            Condition::LeaderIsNot(partition, broker) => self.partition_is(partition, |state| {
+                require(state.leader.is_some_and(|leader| leader != *broker), || describe(state))
+            }),
+            Condition::ActiveController(number) => {
+                let wanted = number.map(|number| self.topology.controller(number)).transpose()?;
+                self.active_controller_is(|active| active == wanted)
+            }
+            Condition::ActiveControllerIsNot(number) => {
+                let unwanted = self.topology.controller(*number)?;
+                self.active_controller_is(|active| active.is_some_and(|active| active != unwanted))
+            }
+            Condition::Broker(id, wanted) => {
+                let standing = self.standing(*id);
+                require(standing == *wanted, || format!("broker {id} is {}", standing.word()))
+            }
+            Condition::NothingCommitted(group, partition) => match self.committed_offset(group, partition)? {
+                Some(offset) => Err(format!("group {group:?} has committed offset {offset} of {partition}")),
+                None => Ok(()),
+            },
+            Condition::Settled => self.settled(),
+            Condition::Stable => self.stable(),
+            Condition::PromisesKept => self.violations().first().map_or(Ok(()), |violation| Err(violation.to_string())),
             Condition::Count(count, comparison) => {
                 let value = self.count(count)?;
                 require(comparison.holds_for(value), || format!("{count} {value}"))
@@ -35,71 +63,149 @@ impl Cluster {
 
     /// Refuses a condition that waiting could never make true. Topics may still be created.
     pub(super) fn check_names(&self, condition: &Condition) -> Result<(), LabError> {
-        let brokers = |ids: &[NodeId]| ids.iter().try_for_each(|id| self.topology.broker(*id).map(drop));
         let checked = match condition {
-            Condition::Isr(_, members) => brokers(members),
-            Condition::Leader(_, leader) => brokers(leader.as_slice()),
-            Condition::LeaderIsNot(_, broker) => brokers(&[*broker]),
             Condition::Client(condition) => self.check_client_names(condition),
-            Condition::Settled | Condition::Count(Count::Audit(_) | Count::HighWatermark(_), _) => Ok(()),
+            _ => self.topology.check_condition(condition),
         };
         checked.map_err(LabError::Invalid)
     }
 
-    fn partition_is(&self, partition: &TopicPartition, wanted: impl Fn(&PartitionView) -> bool) -> Verdict {
-        let survey = self.survey();
-        let state = survey.named(partition).map_err(|error| error.to_string())?;
-        require(wanted(state), || describe(state))?;
-        self.leader_knows(&survey, state)
+    fn partition_is(&self, partition: &TopicPartition, wanted: impl Fn(&PartitionView) -> Verdict) -> Verdict {
+        let mut survey = self.decisions();
+        let state = survey.named(partition).map_err(|error| error.to_string())?.clone();
+        wanted(&state)?;
+        self.widen(&mut survey, state.leader);
+        self.leader_knows(&survey, &state)
     }
 
     /// Without this, the action after a wait would race the news on its way to the leader.
     fn leader_knows(&self, survey: &Survey, state: &PartitionView) -> Verdict {
         let Some(leader) = state.leader.filter(|leader| self.nodes[leader].is_up()) else { return Ok(()) };
-        let knows = survey.leader(state).is_some_and(|view| sorted(&view.isr) == sorted(&state.isr));
+        let knows = survey
+            .leader(state)
+            .is_some_and(|view| sorted(&view.isr) == sorted(&state.isr) && view.replicas == state.replicas);
         require(knows, || format!("{}, but broker {leader} does not know it", describe(state)))
     }
 
-    fn settled(&self, survey: &Survey) -> Verdict {
-        let is_up = |id: &NodeId| self.nodes[id].is_up();
-        let metadata = survey.active_controller.filter(is_up).and(survey.metadata.as_ref());
-        let metadata = metadata.ok_or("no controller is active")?;
-        for (id, node) in self.nodes.iter().filter(|(id, _)| is_up(id)) {
-            require(node.status.get().is_listening, || format!("{} is starting", node_name(*id)))?;
+    fn active_controller_is(&self, wanted: impl Fn(Option<NodeId>) -> bool) -> Verdict {
+        let active = self.decisions().active_controller.filter(|id| self.nodes[id].is_up());
+        require(wanted(active), || match self.topology.controller_ids().position(|id| Some(id) == active) {
+            Some(place) => format!("controller {} is active", place + 1),
+            None => "no controller is active".to_owned(),
+        })
+    }
+
+    fn standing(&self, id: NodeId) -> Standing {
+        let metadata = self.decisions().metadata;
+        match metadata.iter().flat_map(|metadata| &metadata.brokers).find(|broker| broker.id == id) {
+            Some(broker) if broker.fenced => Standing::Fenced,
+            Some(_) => Standing::Unfenced,
+            None => Standing::Unregistered,
         }
+    }
+
+    /// What the controllers alone can refute comes first, since asking the brokers costs more.
+    fn settled(&self) -> Verdict {
+        let is_up = |id: &NodeId| self.nodes[id].is_up();
+        for (id, node) in self.nodes.iter().filter(|(id, _)| is_up(id)) {
+            require(!node.is_starting(), || format!("{} is starting", node_name(*id)))?;
+        }
+        let mut survey = self.decisions();
+        let metadata = survey.active_controller.filter(is_up).and(survey.metadata.clone());
+        let metadata = metadata.ok_or("no controller is active")?;
         require(survey.are_all_voting, || "a controller does not vote yet".to_owned())?;
+        let admitted = |id: NodeId| metadata.brokers.iter().find(|broker| broker.id == id && !broker.fenced);
         for id in self.topology.broker_ids() {
-            let admitted = metadata.brokers.iter().find(|broker| broker.id == id && !broker.fenced);
-            if !is_up(&id) {
-                require(admitted.is_none(), || format!("broker {id} is down, and not yet fenced"))?;
-                continue;
-            }
+            let trouble = if is_up(&id) { "does not serve" } else { "is down, and not yet fenced" };
+            require(is_up(&id) == admitted(id).is_some(), || format!("broker {id} {trouble}"))?;
+        }
+        metadata.partitions.iter().try_for_each(|state| {
+            let running: Vec<NodeId> = state.replicas.iter().copied().filter(is_up).collect();
+            require(state.leader.is_some() && sorted(&state.isr) == sorted(&running), || describe(state))
+        })?;
+        for id in self.topology.broker_ids().filter(is_up) {
+            self.widen(&mut survey, [id]);
             let view = survey.brokers.get(&id).filter(|view| view.serving);
-            let view = view.filter(|view| admitted.is_some_and(|admitted| admitted.epoch == view.epoch));
+            let view = view.filter(|view| admitted(id).is_some_and(|admitted| admitted.epoch == view.epoch));
             let view = view.ok_or_else(|| format!("broker {id} does not serve"))?;
             require(view.metadata_offset >= metadata.applied, || format!("broker {id} is behind the controller"))?;
         }
+        metadata.partitions.iter().try_for_each(|state| self.leader_knows(&survey, state))
+    }
+
+    fn stable(&self) -> Verdict {
+        let survey = self.survey();
         survey.partitions().try_for_each(|state| {
-            let running: Vec<NodeId> = state.replicas.iter().copied().filter(is_up).collect();
-            require(state.leader.is_some() && sorted(&state.isr) == sorted(&running), || describe(state))?;
-            self.leader_knows(survey, state)
+            let view = survey.leader(state).ok_or_else(|| no_leader(state))?;
+            require(view.last_stable >= view.high_watermark, || {
+                format!("{} has a transaction open from offset {}", state.partition, view.last_stable)
+            })
         })
     }
 
     fn count(&self, count: &Count) -> Result<u64, String> {
         Ok(match count {
-            Count::Audit(name) => self.audit().count(name),
-            Count::HighWatermark(partition) => {
-                let survey = self.survey();
-                let state = survey.named(partition).map_err(|error| error.to_string())?;
-                survey.leader(state).ok_or_else(|| no_leader(state))?.high_watermark.0 as u64
+            Count::Audit(name) => self.audit_counts().count(name),
+            Count::Mark(mark, partition, broker) => self.mark(*mark, partition, *broker)?.max(0) as u64,
+            Count::Committed(group, partition) => {
+                let offset = self.committed_offset(group, partition)?;
+                offset.ok_or_else(|| format!("group {group:?} has committed nothing for {partition}"))?.0.max(0) as u64
             }
+            Count::Held => self.sim.network().held_frames() as u64,
+            Count::Intercepted => self.rules.strikes(),
         })
+    }
+
+    /// A replica that is named need not know who leads now.
+    fn mark(&self, mark: Mark, partition: &TopicPartition, broker: Option<NodeId>) -> Result<i64, String> {
+        let mut survey = self.decisions();
+        let state = survey.named(partition).map_err(|error| error.to_string())?.clone();
+        self.widen(&mut survey, broker.or(state.leader));
+        let view = match broker {
+            Some(id) if !self.nodes[&id].machine.is_running() => return Err(format!("broker {id} is down")),
+            Some(id) => {
+                survey.copy(partition, id).ok_or_else(|| format!("broker {id} has no replica of {partition}"))?
+            }
+            None => survey.leader(&state).ok_or_else(|| no_leader(&state))?,
+        };
+        Ok(match mark {
+            Mark::LogStart => view.log.start.0,
+            Mark::LastStableOffset => view.last_stable.0,
+            Mark::HighWatermark => view.high_watermark.0,
+            Mark::LogEnd => view.log.end.0,
+            Mark::LeaderEpoch => view.leader_epoch.0.into(),
+        })
+    }
+
+    fn committed_offset(&self, group: &str, partition: &TopicPartition) -> Result<Option<Offset>, String> {
+        if !self.decisions().partitions().any(|state| state.partition.topic.as_str() == CONSUMER_OFFSETS) {
+            return Ok(None);
+        }
+        let coordinator = self.resolve(&Target::Coordinator(group.to_owned())).map_err(|error| error.to_string())?;
+        require(self.nodes[&coordinator].machine.is_running(), || {
+            format!("its coordinator, broker {coordinator}, is down")
+        })?;
+        Ok(self.journal.views(&node_name(coordinator)).iter().find_map(|view| match view {
+            View::Group(view) if &*view.group == group => view
+                .offsets
+                .iter()
+                .find(|committed| committed.partition == *partition)
+                .map(|committed| committed.offset),
+            _ => None,
+        }))
     }
 }
 
 fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise()) }
+}
+
+fn members(set: ReplicaSet, state: &PartitionView) -> &[NodeId] {
+    match set {
+        ReplicaSet::Isr => &state.isr,
+        ReplicaSet::Elr => &state.elr,
+        ReplicaSet::All => &state.replicas,
+    }
 }
 
 fn sorted(ids: &[NodeId]) -> Vec<NodeId> {

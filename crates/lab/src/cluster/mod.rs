@@ -2,24 +2,29 @@
 //!
 //! Looking changes nothing: it draws no randomness, wakes no task and leaves the trace hash as it was.
 
+mod administer;
 mod conditions;
 mod faults;
 mod nodes;
 mod perform;
+mod processes;
+mod rules;
 mod survey;
+mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use klamm_events::{ControllerView, Reporter, View};
 use klamm_host::{Address, Host};
-use klamm_sim::{Sim, SimMachine};
+use klamm_sim::{Conditions, Sim, SimMachine};
 use klamm_wire::NodeId;
 use parking_lot::Mutex;
 
 pub(crate) use perform::Awaited;
 pub use perform::Pending;
+pub use rules::Interception;
+pub(crate) use rules::check_refusal;
 pub(crate) use survey::Survey;
 
 use crate::audit::{self, Ledger};
@@ -44,11 +49,13 @@ pub struct Cluster {
     pub(crate) journal: Arc<Journal>,
     pub(crate) ledger: Arc<Mutex<Ledger>>,
     pub(crate) budget: Budget,
+    /// Brokers that were removed stay here, and are down.
     pub(crate) nodes: BTreeMap<NodeId, nodes::Node>,
     clients: Mutex<BTreeMap<String, Host>>,
     pub(crate) workload: Workload,
-    /// What `slow` has set, by machine, for the links to clients that do not exist yet.
-    delays: BTreeMap<String, Duration>,
+    impairments: faults::Impairments,
+    rules: rules::Rules,
+    actions_begun: u64,
     /// The newest that any controller has shown.
     metadata: Mutex<Option<Arc<ControllerView>>>,
     pub(crate) warnings: BTreeSet<String>,
@@ -60,33 +67,30 @@ impl Cluster {
     pub fn start(topology: Topology, seed: u64) -> Result<Self, LabError> {
         topology.check_shape().map_err(LabError::Invalid)?;
         let sim = Sim::new(seed);
+        sim.network().set_conditions(Conditions { latency: topology.latency, ..Conditions::default() });
         let host = sim.machine(OWN_MACHINE).boot();
         let ledger = Arc::default();
-        audit::tap(&sim.network(), &host, &topology, Arc::clone(&ledger));
+        audit::tap(&sim.network(), Arc::clone(&ledger));
         let journal = Journal::new(host.clone(), Arc::clone(&ledger));
-        let (mut nodes, mut warnings) = (BTreeMap::new(), BTreeSet::new());
-        for id in topology.node_ids() {
-            let (settings, more) = topology.node_settings(id)?;
-            warnings.extend(more);
-            let mut node = nodes::Node::new(sim.machine(&topology::host_name(id)), id, settings);
-            node.boot(&journal);
-            nodes.insert(id, node);
-        }
-        Ok(Self {
+        let mut cluster = Self {
             sim,
             topology,
             host,
             journal,
             ledger,
             budget: Budget::default(),
-            nodes,
+            nodes: BTreeMap::new(),
             clients: Mutex::default(),
             workload: Workload::default(),
-            delays: BTreeMap::new(),
+            impairments: faults::Impairments::default(),
+            rules: rules::Rules::default(),
+            actions_begun: 0,
             metadata: Mutex::default(),
-            warnings,
+            warnings: BTreeSet::new(),
             watcher: None,
-        })
+        };
+        cluster.topology.node_ids().try_for_each(|id| cluster.add_node(id))?;
+        Ok(cluster)
     }
 
     pub fn sim(&self) -> &Sim {
@@ -121,9 +125,7 @@ impl Cluster {
         let machine = self.client_machine(name);
         let mut clients = self.clients.lock();
         if !clients.contains_key(name) {
-            for (slow, delay) in &self.delays {
-                self.sim.network().slow(&self.sim.machine(slow), &machine, *delay);
-            }
+            self.connect_newcomer(&machine, false);
         }
         if !machine.is_running() {
             self.journal.forget_probes(machine.name());

@@ -1,6 +1,7 @@
 //! A node's machine, and the process that runs on it as `klamm serve` would.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use klamm_events::{NodeEvent, Reporter};
 use klamm_host::{Host, Latest};
@@ -11,25 +12,38 @@ use klamm_wire::NodeId;
 use crate::journal::Journal;
 use crate::topology::node_name;
 
+/// A handle, which a task may hold.
+#[derive(Clone)]
 pub(crate) struct Node {
     id: NodeId,
     pub machine: SimMachine,
-    pub settings: NodeSettings,
+    pub settings: Arc<NodeSettings>,
     /// Of its latest process.
     pub(super) status: Arc<Latest<Status>>,
+    journal: Arc<Journal>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Status {
     pub is_listening: bool,
-    pub is_asked_to_stop: bool,
+    pub wish: Wish,
+    /// When the process was started, or last resumed.
+    pub running_since: Duration,
     /// Why the process ended by itself.
     pub failure: Option<String>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Wish {
+    #[default]
+    Run,
+    Stop,
+    Restart,
+}
+
 impl Node {
-    pub(super) fn new(machine: SimMachine, id: NodeId, settings: NodeSettings) -> Self {
-        Self { id, machine, settings, status: Arc::default() }
+    pub(super) fn new(machine: SimMachine, id: NodeId, settings: NodeSettings, journal: &Arc<Journal>) -> Self {
+        Self { id, machine, settings: Arc::new(settings), status: Arc::default(), journal: Arc::clone(journal) }
     }
 
     /// Whether it has a process that is not paused.
@@ -37,20 +51,38 @@ impl Node {
         self.machine.is_running() && !self.machine.is_paused()
     }
 
-    pub(super) fn boot(&mut self, journal: &Arc<Journal>) {
-        let name = node_name(self.id);
-        let host = self.machine.boot();
-        journal.forget_probes(&name);
-        self.status = Arc::default();
-        let reporter = journal.reporter(&name, Some(self.id));
-        let (machine, status) = (self.machine.clone(), Arc::clone(&self.status));
-        let life = serve(host.clone(), self.settings.clone(), reporter.clone(), Arc::clone(&status));
+    /// Whether it has a process that does not listen yet, or that is to be followed by another.
+    pub(super) fn is_starting(&self) -> bool {
+        let status = self.status.get();
+        self.machine.is_running() && (!status.is_listening || status.wish == Wish::Restart)
+    }
+
+    pub(super) fn ask(&self, wish: Wish) {
+        self.status.update(|status| status.wish = wish);
+    }
+
+    pub(super) fn resume(&self, now: Duration) {
+        if self.machine.is_paused() {
+            self.machine.resume();
+            self.status.update(|status| status.running_since = now);
+        }
+    }
+
+    pub(super) fn boot(&self) {
+        let (name, host, node) = (node_name(self.id), self.machine.boot(), self.clone());
+        self.journal.forget_probes(&name);
+        self.status.update(|status| *status = Status { running_since: host.now().since_origin(), ..Status::default() });
+        let reporter = self.journal.reporter(&name, Some(self.id));
+        let life = serve(host.clone(), NodeSettings::clone(&self.settings), reporter.clone(), Arc::clone(&self.status));
         let process = async move {
             if let Err(error) = life.await {
-                status.update(|status| status.failure = Some(error.to_string()));
+                node.status.update(|status| status.failure = Some(error.to_string()));
                 reporter.report(NodeEvent::Failed { cause: error.to_string() });
             }
-            machine.kill();
+            node.machine.kill();
+            if node.status.get().wish == Wish::Restart {
+                node.boot();
+            }
         };
         host.spawn(process).detach();
     }
@@ -67,7 +99,7 @@ async fn serve(
     tokio::select! {
         biased;
         error = node.failed() => return Err(error),
-        () = status.wait_until(|status| status.is_asked_to_stop) => {}
+        () = status.wait_until(|status| status.wish != Wish::Run) => {}
     }
     node.stop().await
 }

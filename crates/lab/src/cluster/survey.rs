@@ -1,16 +1,15 @@
 //! How a cluster stands: what its controllers have decided, and what its brokers believe.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use klamm_events::{BrokerView, ControllerView, PartitionView, ReplicaView, View};
 use klamm_settings::TopicSettings;
-use klamm_wire::topics::CONSUMER_OFFSETS;
 use klamm_wire::{NodeId, TopicPartition};
 
 use super::Cluster;
 use crate::LabError;
-use crate::action::{Target, missing};
+use crate::action::missing;
 use crate::topology::node_name;
 
 /// The views of the running nodes, at one moment.
@@ -22,6 +21,7 @@ pub(crate) struct Survey {
     pub are_all_voting: bool,
     pub brokers: BTreeMap<NodeId, BrokerView>,
     replicas: BTreeMap<(TopicPartition, NodeId), ReplicaView>,
+    asked: BTreeSet<NodeId>,
 }
 
 impl Survey {
@@ -33,13 +33,26 @@ impl Survey {
         self.partitions().find(|state| state.partition == *partition)
     }
 
+    /// The partition of an internal topic that holds the state of this group or transactional id.
+    pub fn home(&self, topic: &str, key: &str) -> Option<&PartitionView> {
+        let count = self.partitions().filter(|state| state.partition.topic.as_str() == topic).count();
+        // Java's `String.hashCode`, which every Kafka tool counts on.
+        let hash = key.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        self.partition(&TopicPartition::new(topic, hash.checked_abs().unwrap_or(0).checked_rem(count as i32)?))
+    }
+
     pub fn is_serving(&self, broker: NodeId) -> bool {
         self.brokers.get(&broker).is_some_and(|view| view.serving)
     }
 
+    /// A broker's copy of a partition, whatever that broker believes.
+    pub fn copy(&self, partition: &TopicPartition, broker: NodeId) -> Option<&ReplicaView> {
+        self.replicas.get(&(partition.clone(), broker))
+    }
+
     /// A broker's copy of a partition, if that broker serves and knows of the present leader.
     pub fn replica(&self, state: &PartitionView, broker: NodeId) -> Option<&ReplicaView> {
-        let view = self.replicas.get(&(state.partition.clone(), broker)).filter(|_| self.is_serving(broker))?;
+        let view = self.copy(&state.partition, broker).filter(|_| self.is_serving(broker))?;
         ((view.topic_id, view.leader_epoch, view.leader) == (state.topic_id, state.leader_epoch, state.leader))
             .then_some(view)
     }
@@ -59,19 +72,17 @@ impl Survey {
 }
 
 impl Cluster {
+    /// It costs as much as the cluster has replicas. [`decisions`](Self::decisions) is often enough.
     pub(crate) fn survey(&self) -> Survey {
-        let mut survey = Survey { are_all_voting: true, ..Survey::default() };
-        let mut controllers = Vec::new();
-        for (&id, _) in self.nodes.iter().filter(|(_, node)| node.machine.is_running()) {
-            for view in self.journal.views(&node_name(id)) {
-                match view {
-                    View::Controller(view) => controllers.push(view),
-                    View::Broker(view) => drop(survey.brokers.insert(id, view)),
-                    View::Replica(view) => drop(survey.replicas.insert((view.partition.clone(), id), view)),
-                    _ => {}
-                }
-            }
-        }
+        let mut survey = self.decisions();
+        self.widen(&mut survey, self.nodes.keys().copied());
+        survey
+    }
+
+    /// A survey of the controllers alone.
+    pub(crate) fn decisions(&self) -> Survey {
+        let mut survey = Survey::default();
+        let controllers: Vec<_> = self.topology.controller_ids().filter_map(|id| self.ask(&mut survey, id)).collect();
         survey.are_all_voting = controllers.iter().all(|view| view.voting);
         let active = controllers.iter().filter(|view| view.active).max_by_key(|view| view.term);
         survey.active_controller = active.map(|view| view.node);
@@ -85,41 +96,30 @@ impl Cluster {
         survey
     }
 
-    /// The partitions as the controller has them, or last had them.
-    pub fn partitions(&self) -> Vec<PartitionView> {
-        self.survey().partitions().cloned().collect()
+    /// Adds these brokers' views to a survey of this moment.
+    pub(crate) fn widen(&self, survey: &mut Survey, brokers: impl IntoIterator<Item = NodeId>) {
+        for id in brokers {
+            self.ask(survey, id);
+        }
     }
 
-    /// The node that plays this part now.
-    pub fn resolve(&self, target: &Target) -> Result<NodeId, LabError> {
-        let nobody = |message: String| LabError::Failed(message);
-        let leader =
-            |state: &PartitionView| state.leader.ok_or_else(|| nobody(format!("{} has no leader", state.partition)));
-        match target {
-            Target::Broker(id) => self.topology.broker(*id).map_err(LabError::Invalid),
-            Target::Controller(number) => self.topology.controller(*number).map_err(LabError::Invalid),
-            Target::ActiveController => {
-                self.survey().active_controller.ok_or_else(|| nobody("no controller is active".into()))
-            }
-            Target::Leader(partition) => leader(self.survey().named(partition)?),
-            Target::Follower(partition) => {
-                let survey = self.survey();
-                let state = survey.named(partition)?;
-                let follower = state.isr.iter().copied().filter(|member| Some(*member) != state.leader).min();
-                follower.ok_or_else(|| nobody(format!("{partition} has no follower in sync")))
-            }
-            Target::Coordinator(group) => {
-                let survey = self.survey();
-                let count =
-                    survey.partitions().filter(|state| state.partition.topic.as_str() == CONSUMER_OFFSETS).count();
-                // Java's `String.hashCode`, which every Kafka tool counts on.
-                let hash =
-                    group.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-                let index = hash.checked_abs().unwrap_or(0).checked_rem(count as i32);
-                let index = index.ok_or_else(|| nobody("no group has asked for a coordinator yet".into()))?;
-                leader(survey.named(&TopicPartition::new(CONSUMER_OFFSETS, index))?)
+    fn ask(&self, survey: &mut Survey, id: NodeId) -> Option<ControllerView> {
+        self.nodes.get(&id).filter(|node| node.machine.is_running() && survey.asked.insert(id))?;
+        let mut controller = None;
+        for view in self.journal.views(&node_name(id)) {
+            match view {
+                View::Controller(view) => controller = Some(view),
+                View::Broker(view) => drop(survey.brokers.insert(id, view)),
+                View::Replica(view) => drop(survey.replicas.insert((view.partition.clone(), id), view)),
+                _ => {}
             }
         }
+        controller
+    }
+
+    /// The partitions as the controller has them, or last had them.
+    pub fn partitions(&self) -> Vec<PartitionView> {
+        self.decisions().partitions().cloned().collect()
     }
 
     pub(crate) fn topic_settings(&self, survey: &Survey, state: &PartitionView) -> TopicSettings {

@@ -73,7 +73,7 @@ fn an_action_on_what_does_not_exist_is_refused_and_changes_nothing() {
         ("kill leader order-0", "did you mean \"orders\"?"),
         ("send 1 record to orders partition 1", "there is no partition orders-1"),
         ("cut client hastey broker 1", "did you mean \"hasty\"?"),
-        ("cut broker 1 leader orders-0", "both ends of the cut are broker 1"),
+        ("cut broker 1 leader orders-0", "both ends of the link are broker 1"),
         ("create topic more replicas=1,9", "there is no broker 9"),
         ("wait until consumer nobody caught-up", "there are no consumers"),
     ];

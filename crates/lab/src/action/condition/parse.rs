@@ -1,0 +1,110 @@
+//! The grammar of conditions.
+
+use std::str::FromStr;
+
+use klamm_wire::NodeId;
+
+use super::{Comparison, Condition, Count, Mark, ReplicaSet, Standing};
+use crate::action::words::{ParseError, Parsed, Words, ids, number};
+use crate::{Audit, ClientCondition};
+
+impl FromStr for Condition {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Parsed<Self> {
+        let mut words = Words::split(text)?;
+        let condition = Self::read(&mut words)?;
+        words.end().map(|()| condition)
+    }
+}
+
+impl Condition {
+    /// The first words of the conditions on the cluster itself.
+    pub(in crate::action) fn subjects() -> Vec<&'static str> {
+        let others =
+            ["leader", "active", "broker", "committed", "settled", "stable", "promises", "held", "intercepted"];
+        [ReplicaSet::ALL.map(ReplicaSet::word).as_slice(), &Mark::ALL.map(Mark::word), &others].concat()
+    }
+
+    pub(in crate::action) fn read(words: &mut Words) -> Parsed<Self> {
+        if let Some(condition) = ClientCondition::read(words) {
+            return condition.map(Self::Client);
+        }
+        let subject =
+            words.one_of(&[Self::subjects().as_slice(), ClientCondition::SUBJECTS, &Audit::COUNTS[..]].concat())?;
+        if let Some(set) = ReplicaSet::ALL.into_iter().find(|set| set.word() == subject) {
+            let partition = words.partition()?;
+            let read = |word: &str| if word == "none" { Some(vec![]) } else { ids(word) };
+            let mut members = is(words)?.take("broker ids without spaces, such as 1,2, or `none`", read)?;
+            members.sort();
+            return Ok(Self::Members(set, partition, members));
+        }
+        if let Some(mark) = Mark::ALL.into_iter().find(|mark| mark.word() == subject) {
+            let partition = words.partition()?;
+            let broker =
+                words.skip("on").then(|| words.one_of(&["broker"]).and_then(|_| words.broker())).transpose()?;
+            return compare(Count::Mark(mark, partition, broker), words);
+        }
+        match subject {
+            "settled" => Ok(Self::Settled),
+            "stable" => Ok(Self::Stable),
+            "promises" => words.one_of(&["kept"]).map(|_| Self::PromisesKept),
+            "leader" => {
+                let partition = words.partition()?;
+                if is(words)?.skip("not") {
+                    return Ok(Self::LeaderIsNot(partition, words.broker()?));
+                }
+                Ok(Self::Leader(
+                    partition,
+                    words.take("a broker's id, `not ID` or `none`", number_or_none)?.map(NodeId),
+                ))
+            }
+            "active" => {
+                words.one_of(&["controller"])?;
+                if is(words)?.skip("not") {
+                    return words.number("a controller's number").map(Self::ActiveControllerIsNot);
+                }
+                words.take("a controller's number, `not NUMBER` or `none`", number_or_none).map(Self::ActiveController)
+            }
+            "broker" => {
+                let id = words.broker()?;
+                let word = is(words)?.one_of(&Standing::ALL.map(Standing::word))?;
+                let standing = Standing::ALL.into_iter().find(|standing| standing.word() == word);
+                Ok(Self::Broker(id, standing.expect("the word is one of theirs")))
+            }
+            "committed" => {
+                let (group, partition) = (words.name("a group's name")?, words.partition()?);
+                if is(words)?.skip("none") {
+                    return Ok(Self::NothingCommitted(group, partition));
+                }
+                Ok(Self::Count(Count::Committed(group, partition), Comparison::read(words)?))
+            }
+            "held" => compare(Count::Held, words),
+            "intercepted" => compare(Count::Intercepted, words),
+            count => compare(Count::Audit(count), words),
+        }
+    }
+}
+
+impl Comparison {
+    pub(crate) fn read(words: &mut Words) -> Parsed<Self> {
+        if !words.skip("at") {
+            return words.number("a number, `at least N` or `at most N`").map(Self::Exactly);
+        }
+        let compare = if words.one_of(&["least", "most"])? == "least" { Self::AtLeast } else { Self::AtMost };
+        words.number("a number").map(compare)
+    }
+}
+
+fn is(words: &mut Words) -> Parsed<&mut Words> {
+    words.one_of(&["is"])?;
+    Ok(words)
+}
+
+fn compare(count: Count, words: &mut Words) -> Parsed<Condition> {
+    Ok(Condition::Count(count, Comparison::read(is(words)?)?))
+}
+
+fn number_or_none(word: &str) -> Option<Option<i32>> {
+    if word == "none" { Some(None) } else { number(word).map(Some) }
+}

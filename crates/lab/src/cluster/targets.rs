@@ -1,0 +1,51 @@
+//! Which nodes play the part that a [`Target`] names.
+
+use klamm_events::PartitionView;
+use klamm_wire::NodeId;
+use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
+
+use super::{Cluster, Survey};
+use crate::LabError;
+use crate::action::Target;
+
+impl Cluster {
+    /// The one node that plays this part now.
+    pub fn resolve(&self, target: &Target) -> Result<NodeId, LabError> {
+        match self.resolve_all(target)?[..] {
+            [only] => Ok(only),
+            _ => Err(LabError::Invalid(format!("`{target}` is more than one node"))),
+        }
+    }
+
+    /// At least one node.
+    pub fn resolve_all(&self, target: &Target) -> Result<Vec<NodeId>, LabError> {
+        if let Some(ids) = self.topology.nodes_of(target).map_err(LabError::Invalid)? {
+            return Ok(ids);
+        }
+        let decisions = self.decisions();
+        let id = match target {
+            Target::Leader(partition) => leader(decisions.named(partition)?),
+            Target::Follower(partition) => {
+                let state = decisions.named(partition)?;
+                let follower = state.isr.iter().copied().filter(|member| Some(*member) != state.leader).min();
+                follower.ok_or_else(|| format!("{partition} has no follower in sync"))
+            }
+            Target::Coordinator(group) => coordinator(&decisions, CONSUMER_OFFSETS, group, "group"),
+            Target::TransactionCoordinator(id) => coordinator(&decisions, TRANSACTION_STATE, id, "producer"),
+            _ => decisions.active_controller.ok_or_else(|| "no controller is active".to_owned()),
+        };
+        // The controllers take a moment to notice that a broker is being removed.
+        let id = id.and_then(|id| {
+            if self.topology.node_ids().any(|known| known == id) { Ok(id) } else { self.topology.broker(id) }
+        });
+        Ok(vec![id.map_err(LabError::Failed)?])
+    }
+}
+
+fn leader(state: &PartitionView) -> Result<NodeId, String> {
+    state.leader.ok_or_else(|| format!("{} has no leader", state.partition))
+}
+
+fn coordinator(decisions: &Survey, topic: &str, key: &str, user: &str) -> Result<NodeId, String> {
+    leader(decisions.home(topic, key).ok_or_else(|| format!("no {user} has asked for a coordinator yet"))?)
+}
