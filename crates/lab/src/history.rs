@@ -21,7 +21,7 @@ pub(crate) struct Entry {
 }
 
 pub(crate) enum Deed {
-    /// A new process, which remembers nothing. Whatever the client's last process left open has no answer.
+    /// A new producer or consumer, which remembers nothing. Whatever the last one left open has no answer.
     Started(Role),
     /// The process is gone, and whether it closed its clients first.
     Ended {
@@ -59,7 +59,7 @@ pub(crate) enum Deed {
         partition: TopicPartition,
         records: Vec<(Offset, u64)>,
     },
-    /// The application has finished its work on these.
+    /// The application has finished its work on these. A processor has sent their output, which may yet fail or abort.
     Processed {
         partition: TopicPartition,
         records: Vec<(Offset, u64)>,
@@ -92,6 +92,8 @@ pub(crate) enum Move {
     /// By `auto.offset.reset`, for want of a committed offset or because it was out of range.
     Reset,
     Truncation,
+    /// The application goes back to records that it could not see through, as after an aborted transaction.
+    Rewind,
 }
 
 /// The hash by which the audit knows a record's key, value and headers.

@@ -6,11 +6,13 @@ use std::time::Duration;
 use klamm_wire::consumer_protocol::{self, PROTOCOL_TYPE};
 use klamm_wire::messages::consumer_group_describe_response::Member;
 use klamm_wire::messages::describe_groups_response::DescribedGroupMember;
+use klamm_wire::messages::leave_group_request::MemberIdentity;
 use klamm_wire::messages::{
     ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse, ConsumerProtocolAssignment, DeleteGroupsRequest,
-    DeleteGroupsResponse, DescribeGroupsRequest, DescribeGroupsResponse, ListGroupsRequest,
+    DeleteGroupsResponse, DescribeGroupsRequest, DescribeGroupsResponse, LeaveGroupRequest, LeaveGroupResponse,
+    ListGroupsRequest,
 };
-use klamm_wire::{NodeId, TopicPartition};
+use klamm_wire::{NodeId, TopicPartition, text};
 
 use super::Admin;
 use crate::cluster::Coordinator;
@@ -116,6 +118,20 @@ impl Admin {
             Ok(group)
         };
         self.cluster.retry(self.limit, &format!("describe {coordinator}"), attempt).await
+    }
+
+    /// Puts a member out of its group, as if its session had run out. One that still runs joins again.
+    pub async fn remove_group_member(&self, id: &str, member_id: &str) -> Result<(), Error> {
+        let (coordinator, reason) = (Coordinator::of_group(id), Some(text("an admin client removed it")));
+        let members = vec![MemberIdentity { member_id: text(member_id), reason, ..Default::default() }];
+        let request = LeaveGroupRequest { group_id: coordinator.key.clone(), members, ..Default::default() };
+        let read = |reply: LeaveGroupResponse| {
+            Error::check(reply.error_code, &coordinator, None)?;
+            let member = reply.members.first().ok_or_else(|| Error::unanswered(&coordinator))?;
+            Error::check(member.error_code, format_args!("member {member_id:?} of {coordinator}"), None)
+        };
+        let attempt = || coordinator.ask(&self.cluster, &request, (3..=5, Duration::ZERO), read);
+        self.cluster.retry(self.limit, &format!("remove a member of {coordinator}"), attempt).await
     }
 
     /// Deletes a group with its offsets. One that has members is `NON_EMPTY_GROUP`.

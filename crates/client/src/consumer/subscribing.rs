@@ -41,6 +41,13 @@ impl Consumer {
         self.depart("the consumer has unsubscribed").await
     }
 
+    /// Joins a classic group anew at the next poll. From the group's leader, that makes every member rejoin.
+    pub fn enforce_rebalance(&mut self) {
+        if let Some(member) = &mut self.shared.state.lock().member {
+            member.rejoin("the application asked for a rebalance");
+        }
+    }
+
     /// What [`Producer::send_offsets`](crate::Producer::send_offsets) needs. Ask anew after each poll.
     pub fn group_metadata(&self) -> Result<GroupMetadata, Error> {
         let (group, claim) = (self.shared.coordinator()?.key.to_string(), self.shared.state.lock().claim()?);

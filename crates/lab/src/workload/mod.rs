@@ -1,23 +1,34 @@
-//! Simulated applications.
+//! Simulated applications: producers, consumers and processors, each on a machine of its own.
+//!
+//! `words` is what users say of them, and `app` is the code that runs on those machines, on the shipped client. The
+//! rest is the lab's side, which starts and ends processes, hands them orders and looks at them.
 
-mod action;
+mod app;
 mod cast;
-mod condition;
-mod consumers;
+mod groups;
+mod keys;
+mod orders;
 mod plan;
-mod producers;
+mod processes;
+mod spec;
+mod tally;
+mod values;
+mod verify;
+mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-pub use action::ClientAction;
+use parking_lot::Mutex;
+
 pub(crate) use cast::Cast;
-pub use condition::ClientCondition;
 pub use plan::{ClientKind, ClientPlan};
+pub use tally::ProducerReport;
+pub use words::{ClientAction, ClientCondition};
 
 use crate::cluster::Awaited;
 use crate::{Cluster, LabError};
+use app::{Client, Commons, Order};
 
 /// The producer of a `send` that names none.
 const DEFAULT_PRODUCER: &str = "producer";
@@ -25,9 +36,9 @@ const DEFAULT_PRODUCER: &str = "producer";
 #[derive(Default)]
 pub(crate) struct Workload {
     cast: Cast,
-    producers: BTreeMap<String, producers::Running>,
-    consumers: BTreeMap<String, consumers::Running>,
-    records_sent: Arc<AtomicU64>,
+    /// Those that were removed stay, so that a later client of the same name numbers its records on.
+    clients: BTreeMap<String, Arc<Client>>,
+    commons: Arc<Mutex<Commons>>,
 }
 
 impl Cluster {
@@ -35,23 +46,66 @@ impl Cluster {
     pub fn add_client(&mut self, plan: &ClientPlan) -> Result<(), LabError> {
         plan.check()?;
         self.workload.cast.add(plan).map_err(LabError::Invalid)?;
-        if plan.kind == ClientKind::Producer { self.add_producer(plan) } else { self.add_consumer(plan) }
+        self.launch(plan).map(drop)
+    }
+
+    /// Makes the simulated clients stop sending after so many more records, or bytes of them, if that is sooner.
+    pub fn limit_workload(&mut self, records: u64, bytes: u64) {
+        let mut commons = self.workload.commons.lock();
+        (commons.records_left, commons.bytes_left) = (commons.records_left.min(records), commons.bytes_left.min(bytes));
+    }
+
+    /// What a producer or a processor has seen of its own records so far.
+    pub fn producer_report(&self, name: &str) -> Result<ProducerReport, LabError> {
+        self.workload.cast.client(name).map_err(LabError::Invalid)?;
+        Ok(self.workload.clients[name].tally.lock().report(self.sim().now()))
+    }
+
+    /// Whether the simulated clients have sent as much as they may.
+    pub(crate) fn is_out_of_records(&self) -> bool {
+        !self.workload.commons.lock().may_send()
     }
 
     pub(crate) fn begin_client(&mut self, action: &ClientAction) -> Result<Awaited, LabError> {
-        match action {
-            ClientAction::Send { records, to, producer } => self.send(*records, to, producer.as_deref()),
-            ClientAction::Start(ClientKind::Producer, name) => self.start_producer(name),
-            ClientAction::Start(_, name) => self.start_consumer(name),
-            ClientAction::Stop(ClientKind::Producer, name) => self.stop_producer(name),
-            ClientAction::Stop(_, name) => self.stop_consumer(name),
+        // A slip in a topic's name would otherwise create a topic.
+        action.partitions().iter().try_for_each(|partition| self.survey().named(partition).map(drop))?;
+        let mut cast = self.workload.cast.clone();
+        // A group may be that of outside clients, so its coordinator is asked instead.
+        if action.group().is_none() {
+            cast.action(action).map_err(LabError::Invalid)?;
         }
+        let awaited = match action {
+            ClientAction::Add(plan) => {
+                plan.check()?;
+                self.launch(plan)?
+            }
+            ClientAction::Remove(_, name) => self.remove_client(name),
+            ClientAction::Process(change, _, name) => self.change_client(*change, name)?,
+            ClientAction::Set(change) => self.set_client(change)?,
+            ClientAction::Send(sending) => self.send(sending)?,
+            ClientAction::Begin(name) => self.order(name, Order::Begin, true)?,
+            ClientAction::End { producer, is_commit, waits } => {
+                self.order(producer, Order::End { is_commit: *is_commit }, *waits)?
+            }
+            ClientAction::Commit(_, name) => self.order(name, Order::Commit, true)?,
+            ClientAction::Seek(_, name, partition, place) => {
+                self.order(name, Order::Seek(partition.clone(), self.aim(*place)), true)?
+            }
+            ClientAction::Expire(_, name) => self.expire_client(name)?,
+            ClientAction::ExpireMember { client_id, group } => self.expire(group, client_id)?,
+            ClientAction::Rebalance(group) => self.rebalance(group)?,
+            ClientAction::Reset { group, topic, partition, to } => self.reset_group(group, topic, *partition, *to)?,
+        };
+        self.workload.cast = cast;
+        Ok(awaited)
     }
 
-    /// Resumes the clients that are paused, and starts those that were killed.
-    pub(crate) fn revive_clients(&mut self) {}
-
+    /// Refuses a condition that waiting could never make true. Outside clients may yet form a group.
     pub(crate) fn check_client_names(&self, condition: &ClientCondition) -> Result<(), String> {
-        self.workload.cast.condition(condition)
+        match condition {
+            ClientCondition::Group(..) if !self.topology().outside.is_empty() => Ok(()),
+            ClientCondition::Group(group, _) => self.check_group(group),
+            ClientCondition::Client(..) => self.workload.cast.condition(condition),
+        }
     }
 }

@@ -4,14 +4,14 @@ use std::fmt;
 
 use klamm_wire::TopicName;
 
-use crate::action::{suggestion, topic_name};
-use crate::limits;
-use crate::settings::{self, SettingFault};
+use super::spec::Spec;
+use crate::settings::SettingFault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClientKind {
     Producer,
     Consumer,
+    /// Consumes, and produces one record for each that it reads.
     Processor,
 }
 
@@ -41,14 +41,6 @@ impl ClientKind {
     pub fn consumes(self) -> bool {
         self != Self::Producer
     }
-
-    /// The keys that are not Kafka's, each with what it means.
-    pub fn own_keys(self) -> &'static [(&'static str, &'static str)] {
-        match self {
-            Self::Producer => &[("topic", "Where its steady records go."), ("rate", "Records a second.")],
-            _ => &[("topic", "What it reads."), ("topics", "The same as `topic`.")],
-        }
-    }
 }
 
 impl fmt::Display for ClientKind {
@@ -73,39 +65,24 @@ impl ClientPlan {
 
     /// All that it reads and writes.
     pub(crate) fn topics(&self) -> Vec<TopicName> {
-        let lists = ["topic", "topics"].into_iter().filter_map(|key| self.get(key));
-        lists.flat_map(|list| list.split(',')).map(|name| name.trim().into()).collect()
-    }
-
-    pub(super) fn settings(&self) -> Vec<(String, String)> {
-        self.keys.iter().filter(|(key, _)| self.kind.own_keys().iter().all(|(own, _)| own != key)).cloned().collect()
+        let lists = ["topic", "topics", "from", "to"].into_iter().filter_map(|key| self.get(key));
+        let names = lists.flat_map(|list| list.split(',')).map(str::trim);
+        names.filter(|name| !name.is_empty()).map(TopicName::from).collect()
     }
 
     pub(crate) fn check(&self) -> Result<(), SettingFault> {
-        let fault = |key: Option<&str>, message: String| Err(SettingFault { key: key.map(str::to_owned), message });
-        for (key, _) in self.settings() {
-            if let Some(close) = suggestion(&key, self.kind.own_keys().iter().map(|(own, _)| *own)) {
-                return fault(Some(&key), format!("unknown key {key:?}; did you mean `{close}`?"));
-            }
-        }
-        if let Some(error) = self.topics().iter().find_map(|topic| topic_name(topic).err()) {
-            return fault(Some("topic"), error.to_string());
-        }
-        if self.kind.consumes() {
-            if self.topics().is_empty() {
-                return fault(None, format!("consumer {:?} needs a `topic` to read", self.name));
-            }
-            return settings::consumer(&self.name, &self.settings(), &[]).map(drop);
-        }
-        if self.get("topic").is_some() != self.get("rate").is_some() {
-            return fault(None, "a producer takes `topic` and `rate` together, or neither".to_owned());
-        }
-        if self
-            .get("rate")
-            .is_some_and(|rate| !rate.parse().is_ok_and(|rate| (1..=limits::RECORDS_PER_SECOND).contains(&rate)))
-        {
-            return fault(Some("rate"), format!("a rate is 1 to {} records a second", limits::RECORDS_PER_SECOND));
-        }
-        settings::producer(&self.name, &self.settings(), &[]).map(drop)
+        Spec::read(self, &[]).map(drop)
     }
+
+    /// With these keys in place of its own. One without a value goes back to its default.
+    pub(super) fn changed(&self, changes: &[(String, String)]) -> Self {
+        let is_same = |one: &str, other: &str| one == other || [one, other].iter().all(|key| is_topics(key));
+        let kept = self.keys.iter().filter(|(key, _)| changes.iter().all(|(changed, _)| !is_same(key, changed)));
+        let keys = kept.chain(changes.iter().filter(|(_, value)| !value.is_empty())).cloned().collect();
+        Self { kind: self.kind, name: self.name.clone(), keys }
+    }
+}
+
+fn is_topics(key: &str) -> bool {
+    matches!(key, "topic" | "topics")
 }

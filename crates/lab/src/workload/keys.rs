@@ -1,0 +1,59 @@
+//! The keys of a client that are the lab's own, and not Kafka's.
+
+use super::ClientKind;
+
+type Key = (&'static str, &'static str);
+
+const TOPICS: Key = ("topics", "The same as `topic`.");
+const WORK: Key = ("work", "The time that it spends on each record, such as 10ms. The default is none.");
+const COMMIT: Key = ("commit", "When it commits offsets: auto, background, before, after or never.");
+const SIZE: Key = ("size", "Pads each value to so many bytes.");
+const ABORT_EVERY: Key = ("abort-every", "Aborts every Nth transaction, once its records are written.");
+const VERSION: Key = ("transaction-version", "1 or 2 (KIP-890). The default is 2.");
+
+const PRODUCER: &[Key] = &[
+    ("topic", "Where its steady records go. Several topics take turns."),
+    TOPICS,
+    ("rate", "Records a second. Without it, or at 0, it sends only when told to."),
+    ("keys", "How many distinct keys it uses, or 0 for none. By default each record has its own."),
+    SIZE,
+    ("tombstone-every", "Sends every Nth steady record without a value."),
+    ("transaction-size", "The records in each steady transaction. The default is 10."),
+    ABORT_EVERY,
+    VERSION,
+];
+const CONSUMER: &[Key] = &[("topic", "The topic that it reads, or a list."), TOPICS, WORK, COMMIT];
+const PROCESSOR: &[Key] = &[
+    ("from", "The topic that it reads, or a list."),
+    ("to", "The topic that it writes."),
+    WORK,
+    ("offsets", "Whether it commits them `inside` or `outside` its transaction. The default is inside, if it has one."),
+    COMMIT,
+    SIZE,
+    ABORT_EVERY,
+    VERSION,
+];
+
+impl ClientKind {
+    /// The keys that are not Kafka's, each with what it means.
+    pub fn own_keys(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Producer => PRODUCER,
+            Self::Consumer => CONSUMER,
+            Self::Processor => PROCESSOR,
+        }
+    }
+
+    pub(super) fn owns(self, key: &str) -> bool {
+        self.own_keys().iter().any(|(own, _)| *own == key)
+    }
+
+    /// Whether a running process follows a change of this key. Any other takes a restart.
+    pub(super) fn follows(self, key: &str) -> bool {
+        match key {
+            "topic" | "topics" => self == Self::Producer,
+            "from" | "offsets" | "commit" | "transaction-version" => false,
+            _ => self.owns(key),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The forms that help and editors show. CLIENT is `producer`, `consumer` or `processor`; READER is one of the last two.
+
+use super::{ClientAction, ClientCondition};
+
+impl ClientAction {
+    /// Each form's pattern, an example, and what it does.
+    #[rustfmt::skip]
+    pub const FORMS: &[(&str, &str, &str)] = &[
+        ("send N records to TOPIC [partition N] [key K] [value V] [from NAME] [without waiting]", "send 5 records to orders from shop", "Sends records, and waits for every answer."),
+        ("send N tombstones to TOPIC [key K] …", "send 1 tombstone to orders key 7", "Sends records without a value."),
+        ("add CLIENT NAME KEY=VALUE…", "add consumer billing topic=orders commit=after", "Starts a new client on a machine of its own."),
+        ("remove CLIENT NAME", "remove consumer billing", "Closes a client and forgets it."),
+        ("set CLIENT NAME KEY=VALUE…", "set producer shop rate=50", "Changes a client. Kafka's settings restart it."),
+        ("start CLIENT NAME", "start consumer billing", "Starts a client that is stopped, killed or fenced."),
+        ("stop CLIENT NAME", "stop producer shop", "A producer stops its steady records and waits for answers; a reader commits and leaves."),
+        ("restart CLIENT NAME", "restart consumer billing", "Closes a client and starts it afresh."),
+        ("kill CLIENT NAME", "kill processor enricher", "Ends its process, as kill -9 does."),
+        ("pause CLIENT NAME", "pause consumer billing", "Freezes its process, heartbeats included."),
+        ("resume CLIENT NAME", "resume consumer billing", "Lets a paused process go on."),
+        ("begin transaction NAME", "begin transaction shop", "Opens a transaction, which holds what the producer sends next."),
+        ("commit transaction NAME [without waiting]", "commit transaction shop", "Commits it, and says how that went."),
+        ("abort transaction NAME [without waiting]", "abort transaction shop", "Aborts it."),
+        ("commit READER NAME", "commit consumer billing", "Commits its positions now."),
+        ("seek READER NAME PARTITION to offset N|start|end|time T [ago]", "seek consumer billing orders-0 to offset 5", "Moves its position in a partition that it holds."),
+        ("reset group GROUP TOPIC [partition N] to offset N|start|end|time T [ago]", "reset group billing orders to time 30s ago", "Moves the committed offsets of a group without members."),
+        ("rebalance group GROUP", "rebalance group billing", "Makes the group share its partitions out again."),
+        ("expire READER NAME", "expire consumer billing", "Puts it out of its group without telling it."),
+        ("expire member CLIENT-ID of group GROUP", "expire member my-app of group billing", "The same, for any client."),
+    ];
+}
+
+impl ClientCondition {
+    /// Each form's pattern, an example, and when it holds.
+    #[rustfmt::skip]
+    pub const FORMS: &[(&str, &str, &str)] = &[
+        ("producer|processor NAME acknowledged|failed N", "producer shop acknowledged at least 100", "So many of its records had that answer."),
+        ("producer|processor NAME committed|aborted N", "producer shop committed 2", "It has seen so many transactions end that way."),
+        ("producer|processor NAME transaction is none|open|must-abort|committing|aborting", "producer shop transaction is open", "Its transaction stands so."),
+        ("producer|processor NAME waiting at least|most DURATION", "producer shop waiting at least 30s", "Its oldest unanswered record or transactional call is so old."),
+        ("READER NAME received|processed N", "consumer billing processed at least 10", "It was given, or has finished, so many records, repeats included."),
+        ("READER NAME holds N", "consumer billing holds 3", "It is assigned so many partitions."),
+        ("READER NAME caught-up", "consumer billing caught-up", "Its group has dealt with all that it can read."),
+        ("CLIENT NAME got ERROR", "producer shop got NOT_ENOUGH_REPLICAS", "It has met this error; a producer, since its last acknowledged record."),
+        ("CLIENT NAME is running|paused|stopping|stopped|killed|fenced|failed", "producer shop is fenced", "Its process stands so."),
+        ("group GROUP members|generation N", "group billing members 2", "The coordinator has so many members, or is at that generation."),
+        ("group GROUP is stable|rebalancing|empty", "group billing is stable", "The group stands so."),
+    ];
+}
