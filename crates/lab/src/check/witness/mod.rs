@@ -1,0 +1,118 @@
+//! What the checker remembers of the cluster's events, and the promises that it sees broken as they happen.
+
+mod leaders;
+mod members;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use klamm_events::{ControllerEvent, Ending, Event, GroupEvent, LogEvent, NodeEvent, TransactionEvent};
+use klamm_wire::{LeaderEpoch, NodeId, TopicName, TopicPartition};
+
+pub(super) use leaders::{Leaders, Start};
+pub(super) use members::Members;
+
+use super::Violations;
+
+/// Beyond this many facts about groups and transactions, the promises that rest on them are no longer judged.
+pub(super) const MOST_FACTS: usize = 200_000;
+
+#[derive(Default)]
+pub(crate) struct Witness {
+    pub(super) leaders: Leaders,
+    pub(super) members: Members,
+    pub(super) transactors: BTreeMap<Arc<str>, Transactor>,
+    /// The latest coordinator of each partition of an internal topic, and when it was ready.
+    pub(super) loaded: BTreeMap<TopicPartition, (LeaderEpoch, Duration)>,
+    /// These names may stand for several topics, which an application's history does not tell apart.
+    pub(super) deleted_topics: BTreeSet<TopicName>,
+    /// The partitions that a replica has compacted, whatever their policy is now.
+    pub(super) compacted: BTreeSet<TopicPartition>,
+    /// How often `unclean.leader.election.enable` was set or removed.
+    pub(super) unclean_changes: u64,
+    pub(super) is_verification_waived: bool,
+    /// What was broken at some moment, and may leave no trace.
+    pub(super) noticed: Violations,
+    facts: usize,
+}
+
+/// What coordinators have said of one transactional id.
+#[derive(Default)]
+pub(super) struct Transactor {
+    pub last_active: Duration,
+    pub last_completed: Option<Duration>,
+    /// The ends that a producer asked for, and whether each was a commit.
+    pub decisions: Vec<(Duration, bool)>,
+    /// A forgotten id fences nobody.
+    pub has_expired: bool,
+}
+
+impl Witness {
+    /// `node` is `None` for a client.
+    pub fn on_event(&mut self, at: Duration, node: Option<NodeId>, event: &Event) {
+        match (event, node) {
+            (Event::Replica(event), Some(node)) => self.leaders.on_replica(at, node, event, &mut self.noticed),
+            (Event::Node(NodeEvent::Stopped | NodeEvent::Failed { .. }), Some(node)) => self.leaders.on_down(at, node),
+            (Event::Node(NodeEvent::PartitionRemoved { partition }), Some(node)) => {
+                self.leaders.stand_down(at, node, partition);
+            }
+            (Event::Log(LogEvent::Compacted { partition, .. }), _) => drop(self.compacted.insert(partition.clone())),
+            (Event::Controller(event), _) => self.on_controller(at, event),
+            (Event::Group(GroupEvent::CoordinatorLoaded { partition, epoch, .. }), Some(node)) => {
+                let loaded = self.loaded.entry(partition.clone()).or_insert((*epoch, at));
+                *loaded = (*loaded).max((*epoch, at));
+                if !self.is_full() {
+                    self.facts += 1;
+                    self.members.on_loaded(at, node, partition);
+                }
+            }
+            _ if self.is_full() => {}
+            (Event::Group(event), Some(node)) => self.facts += usize::from(self.members.on_group(at, node, event)),
+            (Event::Client(event), _) => self.facts += self.members.on_client(at, event),
+            (Event::Transaction(event), _) => self.on_transaction(at, event),
+            _ => {}
+        }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.facts >= MOST_FACTS
+    }
+
+    fn on_controller(&mut self, at: Duration, event: &ControllerEvent) {
+        self.leaders.on_controller(at, event);
+        match event {
+            ControllerEvent::TopicDeleted { topic, .. } if !self.is_full() => {
+                self.facts += usize::from(self.deleted_topics.insert(topic.clone()));
+            }
+            ControllerEvent::ConfigChanged { key, .. } => {
+                self.unclean_changes += u64::from(key == "unclean.leader.election.enable");
+                self.is_verification_waived |= key == "transaction.partition.verification.enable";
+            }
+            _ => {}
+        }
+    }
+
+    fn on_transaction(&mut self, at: Duration, event: &TransactionEvent) {
+        use TransactionEvent::{TransactionBegan, TransactionCompleted, TransactionDecided, TransactionalIdExpired};
+        let (TransactionBegan { id, .. }
+        | TransactionDecided { id, .. }
+        | TransactionCompleted { id, .. }
+        | TransactionalIdExpired { id }) = event
+        else {
+            return;
+        };
+        self.facts += usize::from(!self.transactors.contains_key(id));
+        let transactor = self.transactors.entry(id.clone()).or_default();
+        transactor.last_active = at;
+        match event {
+            TransactionDecided { reason: reason @ (Ending::Committed | Ending::Aborted), .. } => {
+                self.facts += 1;
+                transactor.decisions.push((at, *reason == Ending::Committed));
+            }
+            TransactionCompleted { .. } => transactor.last_completed = Some(at),
+            TransactionalIdExpired { .. } => transactor.has_expired = true,
+            _ => {}
+        }
+    }
+}
