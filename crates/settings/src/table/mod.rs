@@ -50,6 +50,7 @@ mod clients;
 mod clients_unused;
 mod group;
 mod node;
+mod security;
 mod topic;
 mod unused;
 
@@ -108,13 +109,14 @@ impl Scope {
 
     fn parts(self) -> &'static [&'static [Setting]] {
         use clients_unused::{ADMIN, CLIENT, CONSUMER, PRODUCER};
+        use security::SHARED;
         match self {
-            Self::Node => &[NodeSettings::ROWS, unused::NODE],
+            Self::Node => &[NodeSettings::ROWS, unused::NODE, SHARED],
             Self::Topic => &[TopicSettings::ROWS, unused::TOPIC],
             Self::Group => &[group::APPLIED, group::UNUSED],
-            Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER],
-            Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER],
-            Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN],
+            Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER, SHARED],
+            Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER, SHARED],
+            Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN, SHARED],
         }
     }
 }
