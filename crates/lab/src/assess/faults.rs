@@ -1,0 +1,246 @@
+//! The classes of fault, and the ways in which each is staged.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::setup::{Setup, put};
+use super::trial::BUSY_RATE;
+use super::{CONSUMER, PRODUCER, TOPIC};
+use crate::Draft;
+use crate::action::Span;
+
+/// What a busy broker adds to its traffic, so that its followers are a few records behind.
+const BUSY: &str = "20ms";
+
+/// A row of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FaultClass {
+    BrokerKilled,
+    RollingRestart,
+    NetworkSplit,
+    LostReply,
+    RefusedRequest,
+    DiskLost,
+    ConsumerCrash,
+    /// Only for a transactional producer. Another loses what it holds, whatever its settings.
+    ProducerCrash,
+    SplitThenCrash,
+    RackLost,
+    PowerLoss,
+}
+
+/// One way to stage a class.
+#[derive(Clone, Default)]
+pub(super) struct Staging {
+    pub told: &'static str,
+    /// Taken before the traffic rises.
+    pub before: Vec<String>,
+    /// Taken while it is high.
+    pub strike: Vec<String>,
+    /// Taken once it is low again. After these, the apps should get going without further help.
+    pub then: Vec<String>,
+    /// Whether the consumer is made slow on purpose, so that its delay says nothing.
+    pub slows_consumer: bool,
+}
+
+impl FaultClass {
+    pub const ALL: [Self; 11] = [
+        Self::BrokerKilled,
+        Self::RollingRestart,
+        Self::NetworkSplit,
+        Self::LostReply,
+        Self::RefusedRequest,
+        Self::DiskLost,
+        Self::ConsumerCrash,
+        Self::ProducerCrash,
+        Self::SplitThenCrash,
+        Self::RackLost,
+        Self::PowerLoss,
+    ];
+
+    /// Whether it is the fault of one node, one process or one link at a time.
+    pub fn is_single(self) -> bool {
+        self < Self::SplitThenCrash
+    }
+
+    /// Whether the apps have to wait for the controller to notice it.
+    pub(super) fn needs_failover(self) -> bool {
+        matches!(self, Self::BrokerKilled | Self::NetworkSplit | Self::DiskLost | Self::SplitThenCrash | Self::RackLost)
+    }
+
+    /// Gives the cluster the shape that this class needs.
+    pub(super) fn lay_out(self, setup: &Setup, draft: &mut Draft) {
+        if self == Self::RackLost {
+            put(&mut draft.cluster, "brokers", 6);
+            if setup.has_racks {
+                put(&mut draft.cluster, "racks", "a,b,c");
+            }
+        }
+        if self == Self::SplitThenCrash {
+            let replicas = named_replicas(setup);
+            put(&mut draft.cluster, "brokers", setup.brokers.max(*replicas.end()));
+            let topic = &mut draft.topics[TOPIC];
+            topic.shift_remove("replication-factor");
+            put(topic, "replicas", replicas.map(|id| id.to_string()).collect::<Vec<_>>().join(","));
+        }
+    }
+
+    pub(super) fn stagings(self, setup: &Setup) -> Vec<Staging> {
+        let (leader, follower) = (format!("leader {TOPIC}-0"), format!("follower {TOPIC}-0"));
+        let (producer, consumer) = (format!("producer {PRODUCER}"), format!("consumer {CONSUMER}"));
+        let coordinator = format!("coordinator {CONSUMER}");
+        let busy = |node: &str| [format!("slow {node} {BUSY}")];
+        let wait = |time: Duration| format!("wait {}", Span(time + Duration::from_secs(2)));
+        let soon_back = |back: &str| [wait(Duration::ZERO), back.to_owned()];
+        let has_followers = setup.replicas > 1;
+        let mut all = Vec::new();
+        let mut add = |staging: Staging, applies: bool| all.extend(applies.then_some(staging));
+        match self {
+            Self::BrokerKilled => {
+                let kill = |node: &str| [format!("kill {node}")];
+                add(stage("A busy leader is killed, and stays down.", kill(&leader)).after(busy(&leader)), true);
+                add(stage("The leader is killed, and restarts at once.", kill(&leader)).then(soon_back("reset")), true);
+                add(stage("The group's coordinator is killed, and stays down.", kill(&coordinator)), true);
+                let node = format!("transaction-coordinator {PRODUCER}");
+                add(
+                    stage("The transactions' coordinator is killed, and stays down.", kill(&node)),
+                    setup.is_transactional,
+                );
+            }
+            Self::RollingRestart => {
+                let restart = |id| {
+                    let rate = |rate| format!("set {producer} rate={rate}");
+                    let stop = [rate(BUSY_RATE), "wait 100ms".to_owned(), format!("stop broker {id}")];
+                    let start = [format!("start broker {id}"), "wait until settled timeout 5m".to_owned()];
+                    [&stop[..], &[rate(super::setup::QUIET_RATE)], &start].concat()
+                };
+                let told = "Each broker stops and starts in turn, once the last is back in sync.";
+                add(stage(told, []).then((1..=setup.brokers).flat_map(restart)), true);
+                add(stage(told, []).after(busy(&leader)).then((1..=setup.brokers).flat_map(restart)), true);
+            }
+            Self::NetworkSplit => {
+                add(stage("The leader reaches its clients, and no other node.", [format!("isolate {leader}")]), true);
+                let cut = [format!("cut {leader} {follower}")];
+                add(stage("The link between the leader and one follower fails.", cut), has_followers);
+                let (cut, time) = ([format!("cut client {PRODUCER} {leader}")], setup.producer.request_timeout);
+                let told = "The producer loses its link to the leader for longer than a request may take.";
+                add(stage(told, cut).then([wait(time), "heal".to_owned()]), true);
+                let cut = [format!("cut client {CONSUMER} {coordinator}")];
+                let told = "The consumer loses its link to the coordinator for longer than its session.";
+                add(stage(told, cut).then([wait(setup.session_timeout()), "heal".to_owned()]), true);
+            }
+            Self::LostReply => {
+                let drop = |what: &str| [format!("drop next {what}")];
+                add(stage("A write's reply is lost with its connection.", drop("produce reply")), true);
+                add(stage("A write is lost with its connection.", drop("produce request")), true);
+                let told = "The reply to an offset commit is lost.";
+                add(stage(told, drop("offset-commit reply")).then([wait(setup.consumer.auto_commit_interval)]), true);
+                add(
+                    stage("The reply to a transaction's commit is lost.", drop("end-txn reply")),
+                    setup.is_transactional,
+                );
+            }
+            Self::RefusedRequest => {
+                let refuse = ["fail next produce request with NOT_LEADER_OR_FOLLOWER".to_owned()];
+                let told = "One write is refused, as when leadership is just arriving, while more are on their way.";
+                add(stage(told, refuse).after(busy(&format!("client {PRODUCER}"))), true);
+            }
+            Self::DiskLost => {
+                let wipe = |node: &str| [format!("wipe {node}")];
+                add(stage("A busy leader loses its disk, and stays down.", wipe(&leader)).after(busy(&leader)), true);
+                add(stage("The leader comes back with an empty disk.", wipe(&leader)).then(soon_back("reset")), true);
+                let told = "The group's coordinator comes back with an empty disk.";
+                add(stage(told, wipe(&coordinator)).then(soon_back("reset")), true);
+            }
+            Self::ConsumerCrash => {
+                let (kill, start) = (format!("kill {consumer}"), format!("start {consumer}"));
+                add(stage("The consumer crashes, and restarts.", [kill.clone()]).then(soon_back(&start)), true);
+                let interval = setup.consumer.auto_commit_interval;
+                let hold = "hold next offset-commit request".to_owned();
+                let steps = [hold, wait(interval), kill.clone(), wait(Duration::ZERO), start.clone()];
+                add(stage("The consumer crashes just as it commits, and restarts.", []).then(steps), true);
+                let work = |time| format!("set {consumer} work={}", Span(time));
+                let slow = work(interval + Duration::from_secs(5));
+                let steps = [slow, wait(interval), kill, work(Duration::ZERO), wait(Duration::ZERO), start];
+                let told = "The consumer crashes in the middle of a record that takes it long, and restarts.";
+                add(Staging { slows_consumer: true, ..stage(told, []).then(steps) }, true);
+            }
+            Self::ProducerCrash => {
+                let told = "The producer crashes inside a transaction, and restarts.";
+                add(stage(told, [format!("kill {producer}")]).then(soon_back(&format!("start {producer}"))), true);
+            }
+            Self::SplitThenCrash => {
+                let (first, last) = named_replicas(setup).into_inner();
+                let cuts = || (first + 1..=last).map(|id| format!("cut broker {first} broker {id}"));
+                let shrinking = wait(setup.node.replica_lag_time_max * 3 / 2);
+                let crash = |how: &str| [shrinking.clone(), format!("{how} broker {first}"), "heal".to_owned()];
+                add(
+                    stage("The leader is cut off from its followers, then loses its disk.", cuts()).then(crash("wipe")),
+                    true,
+                );
+                add(
+                    stage("The leader is cut off from its followers, then is killed.", cuts()).then(crash("kill")),
+                    true,
+                );
+            }
+            Self::RackLost if setup.has_racks => {
+                for (rack, controller) in [("a", 1), ("b", 2), ("c", 3)] {
+                    let controller = (!setup.is_combined).then(|| format!("power-off controller {controller}"));
+                    let off = [format!("power-off rack {rack}")].into_iter().chain(controller);
+                    add(stage("One of three racks loses power, and stays down.", off).after(busy(&leader)), true);
+                }
+            }
+            Self::RackLost => {
+                let off = has_followers.then_some(&follower).into_iter().chain([&leader]);
+                let told = "Without broker.rack, two replicas may share a rack. That rack loses power, and stays down.";
+                add(stage(told, off.map(|node| format!("power-off {node}"))).after(busy(&leader)), true);
+            }
+            Self::PowerLoss => {
+                let off = ["power-off all nodes".to_owned()];
+                add(stage("Every node loses power at once, and restarts.", off).then(soon_back("reset")), true);
+            }
+        }
+        all
+    }
+}
+
+/// The topic's brokers, where they are named. They are no controllers, since a split would then stop the quorum too.
+fn named_replicas(setup: &Setup) -> std::ops::RangeInclusive<u64> {
+    let controllers = if setup.is_combined { 3 } else { 0 };
+    controllers + 1..=controllers + setup.replicas
+}
+
+fn stage(told: &'static str, strike: impl IntoIterator<Item = String>) -> Staging {
+    Staging { told, strike: strike.into_iter().collect(), ..Staging::default() }
+}
+
+impl Staging {
+    fn after(self, before: impl IntoIterator<Item = String>) -> Self {
+        Self { before: before.into_iter().collect(), ..self }
+    }
+
+    fn then(self, then: impl IntoIterator<Item = String>) -> Self {
+        Self { then: then.into_iter().collect(), ..self }
+    }
+}
+
+impl fmt::Display for FaultClass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::BrokerKilled => "one broker killed",
+            Self::RollingRestart => "a rolling restart",
+            Self::NetworkSplit => "a network split",
+            Self::LostReply => "a lost reply",
+            Self::RefusedRequest => "a refused request",
+            Self::DiskLost => "one broker's disk lost",
+            Self::ConsumerCrash => "a consumer crash",
+            Self::ProducerCrash => "a producer crash",
+            Self::SplitThenCrash => "a split, then a crash",
+            Self::RackLost => "a rack lost",
+            Self::PowerLoss => "power loss everywhere",
+        })
+    }
+}
