@@ -90,8 +90,8 @@ impl Stage<'_> {
         let compacted_state = self.sometimes(
             40,
             &[
-                ("offsets.topic.segment.bytes", &["4000"]),
-                ("transaction.state.log.segment.bytes", &["1500"]),
+                ("internal.log.segment.bytes", &["", "4000"]),
+                ("log.roll.ms", &["1000", "4000"]),
                 ("offsets.load.buffer.size", &["", "500"]),
                 ("log.cleaner.delete.retention.ms", &["", "2000"]),
             ],

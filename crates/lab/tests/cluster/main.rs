@@ -13,6 +13,5 @@ mod protocol;
 mod replication;
 mod scenarios;
 mod storage;
-mod storm;
 mod transactions;
 mod traps;
