@@ -37,6 +37,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(path) = args.scenario.as_deref().filter(|path| crate::lab::is_recording(path)) {
+        if args.seed.is_some() || !args.set.is_empty() {
+            bail!("{path:?} is a recording, which replays only as it was; leave out --seed and --set");
+        }
+        return crate::lab::replay(path, args.json, args.verbose);
+    }
     let mut scenarios = match &args.scenario {
         Some(name) => vec![load(name)?],
         None => Scenario::built_in_ids().map(Scenario::built_in).collect::<Result<_, _>>()?,

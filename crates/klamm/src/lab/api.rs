@@ -1,25 +1,31 @@
-//! The lab's HTTP API. docs/lab.md describes it.
+//! The lab's HTTP API. docs/openapi.yaml describes it.
 
 use std::sync::{Arc, mpsc};
 
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::StatusCode;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
-use klamm_lab::{Action, LabError};
+use klamm_host::Latest;
+use klamm_lab::{Action, Audit, LabError, Requirement, Testimony, Verdict};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
-use super::driver::Input;
+use super::driver::{Message, Outcome};
 use super::guard::Guard;
 
 pub const ACTIONS_PATH: &str = "/api/actions";
-const STATUS_PATH: &str = "/api/status";
+pub const AUDIT_PATH: &str = "/api/audit";
+const OPENAPI: &str = include_str!("../../../../docs/openapi.yaml");
 const BODY_BYTES: usize = 64 * 1024;
+const TESTIMONY_BYTES: usize = 4 << 20;
+/// Further requests are turned away, which bounds the queue to the driver.
+const REQUESTS: usize = 128;
 
 /// The ready line.
 #[derive(Clone, Serialize)]
@@ -38,8 +44,8 @@ pub struct ActionRequest {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ActionReply {
-    /// The action has taken effect, in this way.
+pub enum Reply {
+    /// It has taken effect, in this way.
     Done(String),
     /// It was tried, and was refused or did not come true in time.
     Failed(String),
@@ -47,45 +53,137 @@ pub enum ActionReply {
     Error(String),
 }
 
-pub async fn serve(listener: TcpListener, guard: Guard, status: Status, inputs: mpsc::Sender<Input>) {
-    let index = format!(
-        "This is a Klamm lab. Kafka clients connect to {}.\n\nGET  {STATUS_PATH}\nPOST {ACTIONS_PATH}  {}\n",
-        status.bootstrap, r#"{"action": "kill broker 2"}"#
-    );
-    let router = Router::new()
-        .route("/", get(index))
-        .route(STATUS_PATH, get(Json(status)))
-        .route(ACTIONS_PATH, post(act))
-        .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such path; / lists them"))
-        .layer(DefaultBodyLimit::max(BODY_BYTES))
-        .layer(middleware::from_fn_with_state(Arc::new(guard), admit))
-        .with_state(inputs);
-    axum::serve(listener, router).await.expect("axum rides out failures to accept");
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AuditQuery {
+    topic: Option<String>,
+    /// Parted by commas.
+    require: Option<String>,
 }
 
-async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    match guard.check(request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(reason) => refuse(StatusCode::FORBIDDEN, reason),
+#[derive(Serialize, Deserialize)]
+pub struct AuditReply {
+    #[serde(flatten)]
+    pub audit: Audit,
+    /// If anything was required.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub required: Option<Required>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "verdict", content = "reason", rename_all = "snake_case")]
+pub enum Required {
+    Met,
+    Broken(String),
+    Unknown(String),
+}
+
+pub struct Api {
+    guard: Guard,
+    status: Arc<Latest<Status>>,
+    messages: mpsc::Sender<Message>,
+    seats: Semaphore,
+}
+
+type Shared = State<Arc<Api>>;
+
+fn routes() -> [(Method, &'static str, MethodRouter<Arc<Api>>); 6] {
+    [
+        (Method::GET, "/", get(index)),
+        (Method::GET, "/api/openapi.yaml", get(([(CONTENT_TYPE, "application/yaml")], OPENAPI))),
+        (Method::GET, "/api/status", get(async |State(api): Shared| Json(api.status.get()))),
+        (Method::POST, ACTIONS_PATH, post(act)),
+        (Method::GET, AUDIT_PATH, get(audit)),
+        (Method::POST, "/api/testimony", post(testify).layer(DefaultBodyLimit::max(TESTIMONY_BYTES))),
+    ]
+}
+
+impl Api {
+    pub fn new(guard: Guard, status: Arc<Latest<Status>>, messages: mpsc::Sender<Message>) -> Arc<Self> {
+        Arc::new(Self { guard, status, messages, seats: Semaphore::new(REQUESTS) })
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) {
+        let router = (routes().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route)))
+            .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such path; / lists them"))
+            .method_not_allowed_fallback(async || refuse(StatusCode::METHOD_NOT_ALLOWED, "wrong method; / lists them"))
+            .layer(DefaultBodyLimit::max(BODY_BYTES))
+            .layer(middleware::from_fn_with_state(Arc::clone(&self), admit))
+            .with_state(self);
+        axum::serve(listener, router).await.expect("axum rides out failures to accept");
+    }
+
+    /// `None` if the lab is ending.
+    async fn ask<T>(&self, message: impl FnOnce(oneshot::Sender<T>) -> Message) -> Option<T> {
+        let (caller, answer) = oneshot::channel();
+        self.messages.send(message(caller)).ok()?;
+        answer.await.ok()
     }
 }
 
-async fn act(State(inputs): State<mpsc::Sender<Input>>, body: Result<Json<ActionRequest>, JsonRejection>) -> Response {
-    let action = match body.map(|body| body.action.parse::<Action>()) {
-        Ok(Ok(action)) => action,
-        Ok(Err(error)) => return refuse(StatusCode::BAD_REQUEST, error),
-        Err(rejection) => return refuse(rejection.status(), rejection.body_text()),
+async fn admit(State(api): Shared, request: Request, next: Next) -> Response {
+    match (api.guard.check(request.headers()), api.seats.try_acquire()) {
+        (Err(reason), _) => refuse(StatusCode::FORBIDDEN, reason),
+        (_, Err(_)) => refuse(StatusCode::SERVICE_UNAVAILABLE, format!("{REQUESTS} requests are under way; try again")),
+        (Ok(()), Ok(_seat)) => next.run(request).await,
+    }
+}
+
+async fn index(State(api): Shared) -> String {
+    let paths: String = routes().iter().map(|(method, path, _)| format!("{:<5}{path}\n", method.as_str())).collect();
+    format!("This is a Klamm lab. Kafka clients connect to {}.\n\n{paths}", api.status.get().bootstrap)
+}
+
+async fn act(State(api): Shared, body: Result<Json<ActionRequest>, JsonRejection>) -> Response {
+    match body.map(|body| body.action.parse::<Action>()) {
+        Ok(Ok(action)) => respond(api.ask(|caller| Message::Act(action, caller)).await),
+        Ok(Err(error)) => refuse(StatusCode::BAD_REQUEST, error),
+        Err(rejection) => refuse_body(&rejection),
+    }
+}
+
+async fn testify(State(api): Shared, body: Result<Json<Testimony>, JsonRejection>) -> Response {
+    match body.map(|Json(testimony)| serde_json::to_string(&testimony).expect("it came as JSON")) {
+        Ok(json) => respond(api.ask(|caller| Message::Testify(json, caller)).await),
+        Err(rejection) => refuse_body(&rejection),
+    }
+}
+
+async fn audit(State(api): Shared, query: Result<Query<AuditQuery>, QueryRejection>) -> Response {
+    let AuditQuery { topic, require } = match query {
+        Ok(Query(query)) => query,
+        Err(rejection) => return refuse(StatusCode::BAD_REQUEST, rejection.body_text()),
     };
-    let (reply, outcome) = oneshot::channel();
-    let _ = inputs.send(Input::Act(action, reply));
-    match outcome.await {
-        Ok(Ok(what_happened)) => Json(ActionReply::Done(what_happened)).into_response(),
-        Ok(Err(LabError::Failed(reason))) => (StatusCode::CONFLICT, Json(ActionReply::Failed(reason))).into_response(),
-        Ok(Err(invalid)) => refuse(StatusCode::BAD_REQUEST, invalid),
-        Err(_) => refuse(StatusCode::SERVICE_UNAVAILABLE, "the lab is ending"),
+    let parse = |list: String| list.split(',').map(|name| name.trim().parse()).collect::<Result<Vec<Requirement>, _>>();
+    let requirements = match require.map(parse).transpose() {
+        Ok(requirements) => requirements,
+        Err(error) => return refuse(StatusCode::BAD_REQUEST, error),
+    };
+    let Some(audit) = api.ask(|caller| Message::Audit(topic, caller)).await else { return respond(None) };
+    let (status, required) = match requirements.map(|requirements| audit.meets(&requirements)) {
+        None => (StatusCode::OK, None),
+        Some(Verdict::Met) => (StatusCode::OK, Some(Required::Met)),
+        Some(Verdict::Broken(reason)) => (StatusCode::CONFLICT, Some(Required::Broken(reason))),
+        Some(Verdict::Unknown(reason)) => (StatusCode::UNPROCESSABLE_ENTITY, Some(Required::Unknown(reason))),
+    };
+    (status, Json(AuditReply { audit, required })).into_response()
+}
+
+fn respond(outcome: Option<Outcome>) -> Response {
+    match outcome {
+        Some(Ok(what_happened)) => Json(Reply::Done(what_happened)).into_response(),
+        Some(Err(LabError::Failed(reason))) => (StatusCode::CONFLICT, Json(Reply::Failed(reason))).into_response(),
+        Some(Err(invalid)) => refuse(StatusCode::BAD_REQUEST, invalid),
+        None => refuse(StatusCode::SERVICE_UNAVAILABLE, "the lab is ending"),
     }
+}
+
+/// JSON of the wrong shape is bad input like any other. Here, 422 is the audit's word for too little evidence.
+fn refuse_body(rejection: &JsonRejection) -> Response {
+    let is_misshapen = matches!(rejection, JsonRejection::JsonDataError(_));
+    refuse(if is_misshapen { StatusCode::BAD_REQUEST } else { rejection.status() }, rejection.body_text())
 }
 
 fn refuse(status: StatusCode, reason: impl ToString) -> Response {
-    (status, Json(ActionReply::Error(reason.to_string()))).into_response()
+    (status, Json(Reply::Error(reason.to_string()))).into_response()
 }

@@ -1,182 +1,190 @@
-//! The loop that steps the simulation in time with the wall clock, and feeds it what happens outside.
+//! The loop that steps the session in time with the wall clock, and feeds it what happens outside.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::task::Poll;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use klamm_host::{Host, Instant, Latest};
-use klamm_lab::{Action, Cluster, Condition, LabError, Pending};
+use klamm_host::{Host, Instant};
+use klamm_lab::{Action, Audit, Input, LabError, Output, Session};
 use tokio::sync::oneshot;
 
+use super::bridge::{Change, Connections};
+use super::memory::Memory;
 use super::pace::{MOST_LAG, Pace, RealTime};
-use super::relay::{Change, Relays};
+use super::ports::BrokerPorts;
+use super::saving::Saving;
 use super::terminal::Terminal;
 
-/// In simulated time.
-const STARTUP_PATIENCE: Duration = Duration::from_secs(120);
-const INPUTS_PER_TURN: usize = 1024;
+const MESSAGES_PER_TURN: usize = 1024;
 /// How often actions, events and memory are looked at, while anything happens.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(10);
-const UNFINISHED_ACTIONS: usize = 64;
+/// A condition on the audit can be slow to test, so a review is followed by this many times its length without one.
+const REST_AFTER_REVIEW: u32 = 4;
 
-type Outcome = Result<String, LabError>;
+pub type Outcome = Result<String, LabError>;
 
-/// All that reaches the simulation from outside.
-pub enum Input {
+/// All that reaches the driver from the other thread.
+pub enum Message {
     Connection(u64, Change),
     Act(Action, oneshot::Sender<Outcome>),
+    /// As JSON.
+    Testify(String, oneshot::Sender<Outcome>),
+    /// Of one topic, or of all.
+    Audit(Option<String>, oneshot::Sender<Audit>),
     Quit,
 }
 
-struct Unfinished {
-    action: Action,
-    pending: Pending,
-    reply: oneshot::Sender<Outcome>,
+/// The real things that surround a session.
+pub struct Surroundings {
+    /// This computer, for its clocks.
+    pub real: Host,
+    pub terminal: Terminal,
+    pub saving: Saving,
+    pub memory: Memory,
+    pub ports: BrokerPorts,
 }
 
 pub struct Driver {
-    cluster: Cluster,
-    terminal: Terminal,
-    /// This computer, for its clocks.
-    real: Host,
-    relays: Relays,
-    actions: Vec<Unfinished>,
-    next_event: u64,
-    disk_limit_bytes: u64,
-    is_full: Arc<Latest<bool>>,
+    pub session: Session,
+    pub around: Surroundings,
+    connections: Connections,
+    /// Who waits for the outcome of each action or testimony.
+    callers: BTreeMap<u64, oneshot::Sender<Outcome>>,
+    calls_made: u64,
 }
 
 impl Driver {
-    pub fn new(
-        cluster: Cluster,
-        terminal: Terminal,
-        real: Host,
-        disk_limit_bytes: u64,
-        is_full: Arc<Latest<bool>>,
-    ) -> Self {
-        let relays = Relays::default();
-        Self { cluster, terminal, real, relays, actions: Vec::new(), next_event: 0, disk_limit_bytes, is_full }
+    pub fn new(session: Session, around: Surroundings) -> Self {
+        let (connections, callers) = Default::default();
+        let mut driver = Self { session, around, connections, callers, calls_made: 0 };
+        driver.deliver();
+        driver
     }
 
-    /// Runs as fast as it can until clients can produce.
-    pub fn warm_up(&mut self) -> Result<()> {
-        let sim = self.cluster.sim();
-        sim.set_calendar_ms(self.real.calendar_ms());
-        while !self.cluster.holds(&Condition::Settled) && sim.now().since_origin() < STARTUP_PATIENCE {
-            sim.run_for(REVIEW_INTERVAL);
-        }
-        let has_settled = self.cluster.holds(&Condition::Settled);
-        if has_settled && !self.terminal.is_verbose() {
-            self.next_event = self.cluster.event_count();
-        }
-        self.tell_events();
-        ensure!(has_settled, "the cluster does not come up; see above, and check what --set changes");
-        Ok(())
-    }
-
-    /// Returns on [`Input::Quit`].
-    pub fn run(&mut self, inputs: &Receiver<Input>) {
-        let mut pace = Pace::new(self.real.now(), self.cluster.sim().now());
+    /// Returns on [`Message::Quit`].
+    pub fn run(&mut self, messages: &Receiver<Message>) {
+        let real = self.around.real.clone();
+        let mut pace = Pace::new(real.now(), self.session.cluster().sim().now());
         let mut next_review = Instant::ORIGIN;
         loop {
-            let first = match inputs.recv_timeout(self.idle_time(&pace)) {
-                Ok(input) => Some(input),
+            let first = match messages.recv_timeout(self.idle_time(&pace)) {
+                Ok(message) => Some(message),
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             // Input is applied at the present, so the simulation first catches up with the wait.
             self.catch_up(&mut pace);
-            for input in first.into_iter().chain(inputs.try_iter()).take(INPUTS_PER_TURN) {
-                match input {
-                    Input::Connection(id, change) => self.relays.apply(id, change, &self.cluster, &self.terminal),
-                    Input::Act(action, reply) => self.begin(action, reply),
-                    Input::Quit => return self.tell_events(),
+            for message in first.into_iter().chain(messages.try_iter()).take(MESSAGES_PER_TURN) {
+                match message {
+                    Message::Connection(connection, change) => {
+                        let input = self.connections.note(connection, change);
+                        self.apply(input);
+                    }
+                    Message::Act(action, caller) => self.act(&action, caller),
+                    Message::Testify(json, caller) => {
+                        let call = self.enrol(caller);
+                        self.apply(Input::Testify { call, json });
+                    }
+                    Message::Audit(topic, caller) => self.audit(topic.as_deref(), caller),
+                    Message::Quit => return self.around.terminal.events(self.session.cluster()),
                 }
             }
-            if self.real.now() >= next_review {
-                next_review = self.real.now() + REVIEW_INTERVAL;
-                self.tell_events();
-                self.review_actions();
-                self.review_memory();
+            let began = real.now();
+            if began >= next_review {
+                self.review();
+                next_review = real.now() + REVIEW_INTERVAL.max((real.now() - began) * REST_AFTER_REVIEW);
             }
         }
     }
 
     fn idle_time(&self, pace: &Pace) -> Duration {
         // A longer rest would look like overload.
-        let longest = if self.actions.is_empty() { MOST_LAG / 2 } else { REVIEW_INTERVAL };
-        pace.time_until(self.cluster.sim().next_event().unwrap_or(Instant::NEVER), self.real.now()).min(longest)
+        let longest = if self.session.is_busy() { REVIEW_INTERVAL } else { MOST_LAG / 2 };
+        let next_event = self.session.cluster().sim().next_event().unwrap_or(Instant::NEVER);
+        pace.time_until(next_event, self.around.real.now()).min(longest)
     }
 
-    fn catch_up(&self, pace: &mut Pace) {
-        let sim = self.cluster.sim();
-        let real = RealTime { now: self.real.now(), calendar_ms: self.real.calendar_ms() };
-        let stride = pace.stride(real, sim.now());
+    fn catch_up(&mut self, pace: &mut Pace) {
+        let now = self.session.cluster().sim().now();
+        let stride =
+            pace.stride(RealTime { now: self.around.real.now(), calendar_ms: self.around.real.calendar_ms() }, now);
         if let Some(calendar_ms) = stride.calendar_ms {
-            sim.set_calendar_ms(calendar_ms);
+            self.apply(Input::Calendar(calendar_ms));
         }
         if let Some(lost) = stride.lost {
             let seconds = lost.as_secs();
-            let cause = "this computer slept or is overloaded. The nodes lost that time together, so none is fenced";
-            self.terminal.alert(sim.now(), format_args!("fell {seconds} s behind the real clock: {cause}"));
+            let cause = "this computer slept, is overloaded or made a long audit. The nodes lost that time together, \
+                         so none is fenced";
+            self.around.terminal.alert(now, format_args!("fell {seconds} s behind the real clock: {cause}"));
         }
         // No input is taken on the way. Work costs no simulated time, so a client that was heard whenever it spoke
         // could keep the clock still, and with it every timeout. This way it is the client that has to wait.
-        sim.run_until(stride.target);
+        self.session.run_until(stride.target);
+        self.deliver();
     }
 
-    fn begin(&mut self, action: Action, reply: oneshot::Sender<Outcome>) {
-        self.tell_events();
-        let earlier_warnings = self.cluster.warnings();
-        let begun = if self.actions.len() < UNFINISHED_ACTIONS {
-            self.cluster.begin(&action)
-        } else {
-            Err(LabError::Invalid(format!("{UNFINISHED_ACTIONS} actions are under way; wait for one to end")))
-        };
-        match begun {
-            Ok(pending) => {
-                self.terminal.action(self.cluster.sim().now(), &action);
-                let warnings = self.cluster.warnings().into_iter();
-                warnings.filter(|warning| !earlier_warnings.contains(warning)).for_each(|new| self.terminal.warn(new));
-                self.actions.push(Unfinished { action, pending, reply });
-            }
-            Err(error) => drop(reply.send(Err(error))),
-        }
+    /// The only way in which the session is changed, so that a recording misses nothing.
+    fn apply(&mut self, input: Input) {
+        self.around.saving.input(&self.session, &input);
+        self.session.apply(input);
+        self.deliver();
     }
 
-    fn review_actions(&mut self) {
-        for mut unfinished in std::mem::take(&mut self.actions) {
-            let only_waits = matches!(unfinished.action, Action::Wait(_) | Action::WaitUntil { .. });
-            match self.cluster.poll(&mut unfinished.pending) {
-                Poll::Ready(outcome) => drop(unfinished.reply.send(outcome)),
-                Poll::Pending if only_waits && unfinished.reply.is_closed() => {}
-                Poll::Pending => self.actions.push(unfinished),
+    fn deliver(&mut self) {
+        for output in self.session.take_outputs() {
+            match output {
+                Output::Reply { connection, bytes } => self.connections.reply(connection, bytes),
+                Output::Taken { connection } => self.connections.make_room(connection),
+                Output::Hangup { connection } => self.connections.hang_up(connection),
+                Output::Ended { call, outcome } => drop(self.callers.remove(&call).map(|caller| caller.send(outcome))),
+                news => self.around.terminal.news(self.session.cluster(), &news),
             }
         }
     }
 
-    fn review_memory(&self) {
-        let is_full = self.cluster.disk_bytes() >= self.disk_limit_bytes;
-        if is_full == self.is_full.get() {
+    fn enrol(&mut self, caller: oneshot::Sender<Outcome>) -> u64 {
+        self.calls_made += 1;
+        self.callers.insert(self.calls_made, caller);
+        self.calls_made
+    }
+
+    fn act(&mut self, action: &Action, caller: oneshot::Sender<Outcome>) {
+        let adds_a_broker = matches!(action, Action::AddBroker { .. });
+        if adds_a_broker {
+            match self.around.ports.prepare_for_a_broker() {
+                Ok(None) => {}
+                Ok(Some(address)) => self.apply(Input::Port { host: address.host, port: address.port }),
+                Err(error) => return drop(caller.send(Err(LabError::Failed(error.to_string())))),
+            }
+        }
+        let (call, next_broker) = (self.enrol(caller), self.session.cluster().topology().next_broker());
+        self.around.terminal.events(self.session.cluster());
+        self.apply(Input::Act { call, action: action.to_string() });
+        if adds_a_broker && self.session.cluster().topology().next_broker() != next_broker {
+            self.around.ports.count_a_broker();
+        }
+    }
+
+    /// The whole cluster stands still meanwhile, so no node's timeout runs out.
+    fn audit(&mut self, topic: Option<&str>, caller: oneshot::Sender<Audit>) {
+        if caller.is_closed() {
             return;
         }
-        self.is_full.set(is_full);
-        let (now, limit) = (self.cluster.sim().now(), self.disk_limit_bytes >> 20);
-        if is_full {
-            let advice = "Nothing is dropped. Delete a topic, or start with a larger --memory";
-            self.terminal.alert(now, format_args!("holds {limit} MiB on its disks, so producers must wait. {advice}"));
-        } else {
-            self.terminal.note(now, "has room on its disks again");
-        }
+        self.apply(Input::Poll);
+        let cluster = self.session.cluster();
+        let _ = caller.send(topic.map_or_else(|| cluster.audit(), |topic| cluster.audit_topic(topic)));
     }
 
-    fn tell_events(&mut self) {
-        for happening in self.cluster.events_since(self.next_event) {
-            self.next_event = happening.number + 1;
-            self.terminal.event(&happening);
+    fn review(&mut self) {
+        self.around.terminal.events(self.session.cluster());
+        let gone: Vec<_> = self.callers.extract_if(.., |_, caller| caller.is_closed()).collect();
+        gone.into_iter().for_each(|(call, _)| self.apply(Input::Abandon { call }));
+        if self.session.is_busy() {
+            self.apply(Input::Poll);
         }
-        self.terminal.tell_folded(self.cluster.sim().now());
+        let Surroundings { terminal, saving, memory, ports, .. } = &mut self.around;
+        ports.review(self.session.cluster(), terminal);
+        memory.review(self.session.cluster(), terminal);
+        saving.review(&self.session, terminal);
     }
 }

@@ -1,31 +1,43 @@
 //! `klamm lab`: a simulated cluster that keeps pace with the wall clock and has a real port for each broker.
 //!
-//! The main thread owns the simulation ([`driver`]). A second one serves the real sockets ([`bridge`], [`api`]) and
-//! reaches the simulation only through a queue of [`driver::Input`], which is applied between two of its steps.
+//! The main thread owns the session ([`driver`]). A second one serves the real sockets ([`bridge`], [`api`]) and
+//! reaches the session only through a queue of [`driver::Message`], which is applied between two of its steps.
 
 mod api;
 mod bridge;
 mod driver;
 mod guard;
+mod memory;
 mod pace;
 mod ports;
-mod relay;
+mod remote;
+mod replay;
 mod requests;
+mod saving;
 mod terminal;
 
+use std::fs::File;
+use std::io::Read;
 use std::net::{IpAddr, Ipv4Addr};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
+use std::thread;
 
 use anyhow::{Context, Result};
 use klamm_host::{Latest, real};
-use klamm_lab::{Cluster, Topology};
+use klamm_lab::{RecordId, RecordingHeader, Session, Setup, Shares, Stage, Topology, limits};
 
-pub use api::{ACTIONS_PATH, ActionReply, ActionRequest};
+pub use api::{ACTIONS_PATH, AUDIT_PATH, ActionRequest, AuditReply, Reply, Required};
+use api::{Api, Status};
 use bridge::Bridge;
-use driver::{Driver, Input};
+use driver::{Driver, Message, Surroundings};
 use guard::Guard;
-use ports::Ports;
+use memory::{Bar, Memory};
+use ports::BrokerPorts;
+pub use remote::Remote;
+pub use replay::{is_recording, replay};
+use saving::Saving;
 use terminal::Terminal;
 
 use crate::journal;
@@ -35,10 +47,16 @@ pub const DEFAULT_HTTP_PORT: u16 = 8080;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How many brokers to run, beside three controllers
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(klamm_lab::limits::BROKERS)))]
-    brokers: u32,
+    /// How many brokers to run [default: those of --topology]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::BROKERS)))]
+    brokers: Option<u32>,
+    /// The shape of the cluster; the standard one has three brokers and three separate controllers
+    #[arg(long, value_name = "NAME", default_value = "standard")]
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(Topology::NAMES))]
+    topology: String,
+    /// Start the cluster, topics and clients of this scenario file or id, and play its steps in real time
+    #[arg(long, value_name = "S", conflicts_with_all = ["brokers", "topology"])]
+    scenario: Option<PathBuf>,
     /// The port of broker 1; broker n listens on P+n-1. With 0, each picks a free one
     #[arg(long, value_name = "P", default_value_t = 9092)]
     port: u16,
@@ -48,9 +66,15 @@ pub struct Args {
     /// Set one of Kafka's settings on every node
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
-    /// The seed of the simulation [default: a new one each time]
+    /// The seed of the simulation [default: the scenario's, or a new one each time]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Record the run, with all that outside clients send, for `klamm run FILE` to replay
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Where the audit finds a record's identity: header:NAME, key, value, or field:a.b of a JSON value
+    #[arg(long, value_name = "WHERE")]
+    record_id: Option<RecordId>,
     /// Shorten Kafka's timeouts, so that a dead or lagging broker is noticed in about two seconds
     #[arg(long)]
     fast_failover: bool,
@@ -63,8 +87,9 @@ pub struct Args {
     /// A further name by which the HTTP API may be called
     #[arg(long = "allow-host", value_name = "HOST", value_parser = ports::host_name)]
     allowed_hosts: Vec<String>,
-    /// How much the simulated disks may hold, all replicas together, before producers are made to wait
-    #[arg(long, value_name = "MIB", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
+    /// The most memory to take. Near it, producers are made to wait and the audit forgets its oldest evidence
+    #[arg(long, value_name = "MIB", default_value_t = Shares::DEFAULT_MIB)]
+    #[arg(value_parser = clap::value_parser!(u32).range(i64::from(Shares::LEAST_MIB)..))]
     memory: u32,
     /// Print the ready line as JSON
     #[arg(long)]
@@ -82,50 +107,85 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(args: Args) -> Result<ExitCode> {
     journal::exit_on_panic();
     real::raise_open_file_limit();
+    // Reading this program's file takes about as long as starting the cluster.
+    let build = args.save.is_some().then(|| thread::spawn(saving::this_build));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let runtime = runtime.context("cannot start threads")?;
     let host = real::host(runtime.handle().clone());
     let mut signals = runtime.block_on(async { StopSignals::catch() })?;
-    let ports = runtime.block_on(Ports::bind(&host, &args))?;
 
-    // A client that outlives one lab must not take the next for the same cluster, so ids differ unless asked not to.
-    let seed = args.seed.unwrap_or_else(|| host.random_below(1_000_000));
-    let topology = Topology {
-        brokers: args.brokers,
+    let mut setup = Setup {
         fast_failover: args.fast_failover,
         settings: args.settings.clone(),
-        outside: ports.advertised.clone(),
-        ..Topology::default()
+        record_id: args.record_id.as_ref().map(RecordId::to_string),
+        calendar_ms: host.calendar_ms(),
+        memory_mib: args.memory,
+        ..Setup::new(stage(&args)?, 0)
     };
-    let brokers = topology.broker_ids();
-    let cluster = Cluster::start(topology, seed)?;
-    let terminal = Terminal::new(args.verbose);
-    cluster.warnings().iter().for_each(|warning| terminal.warn(warning));
+    let scenario = setup.scenario()?;
+    // A client that outlives one lab must not take the next for the same cluster, so ids differ unless asked not to.
+    setup.seed = args.seed.or(scenario.seed).unwrap_or_else(|| host.random_below(1_000_000));
+
+    let (messages, queue) = mpsc::channel();
+    let bar = Bar::default();
+    let bridge = Bridge::new(messages.clone(), Arc::clone(&bar), Shares::of(args.memory).connections);
+    let (listener, http) = runtime.block_on(ports::bind_http(&args))?;
+    let status = Arc::new(Latest::new(Status { status: "ready", bootstrap: String::new(), http, seed: setup.seed }));
+    let ports = BrokerPorts::bind(runtime.handle(), &args, &scenario, bridge, Arc::clone(&status))?;
+    setup.outside = ports.advertised().iter().map(|address| (address.host.clone(), address.port)).collect();
+
+    let session = Session::start(&setup)?;
+    let saving = match args.save.as_deref().zip(build) {
+        Some((path, build)) => {
+            Saving::start(path, &RecordingHeader { build: build.join().expect("a panic ends the process")?, setup })?
+        }
+        None => Saving::default(),
+    };
+    let terminal = Terminal::new(args.verbose, session.cluster());
     if args.bind.is_unspecified() && args.advertise.is_none() {
         terminal.warn("brokers send clients on to the loopback address; for containers, add --advertise HOST");
     }
+    let memory = Memory::new(args.memory, bar);
+    let mut driver = Driver::new(session, Surroundings { real: host, terminal, saving, memory, ports });
 
-    let (inputs, queue) = mpsc::channel();
-    let is_full = Arc::new(Latest::new(false));
-    let mut driver = Driver::new(cluster, terminal, host, u64::from(args.memory) << 20, Arc::clone(&is_full));
-    driver.warm_up()?;
-
-    let status = ports.status(seed);
-    let bridge = Bridge::new(inputs.clone(), is_full);
-    for (broker, listener) in brokers.zip(ports.brokers) {
-        runtime.spawn(Arc::clone(&bridge).serve(broker, listener));
-    }
     let guard = Guard::new(args.advertise.iter().chain(&args.allowed_hosts));
-    runtime.spawn(api::serve(ports.http, guard, status.clone(), inputs.clone()));
+    runtime.spawn(Api::new(guard, Arc::clone(&status), messages.clone()).serve(listener));
     runtime.spawn(async move {
         signals.next().await;
-        let _ = inputs.send(Input::Quit);
+        let _ = messages.send(Message::Quit);
     });
-    terminal::announce(&status, args.json);
+    terminal::announce(&status.get(), args.json);
 
     driver.run(&queue);
-    // Taking a large simulation apart takes a while, and nothing of it outlives the process.
-    std::mem::forget(driver);
     runtime.shutdown_background();
-    Ok(ExitCode::SUCCESS)
+    end(driver)
+}
+
+/// A file is read here, so that a recording holds the very text that was played.
+fn stage(args: &Args) -> Result<Stage> {
+    let Some(name) = &args.scenario else {
+        return Ok(Stage::Topology { name: args.topology.clone(), brokers: args.brokers });
+    };
+    Ok(match read_scenario(name) {
+        Ok(contents) => Stage::File { name: name.to_string_lossy().into_owned(), contents },
+        Err(_) => Stage::BuiltIn { id: crate::run::load(name)?.name },
+    })
+}
+
+fn read_scenario(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    File::open(path)?.take(limits::SCENARIO_BYTES as u64 + 1).read_to_end(&mut contents)?;
+    Ok(contents)
+}
+
+fn end(Driver { session, around, .. }: Driver) -> Result<ExitCode> {
+    let sim = session.cluster().sim();
+    around.terminal.note(sim.now(), format_args!("ends with seed {} and trace {:016x}", sim.seed(), sim.trace_hash()));
+    let saved = around.saving.finish(&session);
+    if let Ok(Some(path)) = &saved {
+        around.terminal.note(sim.now(), format_args!("has saved this run; `klamm run {}` replays it", path.display()));
+    }
+    // Taking a large simulation apart takes a while, and nothing of it outlives the process.
+    std::mem::forget(session);
+    saved.map(|_| ExitCode::SUCCESS)
 }

@@ -1,50 +1,114 @@
-//! The lab's real ports. They are bound before the cluster starts and held until the lab ends.
+//! The lab's real ports. Each is bound before its broker starts, and held until the lab ends.
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use klamm_host::{Address, Host, Listener};
+use klamm_host::{Address, Host, Latest, real};
+use klamm_lab::{Action, Cluster, Scenario, Step};
+use klamm_wire::NodeId;
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 
 use super::Args;
 use super::api::Status;
+use super::bridge::Bridge;
+use super::terminal::Terminal;
 
-pub struct Ports {
-    pub brokers: Vec<Listener>,
-    /// Where clients are told to find each broker.
-    pub advertised: Vec<Address>,
-    pub http: TcpListener,
-    /// Where this machine finds the HTTP API.
-    http_address: SocketAddr,
+pub struct BrokerPorts {
+    runtime: Handle,
+    host: Host,
+    bridge: Arc<Bridge>,
+    bind: IpAddr,
+    /// That of broker 1, or 0.
+    first_port: u16,
+    name: String,
+    /// Where clients are told to find each broker, from broker 1 on. The last may be for brokers still to come.
+    advertised: Vec<Address>,
+    /// How many of those a broker has, or will have by the scenario's end.
+    claimed: usize,
+    status: Arc<Latest<Status>>,
+    /// How many the status accounts for.
+    published: usize,
 }
 
-impl Ports {
-    pub async fn bind(host: &Host, args: &Args) -> Result<Self> {
-        let mut brokers = Vec::new();
-        for broker in 1..=args.brokers {
-            let port = if args.port == 0 { 0 } else { u32::from(args.port) + broker - 1 };
-            let port =
-                u16::try_from(port).map_err(|_| anyhow!("broker {broker} would need port {port}; lower --port"))?;
-            let address = SocketAddr::new(args.bind, port);
-            let listener = host.listen(&Address::new(args.bind.to_string(), port)).await;
-            brokers.push(listener.map_err(|error| refusal(&format!("broker {broker}"), address, "--port", &error))?);
+impl BrokerPorts {
+    /// Also binds those of the brokers that the scenario will add.
+    pub fn bind(
+        runtime: &Handle,
+        args: &Args,
+        scenario: &Scenario,
+        bridge: Arc<Bridge>,
+        status: Arc<Latest<Status>>,
+    ) -> Result<Self> {
+        let adds =
+            |step: &Step| matches!(step, Step::Do(Action::AddBroker { .. }) | Step::Try(Action::AddBroker { .. }));
+        let published = scenario.topology.brokers as usize;
+        let mut ports = Self {
+            runtime: runtime.clone(),
+            host: real::host(runtime.clone()),
+            bridge,
+            bind: args.bind,
+            first_port: args.port,
+            name: args.advertise.clone().unwrap_or_else(|| reachable(args.bind).to_string()),
+            advertised: Vec::new(),
+            claimed: published + scenario.steps.iter().filter(|(_, step)| adds(step)).count(),
+            status,
+            published,
+        };
+        while ports.advertised.len() < ports.claimed {
+            ports.bind_next()?;
         }
-        let address = SocketAddr::new(args.bind, args.http);
-        let http =
-            TcpListener::bind(address).await.map_err(|error| refusal("the HTTP API", address, "--http", &error))?;
-
-        let local = reachable(args.bind);
-        let name = args.advertise.clone().unwrap_or_else(|| local.to_string());
-        let advertised = brokers.iter().map(|listener| Address::new(&name, listener.address().port)).collect();
-        let http_port = http.local_addr().context("cannot tell the port of the HTTP API")?.port();
-        Ok(Self { brokers, advertised, http, http_address: SocketAddr::new(local, http_port) })
+        let bootstrap: Vec<_> = ports.advertised[..published].iter().map(Address::to_string).collect();
+        ports.status.update(|status| status.bootstrap = bootstrap.join(","));
+        Ok(ports)
     }
 
-    pub fn status(&self, seed: u64) -> Status {
-        let brokers: Vec<_> = self.advertised.iter().map(Address::to_string).collect();
-        Status { status: "ready", bootstrap: brokers.join(","), http: format!("http://{}", self.http_address), seed }
+    pub fn advertised(&self) -> &[Address] {
+        &self.advertised
     }
+
+    /// Binds a port and gives its address, unless one is left from an `add broker` that was refused.
+    pub fn prepare_for_a_broker(&mut self) -> Result<Option<Address>> {
+        (self.advertised.len() == self.claimed).then(|| self.bind_next()).transpose()
+    }
+
+    pub fn count_a_broker(&mut self) {
+        self.claimed += 1;
+    }
+
+    /// Tells where the brokers listen that have been added.
+    pub fn review(&mut self, cluster: &Cluster, terminal: &Terminal) {
+        let brokers = cluster.topology().next_broker().0 as usize - 1;
+        for address in self.advertised.iter().take(brokers).skip(self.published) {
+            self.published += 1;
+            self.status.update(|status| status.bootstrap += &format!(",{address}"));
+            terminal.note(cluster.sim().now(), format_args!("serves broker {} at {address}", self.published));
+        }
+    }
+
+    fn bind_next(&mut self) -> Result<Address> {
+        let broker = self.advertised.len() as i32 + 1;
+        let port = if self.first_port == 0 { 0 } else { i32::from(self.first_port) + broker - 1 };
+        let port = u16::try_from(port).map_err(|_| anyhow!("broker {broker} would need port {port}; lower --port"))?;
+        let listener = self.runtime.block_on(self.host.listen(&Address::new(self.bind.to_string(), port)));
+        let listener = listener.map_err(|error| {
+            refusal(&format!("broker {broker}"), SocketAddr::new(self.bind, port), "--port", &error)
+        })?;
+        let address = Address::new(&self.name, listener.address().port);
+        self.runtime.spawn(Arc::clone(&self.bridge).serve(NodeId(broker), listener));
+        self.advertised.push(address.clone());
+        Ok(address)
+    }
+}
+
+/// Gives the listener of the HTTP API, and the URL at which this machine finds it.
+pub async fn bind_http(args: &Args) -> Result<(TcpListener, String)> {
+    let address = SocketAddr::new(args.bind, args.http);
+    let http = TcpListener::bind(address).await.map_err(|error| refusal("the HTTP API", address, "--http", &error))?;
+    let port = http.local_addr().context("cannot tell the port of the HTTP API")?.port();
+    Ok((http, format!("http://{}", SocketAddr::new(reachable(args.bind), port))))
 }
 
 fn refusal(user: &str, address: SocketAddr, flag: &str, error: &io::Error) -> anyhow::Error {

@@ -1,18 +1,36 @@
-//! The little that the bridge reads of what a client sends: who it is, and where a Produce request begins.
-//! Judging requests is the broker's job, so nothing is refused here.
+//! The little that the bridge reads of what a client sends: who it is, and where a request begins that adds
+//! to the disks. Judging requests is the broker's job, so nothing is refused here.
+
+use klamm_lab::ANONYMOUS_CLIENT as ANONYMOUS;
+use klamm_wire::ApiKey;
 
 const LENGTH_BYTES: usize = 4;
 /// A frame's length and its API key.
 const PREFIX_BYTES: usize = LENGTH_BYTES + 2;
 /// After the prefix come a version and a correlation id, and then the client id's length.
 const CLIENT_ID_AT: usize = PREFIX_BYTES + 2 + 4 + 2;
-const PRODUCE_KEY: [u8; 2] = [0, 0];
 /// No client opens with a longer request, so one that claims to is left for the broker to judge at once.
 const FIRST_REQUEST_BYTES: usize = 100 << 20;
 const CLIENT_ID_BYTES: usize = 255;
 
-/// What actions call a client that gives no id, or one that could not be typed.
-pub const ANONYMOUS: &str = "anonymous";
+/// What a request adds to the disks, from less to more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Growth {
+    /// Offsets, transactions, topics and partitions.
+    Bookkeeping,
+    Records,
+}
+
+impl Growth {
+    fn of(api_key: i16) -> Option<Self> {
+        use ApiKey::{CreatePartitions, CreateTopics, InitProducerId, OffsetCommit, Produce, TxnOffsetCommit};
+        let bookkeeping = [OffsetCommit, TxnOffsetCommit, InitProducerId, CreateTopics, CreatePartitions];
+        if api_key == Produce.code() {
+            return Some(Self::Records);
+        }
+        bookkeeping.iter().any(|api| api.code() == api_key).then_some(Self::Bookkeeping)
+    }
+}
 
 /// The client id in the first request of a connection, or `None` if more must arrive first.
 pub fn client_id(bytes: &[u8]) -> Option<&str> {
@@ -37,9 +55,9 @@ pub struct Frames {
 }
 
 impl Frames {
-    /// Takes the next bytes, and tells whether a Produce request begins in them.
-    pub fn begin_a_produce(&mut self, mut bytes: &[u8]) -> bool {
-        let mut found = false;
+    /// Takes the next bytes, and tells the most that a request which begins in them adds.
+    pub fn growth(&mut self, mut bytes: &[u8]) -> Option<Growth> {
+        let mut found = None;
         loop {
             let skipped = self.rest.min(bytes.len());
             self.rest -= skipped;
@@ -47,8 +65,8 @@ impl Frames {
                 bytes[skipped..].split_at((PREFIX_BYTES - self.prefix.len()).min(bytes.len() - skipped));
             self.prefix.extend_from_slice(part);
             let [a, b, c, d, key_high, key_low] = self.prefix[..] else { return found };
-            found |= [key_high, key_low] == PRODUCE_KEY;
-            self.rest = (u32::from_be_bytes([a, b, c, d]) as usize).saturating_sub(PRODUCE_KEY.len());
+            found = found.max(Growth::of(i16::from_be_bytes([key_high, key_low])));
+            self.rest = (u32::from_be_bytes([a, b, c, d]) as usize).saturating_sub(PREFIX_BYTES - LENGTH_BYTES);
             self.prefix.clear();
             bytes = later;
         }
@@ -85,7 +103,8 @@ mod tests {
         let stream = [request(18, 0, &[0; 9]), request(0, 0, &[0; 30]), request(1, 0, &[0; 9])].concat();
         for size in 1..=stream.len() {
             let mut frames = Frames::default();
-            let found: Vec<_> = stream.chunks(size).map(|chunk| frames.begin_a_produce(chunk)).collect();
+            let found: Vec<_> =
+                stream.chunks(size).map(|chunk| frames.growth(chunk) == Some(Growth::Records)).collect();
             let key_end = 23 + PREFIX_BYTES - 1;
             assert!(found.iter().enumerate().all(|(place, found)| *found == (place == key_end / size)), "{size}");
         }

@@ -1,12 +1,14 @@
 //! What the lab tells its user: where it listens, what to try, and what happens.
 
-use std::fmt::Display;
+use std::cell::RefCell;
+use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use klamm_events::Severity;
 use klamm_host::Instant;
-use klamm_lab::{Action, Happening};
+use klamm_lab::{Cluster, Happening, Output, Told};
+use serde::Serialize;
 
 use super::DEFAULT_HTTP_PORT;
 use super::api::Status;
@@ -15,6 +17,8 @@ use crate::journal;
 
 /// Of one kind, from one node.
 const EVENTS_PER_BURST: u32 = 6;
+/// The lines that the story of a replay keeps.
+const STORY_LINES: usize = 100_000;
 
 const PLAIN: &str = "0";
 const BOLD: &str = "1";
@@ -26,15 +30,32 @@ const CYAN: &str = "1;36";
 pub struct Terminal {
     is_verbose: bool,
     bursts: Bursts,
+    next_event: u64,
+    /// In a replay, the lines are kept here instead of being printed.
+    story: Option<RefCell<Vec<Remark>>>,
+}
+
+/// One line of what a lab tells.
+#[derive(Serialize)]
+pub struct Remark {
+    at_ms: u64,
+    source: String,
+    text: String,
 }
 
 impl Terminal {
-    pub fn new(is_verbose: bool) -> Self {
-        Self { is_verbose, bursts: Bursts::showing(EVENTS_PER_BURST) }
+    /// Leaves out how the cluster started, unless it is verbose.
+    pub fn new(is_verbose: bool, cluster: &Cluster) -> Self {
+        let next_event = if is_verbose { 0 } else { cluster.event_count() };
+        Self { is_verbose, bursts: Bursts::showing(EVENTS_PER_BURST), next_event, story: None }
     }
 
-    pub fn is_verbose(&self) -> bool {
-        self.is_verbose
+    pub fn collecting(is_verbose: bool, cluster: &Cluster) -> Self {
+        Self { story: Some(RefCell::default()), ..Self::new(is_verbose, cluster) }
+    }
+
+    pub fn into_story(self) -> Vec<Remark> {
+        self.story.unwrap_or_default().into_inner()
     }
 
     pub fn warn(&self, message: impl Display) {
@@ -43,18 +64,56 @@ impl Terminal {
 
     /// Something that the lab itself does.
     pub fn note(&self, now: Instant, message: impl Display) {
-        line(now.since_origin(), "lab", PLAIN, message);
+        self.line(now.since_origin(), "lab", PLAIN, message);
     }
 
     pub fn alert(&self, now: Instant, message: impl Display) {
-        line(now.since_origin(), "lab", YELLOW, message);
+        self.line(now.since_origin(), "lab", YELLOW, message);
     }
 
-    pub fn action(&self, now: Instant, action: &Action) {
-        line(now.since_origin(), "you", CYAN, format_args!("> {action}"));
+    /// Tells what a person should know of a session's output, after the events that came before it.
+    pub fn news(&mut self, cluster: &Cluster, output: &Output) {
+        let (source, style, text) = match output {
+            Output::Met { client } => ("lab", PLAIN, format!("meets a new client, {client:?}")),
+            Output::Begun { action } => ("you", CYAN, format!("> {action}")),
+            Output::Told(line) => match line.kind {
+                Told::Action => ("scenario", CYAN, format!("> {}", line.text)),
+                Told::Met => ("scenario", PLAIN, format!("ok: {}", line.text)),
+                Told::Failure => ("scenario", RED, format!("FAILED: {}", line.text)),
+                _ => ("scenario", BOLD, line.text.replace('\n', " ")),
+            },
+            Output::Played(Ok(())) => ("scenario", BOLD, "has passed; the lab goes on".to_owned()),
+            Output::Played(Err(cause)) => ("scenario", RED, format!("has failed ({cause}); the lab goes on")),
+            Output::Warning(warning) => return self.warn(warning),
+            Output::Reply { .. } | Output::Taken { .. } | Output::Hangup { .. } | Output::Ended { .. } => return,
+        };
+        let now = cluster.sim().now().since_origin();
+        self.events_before(now, cluster);
+        self.line(now, source, style, text);
     }
 
-    pub fn event(&mut self, happening: &Happening) {
+    /// Tells the events that are new.
+    pub fn events(&mut self, cluster: &Cluster) {
+        self.events_before(Duration::MAX, cluster);
+    }
+
+    /// What an action causes in its own instant is told after it.
+    fn events_before(&mut self, time: Duration, cluster: &Cluster) {
+        for happening in cluster.events_since(self.next_event).iter().take_while(|happening| happening.at < time) {
+            if happening.number > self.next_event {
+                let missed = happening.number - self.next_event;
+                self.line(happening.at, "lab", FAINT, format_args!("({missed} events were forgotten untold)"));
+            }
+            self.next_event = happening.number + 1;
+            self.event(happening);
+        }
+        let now = cluster.sim().now().since_origin();
+        for (source, sum) in self.bursts.close(now) {
+            self.line(now, &source, FAINT, sum);
+        }
+    }
+
+    fn event(&mut self, happening: &Happening) {
         let Happening { at, source, event, .. } = happening;
         let style = match event.severity() {
             Severity::Detail if !self.is_verbose => return,
@@ -65,16 +124,35 @@ impl Terminal {
         };
         let text = event.to_string();
         if self.is_verbose || self.bursts.admit(*at, source, event, &text) {
-            line(*at, source, style, text);
+            self.line(*at, source, style, text);
         }
     }
 
-    /// Sums up the bursts that are over.
-    pub fn tell_folded(&mut self, now: Instant) {
-        let now = now.since_origin();
-        for (source, sum) in self.bursts.close(now) {
-            line(now, &source, FAINT, sum);
+    fn line(&self, at: Duration, source: &str, style: &str, message: impl Display) {
+        let (source, text) = (journal::printable(source), journal::printable(message));
+        let mut remark = Remark { at_ms: at.as_millis() as u64, source, text };
+        let Some(mut story) = self.story.as_ref().map(RefCell::borrow_mut) else {
+            return journal::write(format_args!("{}  {}", paint(FAINT, remark.margin()), paint(style, &remark.text)));
+        };
+        if story.len() == STORY_LINES {
+            (remark.source, remark.text) =
+                ("lab".to_owned(), "(the story is too long; the rest is left out)".to_owned());
         }
+        if story.len() <= STORY_LINES {
+            story.push(remark);
+        }
+    }
+}
+
+impl Remark {
+    fn margin(&self) -> String {
+        format!("{:>9.3}s  {:<12}", self.at_ms as f64 / 1000.0, self.source)
+    }
+}
+
+impl Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}  {}", self.margin(), self.text)
     }
 }
 
@@ -102,12 +180,8 @@ pub fn announce(status: &Status, as_json: bool) {
     for action in ["create topic orders partitions=3", "kill leader orders-0", "reset"] {
         journal::write(format_args!("    {}", paint(BOLD, format_args!("{program} do{flag} {action}"))));
     }
+    journal::write(format_args!("    {}", paint(BOLD, format_args!("{program} audit{flag}"))));
     journal::write("\n`do --help` lists the actions. All data is in memory, and Ctrl-C ends the lab.\n");
-}
-
-fn line(at: Duration, source: &str, style: &str, message: impl Display) {
-    let margin = paint(FAINT, format_args!("{:>9.3}s  {:<12}", at.as_secs_f64(), journal::printable(source)));
-    journal::write(format_args!("{margin}  {}", paint(style, journal::printable(message))));
 }
 
 fn paint(style: &str, text: impl Display) -> String {

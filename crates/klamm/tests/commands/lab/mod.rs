@@ -1,5 +1,10 @@
 //! `klamm lab` and `klamm do`, with clients outside the simulation.
 
+mod api;
+mod auditing;
+mod saving;
+mod staging;
+
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
@@ -13,6 +18,7 @@ use crate::clients::Clients;
 use crate::{Running, finish, klamm};
 
 const FREE_PORTS: [&str; 4] = ["--port", "0", "--http", "0"];
+const JSON: &str = "Content-Type: application/json";
 const IMPATIENT: [(&str, &str); 3] =
     [("request.timeout.ms", "500"), ("delivery.timeout.ms", "1000"), ("linger.ms", "0")];
 
@@ -41,15 +47,29 @@ impl Lab {
         assert!(code == 0 && !stdout.is_empty(), "`{action}` exited with {code}: {stderr}");
     }
 
-    /// Posts an action with exactly these headers, and gives the status code.
-    fn post(&self, headers: &[&str], body: &str) -> u16 {
+    fn audit(&self, flags: &[&str]) -> (i32, String, String) {
+        finish(klamm().args(["audit", "--http", &self.http_port]).args(flags))
+    }
+
+    fn counts(&self, flags: &[&str]) -> Value {
+        let (code, stdout, stderr) = self.audit(&[flags, &["--json"]].concat());
+        assert_eq!(code, 0, "{stderr}");
+        serde_json::from_str(&stdout).unwrap()
+    }
+
+    /// Sends a request, such as `GET /`, with exactly these headers. Gives the status code and the body.
+    fn request(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(format!("127.0.0.1:{}", self.http_port)).unwrap();
         let (headers, length) = (headers.join("\r\n"), body.len());
-        let head = format!("POST /api/actions HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\nConnection: close");
+        let head = format!("{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\nConnection: close");
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
-        let mut start = [0; 12];
-        stream.read_exact(&mut start).unwrap();
-        str::from_utf8(&start[9..]).unwrap().parse().unwrap()
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    fn call(&self, request: &str, body: &str) -> (u16, String) {
+        self.request(request, &[JSON, "Host: localhost"], body)
     }
 }
 
@@ -150,17 +170,18 @@ fn lab_that_was_frozen_fences_nobody_and_keeps_the_calendar() {
 
 #[test]
 fn full_lab_holds_producers_back_and_still_serves_what_it_has() {
-    let mut lab = Lab::start(&["--brokers", "1", "--memory", "1"]);
+    let mut lab = Lab::start(&["--brokers", "1", "--memory", "128"]);
     let clients = Clients::of(&lab.bootstrap);
     let (producer, large) = (clients.producer(&[]), "x".repeat(600_000));
     lab.act("create topic orders");
-    for _ in 0..2 {
+    // The disks' share is 16 MiB, which the last of these passes.
+    for _ in 0..28 {
         clients.write(&producer, "bulk", &large).unwrap();
     }
     lab.process.line_with("producers must wait");
     assert!(clients.write(&clients.producer(&IMPATIENT), "bulk", "refused").is_err());
     let held = clients.send(&producer, "orders", "held");
-    assert!(clients.read("bulk", 2) == [large.as_str(); 2]);
+    assert!(clients.read("bulk", 28) == [large.as_str(); 28]);
 
     lab.act("delete topic bulk");
     assert_eq!(clients.finish(held).unwrap().offset, Some(Offset(0)));
@@ -194,31 +215,21 @@ fn exit_status_of_do_tells_failure_from_bad_input() {
 }
 
 #[test]
+fn help_of_do_lists_every_form() {
+    let (code, help, _) = finish(klamm().args(["do", "--help"]));
+    assert_eq!(code, 0);
+    for (pattern, ..) in klamm_lab::Action::FORMS.iter().chain(klamm_lab::ClientCondition::FORMS) {
+        assert!(help.contains(pattern), "{pattern}");
+    }
+}
+
+#[test]
 fn do_says_when_something_else_has_the_port() {
     let other = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut command = Running::start(klamm().args(["do", "heal", "--http", &other.local_addr().unwrap().to_string()]));
     drop(other.accept().unwrap());
     assert_eq!(command.exit_code(), 2);
     assert!(command.line_with("no lab answers").contains("--http"));
-}
-
-#[test]
-fn api_takes_actions_only_from_its_own_origin_and_names() {
-    const JSON: &str = "Content-Type: application/json";
-    let mut lab = Lab::start(&["--brokers", "1", "--allow-host", "lab.test"]);
-    let (kill, heal) = (r#"{"action": "kill broker 1"}"#, r#"{"action": "heal"}"#);
-    assert_eq!(lab.post(&[JSON, "Host: localhost:80", "Origin: http://elsewhere.test"], kill), 403);
-    assert_eq!(lab.post(&[JSON, "Host: localhost:80", "Origin: http://localhost:81"], kill), 403);
-    assert_eq!(lab.post(&[JSON, "Host: localhost:80", "Origin: null"], kill), 403);
-    assert_eq!(lab.post(&[JSON, "Host: elsewhere.test", "Origin: http://elsewhere.test"], kill), 403);
-    assert_eq!(lab.post(&["Content-Type: text/plain", "Host: localhost"], kill), 415);
-    assert_eq!(lab.post(&[JSON, "Host: localhost"], "kill broker 1"), 400);
-    assert_eq!(lab.post(&[JSON, "Host: localhost"], r#"{"action": "kill"}"#), 400);
-
-    assert_eq!(lab.post(&[JSON, "Host: [::1]:80"], heal), 200);
-    assert_eq!(lab.post(&[JSON, "Host: LAB.test:80", "Origin: http://lab.test:80"], heal), 200);
-    lab.process.line_with("> heal");
-    assert!(!lab.process.stderr().contains("> kill"));
 }
 
 #[test]
@@ -234,5 +245,10 @@ fn lab_that_cannot_start_names_the_flag_to_change() {
     check(&["--brokers", "0"], "--brokers");
     check(&["--advertise", "lab.test:9092"], "without a scheme or a port");
     check(&["--set", "num.partitions"], "KEY=VALUE");
+    check(&["--topology", "rack"], "racks");
+    check(&["--record-id", "headers"], "header:NAME");
+    check(&["--memory", "127"], "--memory");
+    check(&["--scenario", "absent.yaml"], "absent.yaml");
+    check(&["--scenario", "absent.yaml", "--brokers", "2"], "--brokers");
     check(&["--port", "0", "--http", "0", "--set", "num.partitions=many"], "num.partitions");
 }
