@@ -3,6 +3,7 @@
 mod copier;
 mod driver;
 mod history;
+mod lab;
 mod librdkafka;
 mod story;
 mod suites;
@@ -27,6 +28,7 @@ const PARTS: &[Part] = &[
     Part { name: "librdkafka", about: "Every call of confluent-kafka, with Kafka's results", run: librdkafka::run },
     Part { name: "tools", about: "Kafka's command-line tools", run: tools::run },
     Part { name: "copier", about: "Kafka's transactional copier while brokers are killed", run: copier::run },
+    Part { name: "lab", about: "The live lab, its audit and its examples under outside clients", run: lab::run },
 ];
 
 struct Part {

@@ -1,0 +1,47 @@
+//! The live lab under outside applications: the examples pass, and the audit agrees with what the applications saw.
+
+mod examples;
+mod running;
+mod shop;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use xtask::program::Program;
+
+use super::{Setup, Tally};
+use running::Lab;
+
+pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
+    let Program::Klamm { binary } = &setup.program else {
+        tally.pass_over("the live lab", "Apache Kafka has none");
+        return Ok(());
+    };
+    check(tally, "the pytest example passes", || examples::pytest(binary));
+    check(tally, "the JUnit example passes", || examples::junit(binary));
+    tally.pass_over("the .NET example", "it needs NuGet");
+    // Outside clients bring their own timing, so each round is another run.
+    (0..if setup.quick { 1 } else { 5 }).try_for_each(|_| round(binary, tally))
+}
+
+fn round(binary: &Path, tally: &mut Tally) -> Result<()> {
+    let lab = Lab::start(binary, &[])?;
+    check(tally, "acks=1 loses just what the application misses, and acks=all nothing", || shop::loss(&lab));
+    check(tally, "identical heartbeats are not duplicates, and a retried one is", || shop::heartbeats(&lab));
+    check(tally, "without a record id, an application's resend is a new record", || shop::resend(&lab, &[]));
+    check(tally, "a prefetch is not called processing", || shop::prefetch(&lab));
+    check(tally, "a slow consumer gets every record", || shop::slow_consumer(&lab));
+    check(tally, "all that replays to the same trace hash and the same audit", || lab.end_and_replay());
+
+    let lab = Lab::start(binary, &["--record-id", "header:order"])?;
+    check(tally, "with a record id, the resend is a duplicate", || shop::resend(&lab, &shop::RESENT));
+    check(tally, "heartbeats that lack the record id are judged as before", || shop::heartbeats(&lab));
+    Ok(())
+}
+
+fn check(tally: &mut Tally, what: &str, work: impl FnOnce() -> Result<()>) {
+    let began = Instant::now();
+    let outcome = work();
+    tally.count(what, &outcome, began.elapsed());
+}
