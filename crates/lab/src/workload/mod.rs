@@ -61,6 +61,10 @@ impl Cluster {
         Ok(self.workload.clients[name].tally.lock().report(self.sim().now()))
     }
 
+    pub(crate) fn is_simulated(&self, client: &str) -> bool {
+        self.workload.cast.client(client).is_ok()
+    }
+
     /// Whether the simulated clients have sent as much as they may.
     pub(crate) fn is_out_of_records(&self) -> bool {
         !self.workload.commons.lock().may_send()

@@ -27,7 +27,7 @@ impl Cluster {
             return Err(LabError::Invalid("the lab's clients have sent as many records, or bytes, as they may".into()));
         }
         let name = sending.producer.as_deref().unwrap_or(DEFAULT_PRODUCER);
-        if self.workload.cast.client(name).is_err() {
+        if !self.is_simulated(name) {
             self.launch(&ClientPlan::new(ClientKind::Producer, name, &[]))?;
         }
         let (teller, mut fates) = mpsc::unbounded_channel();

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 impl Cluster {
     /// Resumes the clients that are paused, and starts those that were killed and have no successor.
     pub(crate) fn revive_clients(&mut self) {
-        let clients = self.workload.clients.values().filter(|client| self.workload.cast.client(&client.name).is_ok());
+        let clients = self.workload.clients.values().filter(|client| self.is_simulated(&client.name));
         for client in clients {
             self.client_machine(&client.name).resume();
             if self.state_of(client) == "killed" && !client.has_successor() {

@@ -78,7 +78,9 @@ fn processors_that_share_a_group_come_through_a_storm_with_each_output_once() {
         "cut client a broker 3",
     ];
     for seed in 0..4 {
-        let mut lab = Lab::seeded(Topology { fast_failover: true, ..Topology::default() }, seed);
+        let few = ["offsets.topic.num.partitions", "transaction.state.log.num.partitions"];
+        let settings = few.map(|key| (key.to_owned(), "3".to_owned())).to_vec();
+        let mut lab = Lab::seeded(Topology { fast_failover: true, settings, ..Topology::default() }, seed);
         let protocol = if seed % 2 == 0 { "classic" } else { "consumer" };
         let brief = format!(
             "transaction-version={} transaction.timeout.ms=5000 max.block.ms=4000 request.timeout.ms=2000 delivery.timeout.ms=4000",
@@ -115,4 +117,12 @@ fn processors_that_share_a_group_come_through_a_storm_with_each_output_once() {
         lab.expect(&format!("consumer c received {all}"));
         lab.assert_promises_kept();
     }
+}
+
+#[test]
+fn a_processor_that_feeds_itself_stops_at_the_limit() {
+    let mut lab = Lab::new();
+    lab.limit_workload(50, u64::MAX);
+    lab.play("create topic t\nsend 20 records to t\nadd processor x from=t to=t auto.offset.reset=earliest\nwait 20s");
+    assert_eq!(lab.values("t-0").len(), 50);
 }

@@ -173,7 +173,8 @@ async fn work(app: &App, outlet: Option<&Outlet<'_>>, records: &[ConsumedRecord]
             if let Some(outlet) = outlet {
                 let (topic, source) = (&spec.outputs[0], Some((record.partition.clone(), record.offset)));
                 let (key, value) = (record.key.as_deref(), Value::Numbered(spec.size));
-                if !survivable(outlet.send(Letter { topic, partition: None, key, value, source }, None).await)? {
+                let letter = Letter { topic, partition: None, key, value, source };
+                if !app.may_send() || !survivable(outlet.send(letter, None).await)? {
                     return Ok(false);
                 }
             }
