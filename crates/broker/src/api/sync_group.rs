@@ -1,7 +1,7 @@
 //! SyncGroup, versions 0 to 5. The reply waits until the leader's assignment is replicated.
 
 use bytes::Bytes;
-use klamm_groups::{SyncAssignment, Synced};
+use klamm_groups::{Heartbeat, SyncAssignment, Synced};
 use klamm_rpc::Incoming;
 use klamm_wire::messages::{SyncGroupRequest, SyncGroupResponse};
 use klamm_wire::{ErrorCode, text};
@@ -30,7 +30,14 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     };
     let broker = caller.broker.clone();
     reply_later(&incoming, async move {
-        match ask_membership(&broker, sync.group.clone(), sync).await {
+        let heartbeat =
+            Heartbeat { group: sync.group.clone(), identity: sync.identity.clone(), generation: sync.generation };
+        let answer = ask_membership(&broker, sync.group.clone(), sync).await;
+        // A member sends no heartbeats while it waits, and the core cannot know how long replication kept it waiting.
+        if answer.is_ok() {
+            let _ = ask_membership(&broker, heartbeat.group.clone(), heartbeat).await;
+        }
+        match answer {
             Ok(Synced { protocol_type, protocol, assignment }) => SyncGroupResponse {
                 protocol_type: Some(text(&protocol_type)),
                 protocol_name: Some(text(&protocol)),
