@@ -28,7 +28,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if let Some(id) = &args.show {
-        print(Scenario::built_in_text(id)?.trim_end())?;
+        // A copy does not lie where this path leads to the schema.
+        let lines = Scenario::built_in_text(id)?.lines().filter(|line| !line.starts_with("# yaml-language-server"));
+        print(&Vec::from_iter(lines).join("\n"))?;
         return Ok(ExitCode::SUCCESS);
     }
     let width = Scenario::built_in_ids().map(str::len).max().unwrap_or(0);

@@ -65,7 +65,7 @@ impl AuditReport {
         self.0.skipped
     }
 
-    /// Given to a group more than once. See [`App::processed`](crate::App::processed).
+    /// The times that a group was given a record again. See [`App::processed`](crate::App::processed).
     pub fn redelivered(&self) -> u64 {
         self.0.redelivered
     }

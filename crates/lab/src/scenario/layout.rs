@@ -35,7 +35,7 @@ struct Page {
 }
 
 impl Report {
-    /// `is_exact` gives times in milliseconds.
+    /// `is_exact` gives every line its time, in milliseconds.
     pub fn rows(&self, width: usize, is_exact: bool) -> Vec<Row> {
         let mut page = Page::new(width);
         page.paragraph(&self.title, Tone::Strong);
@@ -74,7 +74,7 @@ impl Page {
             return self.paragraph(&line.text, Tone::Plain);
         }
         let time = format!("{:.*}s", if is_exact { 3 } else { 1 }, line.at_ms as f64 / 1000.0);
-        let margin = format!("{:>TIME_WIDTH$}  ", if time == self.time { "" } else { &time });
+        let margin = format!("{:>TIME_WIDTH$}  ", if time == self.time && !is_exact { "" } else { &time });
         self.time = time;
         let (mark, tone) = line.kind.mark();
         self.wrap(&margin, mark, &line.text, tone);

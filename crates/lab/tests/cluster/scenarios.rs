@@ -87,6 +87,13 @@ fn a_setting_can_be_overridden_wherever_it_has_a_meaning() {
 }
 
 #[test]
+fn an_override_reaches_what_the_steps_add() {
+    let mut scenario = parse("steps:\n - create topic t\n - add producer p acks=all");
+    scenario.set("acks", "1").and(scenario.set("retention.ms", "5")).unwrap();
+    assert_eq!(scenario, parse("steps:\n - create topic t retention.ms=5\n - add producer p acks=1"));
+}
+
+#[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let windows = FIRST_TEXT.replace('\n', "\r\n");
     let utf16 = format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect();
