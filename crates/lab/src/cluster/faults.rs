@@ -60,6 +60,9 @@ impl Cluster {
     pub(super) fn impair(&mut self, action: &Action, parties: &[Party]) -> Result<String, LabError> {
         let told = match (action, parties) {
             (Action::Rule(rule), _) => self.set_rule(rule, parties)?,
+            (Action::SkewClock(Endpoint::Client(name), _), _) if self.is_outside(name) => {
+                return Err(LabError::Invalid(format!("client {name:?} has a real clock; skew the brokers instead")));
+            }
             (Action::Isolate(_), [party]) => self.isolate(party)?,
             (Action::Cut(..), [one, other]) => {
                 self.change_links(one, other, |link| link.is_cut = true)?;
@@ -177,6 +180,10 @@ impl Cluster {
             let status = self.nodes[&id].status.get();
             (self.nodes[&id].is_up() && status.wish == Wish::Run).then(|| since.max(status.running_since))
         })
+    }
+
+    fn is_outside(&self, client: &str) -> bool {
+        !self.topology.outside.is_empty() && self.producer_report(client).is_err()
     }
 
     fn machines(&self) -> Vec<SimMachine> {

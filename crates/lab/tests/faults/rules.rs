@@ -87,6 +87,29 @@ fn a_held_write_lands_after_its_producer_has_given_up_or_died() {
 }
 
 #[test]
+fn a_late_write_of_a_dead_producer_has_time_to_be_verified_and_is_refused_after_its_transaction() {
+    for (meanwhile, end) in [("wait 1s", 2), ("restart producer shop\n wait 5s", 1)] {
+        let mut lab = Lab::with(fast());
+        lab.add_producer("shop", None, &[("transactional.id", "t")]);
+        lab.play(&format!(
+            "create topic orders replicas=1,2,3
+             send 1 record to orders
+             begin transaction shop
+             hold next produce request from client shop
+             {SEND} without waiting
+             wait until held is 1
+             expect leader __transaction_state-0 is not 1
+             kill producer shop
+             {meanwhile}
+             release
+             wait 1s
+             expect log-end orders-0 is {end}
+             expect last-stable-offset orders-0 is 1"
+        ));
+    }
+}
+
+#[test]
 fn a_held_commit_ends_the_transaction_of_a_dead_producer_and_a_held_marker_keeps_it_open() {
     let mut lab = shop(fast(), &[]);
     lab.play("create topic out replicas=1,2,3\n create topic far replicas=2,3,1");
