@@ -95,6 +95,12 @@ impl Log {
         self.derived.aborted.between(from, to)
     }
 
+    /// Whether [`Self::aborted_between`] still covers records that were read from `from` on, when the log was clean
+    /// up to `clean`. Compaction and deletion make it forget transactions whose records such a read may hold.
+    pub fn remembers_aborts(&self, from: Offset, clean: Offset) -> bool {
+        self.clean_offset() == clean && self.start <= from
+    }
+
     /// See [`Producers::expire`].
     pub fn expire_producers(&mut self, now: Timestamp, after: Duration) {
         self.derived.producers.expire(now, after);

@@ -115,6 +115,13 @@ impl Replica {
         }
     }
 
+    /// Where a request to delete records moves the log start: to `asked`, or without it to the high watermark.
+    /// What is not committed cannot be deleted, since the next leader may hold other records there.
+    pub fn deletion_point(&self, asked: Option<Offset>) -> Result<Offset, ErrorCode> {
+        let offset = asked.unwrap_or(self.high_watermark);
+        (Offset(0)..=self.high_watermark).contains(&offset).then_some(offset).ok_or(ErrorCode::OffsetOutOfRange)
+    }
+
     /// The lowest log start among the live replicas: everything below it is gone from all of them.
     pub fn low_watermark(&self, own_start: Offset) -> Option<Offset> {
         let followers = self.leadership.as_ref()?.followers.iter();

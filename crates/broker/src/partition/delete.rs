@@ -27,11 +27,7 @@ impl Partition {
             if policy.compact && !policy.delete {
                 return Err(ErrorCode::PolicyViolation);
             }
-            let high_watermark = state.replica.high_watermark();
-            let offset = offset.unwrap_or(high_watermark);
-            if !(Offset(0)..=high_watermark).contains(&offset) {
-                return Err(ErrorCode::OffsetOutOfRange);
-            }
+            let offset = state.replica.deletion_point(offset)?;
             push_pruning(&mut state.deleters.0, (offset, answer), |(_, answer)| !answer.is_closed());
             Ok(state.log.advance_start(offset))
         })?;

@@ -47,11 +47,10 @@ impl Partition {
         })
     }
 
-    /// `None` if the log has been compacted past `clean`, or now starts after `from`: it may have forgotten some that
-    /// the read holds.
+    /// `None` if the log may have forgotten some since it was clean up to `clean`.
     pub fn aborted_between(&self, from: Offset, to: Offset, clean: Offset) -> Option<Vec<AbortedTransaction>> {
         let state = self.state.lock();
-        (state.log.clean_offset() == clean && state.log.start_offset() <= from).then(|| state.aborted_between(from, to))
+        state.log.remembers_aborts(from, clean).then(|| state.aborted_between(from, to))
     }
 
     /// Any replica answers.

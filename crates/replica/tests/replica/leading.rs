@@ -231,3 +231,11 @@ fn a_write_that_must_be_flushed_counts_only_once_it_is() {
     leader.replica.flushed(Offset(4), leader.now);
     assert_eq!((leader.outcome(5, Acks::Leader), leader.high_watermark()), (Some(Ok(())), 5));
 }
+
+#[test]
+fn only_committed_records_can_be_deleted() {
+    let leader = Leader::elected_with(10, 6, &[1, 2, 3]);
+    let point = |asked: Option<i64>| leader.replica.deletion_point(asked.map(Offset));
+    assert_eq!([point(None), point(Some(6)), point(Some(0))], [6, 6, 0].map(Offset).map(Ok));
+    assert_eq!([point(Some(7)), point(Some(-2))], [Err(ErrorCode::OffsetOutOfRange); 2]);
+}

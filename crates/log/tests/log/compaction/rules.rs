@@ -59,8 +59,11 @@ fn an_aborted_record_goes_and_supersedes_nothing_and_then_its_marker_goes() {
     table.write("k=good");
     table.write_in_transaction(2, "k=aborted");
     table.end_transaction(2, Outcome::Abort);
+    let clean = table.log.clean_offset();
+    assert!(table.log.remembers_aborts(Offset(0), clean));
     table.compact_after(0);
     assert_eq!(table.shown(), "0:k=good 2:Abort");
+    assert!(!table.log.remembers_aborts(Offset(0), clean));
     table.write_in_transaction(2, "l=later");
     table.end_transaction(2, Outcome::Commit);
     table.compact_after(RETENTION_MS);
