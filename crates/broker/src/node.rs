@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use klamm_controller::{Controller, ControllerError, ControllerLink};
 use klamm_events::{NodeEvent, Reporter};
 use klamm_host::{Address, Host, Task};
@@ -28,7 +29,17 @@ pub struct Node {
 impl Node {
     /// Returns once the data folder is locked and the ports are bound. Clients that connect before the node is
     /// [`ready`](Self::ready) wait for their answers.
-    pub async fn start(host: Host, settings: NodeSettings, reporter: Reporter) -> Result<Self, NodeError> {
+    // An `async fn` is compiled in each crate that awaits it, and this one reaches nearly all of a node.
+    #[inline(never)]
+    pub fn start(
+        host: Host,
+        settings: NodeSettings,
+        reporter: Reporter,
+    ) -> BoxFuture<'static, Result<Self, NodeError>> {
+        Box::pin(Self::boot(host, settings, reporter))
+    }
+
+    async fn boot(host: Host, settings: NodeSettings, reporter: Reporter) -> Result<Self, NodeError> {
         let (for_claim, path, me) = (host.clone(), settings.log_dir.clone(), settings.node_id);
         let folder = Arc::new(host.blocking(move || Folder::claim(for_claim, path, me)).await?);
         let ports = bind(&host, &settings).await?;
