@@ -1,17 +1,20 @@
 //! The steps after a storm: every fault ends, and the cluster and its clients must get back to work.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::cast::{Cast, TRANSACTIONAL_ID};
+use super::cast::{Cast, TRANSACTIONAL_ID, Topic, value};
 use super::plot::action_of;
 use crate::DraftStep::{Do, Expect, Say, Try};
-use crate::action::Span;
+use crate::action::{Quoted, Span};
 use crate::{ClientKind, ClientPlan, Draft, DraftStep, Requirement};
 
 /// How long each demand may take, beyond the longest timeout of a client.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The partitions of a topic that must take a write. A user's topic may have thousands.
 const PROBED_PARTITIONS: u32 = 12;
+/// A producer whose transactions time out this soon is killed, so that its coordinator has to end the last one.
+const SHORT_TIMEOUT_MS: u64 = 5000;
 
 /// What a step of the calm insists on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,69 +26,32 @@ pub(super) enum Demand {
     Meets(Requirement),
 }
 
+struct Calm {
+    topics: Vec<Topic>,
+    clients: Vec<ClientPlan>,
+    patience: Duration,
+    probes: u32,
+    steps: Vec<(Demand, DraftStep)>,
+}
+
 pub(super) fn after(storm: &Draft) -> Vec<(Demand, DraftStep)> {
     let Cast { topics, clients, latecomers } = Cast::of(storm);
     let clients = [clients, latecomers].concat();
-    let is_transactional = |client: &ClientPlan| client.get(TRANSACTIONAL_ID).is_some();
-    let patience = patience(storm, &clients);
-    let until = |condition: &str| Do(format!("wait until {condition} timeout {patience}"));
-    let is_lasting = |client: &&ClientPlan| {
-        client.topics().iter().all(|name| topics.iter().any(|topic| topic.name == name.as_str()))
-    };
-    let mut steps = Vec::new();
-    let mut demand = |demand, more: Vec<DraftStep>| steps.extend(more.into_iter().map(|step| (demand, step)));
-
-    // A node may still exit over a disk fault that it met just before the first reset.
-    let narration = Say("The faults end. The cluster and its clients must now recover.".to_owned());
-    let mending = [Try("reset".to_owned()), Do("wait 2s".to_owned()), Do("reset".to_owned())];
-    demand(Demand::Settles, [narration].into_iter().chain(mending).chain([until("settled")]).collect());
-
-    let probe = unused_name("probe", &clients);
-    let producers = || clients.iter().filter(|client| client.kind == ClientKind::Producer);
-    demand(Demand::TakesWrites, producers().map(|client| Try(format!("stop producer {}", client.name))).collect());
-    demand(Demand::TakesWrites, vec![Do(format!("add producer {probe}"))]);
-    for topic in &topics {
-        let send = |index| Do(format!("send 1 record to {} partition {index} key {probe} from {probe}", topic.name));
-        demand(Demand::TakesWrites, (0..topic.partitions.min(PROBED_PARTITIONS)).map(send).collect());
+    let mut calm = Calm { patience: patience(storm, &clients), topics, clients, probes: 0, steps: Vec::new() };
+    calm.mend();
+    calm.write();
+    calm.transact();
+    calm.read();
+    // `settled` asks nothing of a broker that has died again.
+    for id in 1..=value(&storm.cluster, "brokers").unwrap_or(3) {
+        calm.wait(Demand::Settles, &format!("broker {id} is unfenced"));
     }
-    demand(Demand::TakesWrites, vec![Expect(format!("producer {probe} failed 0"))]);
-    // A producer that has been through the storm must not be stuck on a sequence or an epoch.
-    for producer in producers().filter(is_lasting).filter(|client| !is_transactional(client)) {
-        let name = &producer.name;
-        for topic in producer.topics() {
-            let send = Do(format!("send 3 records to {topic} from {name}"));
-            demand(Demand::TakesWrites, vec![send, Expect(format!("producer {name} got NONE"))]);
-        }
-    }
-
-    // Processors come first, since consumers may read what they write.
-    let has_transactions = clients.iter().any(is_transactional);
-    for kind in [ClientKind::Processor, ClientKind::Consumer] {
-        let readers = || clients.iter().filter(|client| client.kind == kind).filter(is_lasting);
-        demand(Demand::CatchesUp, readers().map(|client| Try(format!("start {kind} {}", client.name))).collect());
-        demand(Demand::EndsTransactions, Vec::from_iter(has_transactions.then(|| until("stable"))));
-        for reader in readers() {
-            let depends = is_transactional(reader) || has_transactions && reader.get("isolation.level").is_some();
-            let caught_up = until(&format!("{kind} {} caught-up", reader.name));
-            demand(if depends { Demand::EndsTransactions } else { Demand::CatchesUp }, vec![caught_up]);
-        }
-    }
-    demand(Demand::Settles, vec![until("settled"), Expect("pending is 0".to_owned())]);
-    steps
+    calm.wait(Demand::Settles, "settled");
+    calm.wait(Demand::Settles, "pending is 0");
+    calm.steps
 }
 
-/// Kafka's defaults stand in for what a client leaves out.
-fn patience(storm: &Draft, clients: &[ClientPlan]) -> Span {
-    let has_grown = storm.steps.iter().filter_map(action_of).any(|action| action.starts_with("grow topic"));
-    let timeouts = [("transaction.timeout.ms", 60_000), ("session.timeout.ms", 45_000), ("max.poll.interval.ms", 0)];
-    let timeouts = timeouts.into_iter().chain(has_grown.then_some(("metadata.max.age.ms", 300_000)));
-    let longest_ms = timeouts.flat_map(|(key, default_ms)| {
-        clients.iter().map(move |client| client.get(key).and_then(|ms| ms.parse().ok()).unwrap_or(default_ms))
-    });
-    Span(PATIENCE + Duration::from_millis(longest_ms.max().unwrap_or(0)).min(10 * PATIENCE))
-}
-
-/// The expectation that fails when the audit finds the requirement broken.
+/// The expectations that fail when the audit finds the requirement broken.
 pub(super) fn require(requirement: Requirement) -> Vec<(Demand, DraftStep)> {
     let counts: &[&str] = match requirement {
         Requirement::NoLoss => &["lost", "dropped"],
@@ -96,7 +62,116 @@ pub(super) fn require(requirement: Requirement) -> Vec<(Demand, DraftStep)> {
     counts.iter().map(|count| (Demand::Meets(requirement), Expect(format!("{count} is 0")))).collect()
 }
 
-fn unused_name(stem: &str, clients: &[ClientPlan]) -> String {
-    let mut names = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-    names.find(|name| clients.iter().all(|client| client.name != *name)).expect("there is no end of names")
+impl Calm {
+    fn mend(&mut self) {
+        let narration = Say("The faults end. The cluster and its clients must now recover.".to_owned());
+        // A node may still exit over a disk fault that it met just before the first reset.
+        let resets = [narration, Try("reset".to_owned()), Do("wait 2s".to_owned()), Do("reset".to_owned())];
+        self.demand(Demand::Settles, resets);
+        self.wait(Demand::Settles, "settled");
+    }
+
+    fn write(&mut self) {
+        for producer in self.all(ClientKind::Producer) {
+            let is_short = number(&producer, "transaction.timeout.ms").is_some_and(|ms| ms <= SHORT_TIMEOUT_MS);
+            let verb = if is_transactional(&producer) && is_short { "kill" } else { "stop" };
+            self.demand(Demand::TakesWrites, [Try(format!("{verb} producer {}", producer.name))]);
+        }
+        let probe = self.probe();
+        self.demand(Demand::TakesWrites, [Do(format!("add producer {probe}"))]);
+        for Topic { name, partitions, .. } in self.topics.clone() {
+            let send = |index| Do(format!("send 1 record to {name} partition {index} from {probe}"));
+            self.demand(Demand::TakesWrites, (0..partitions.min(PROBED_PARTITIONS)).map(send));
+        }
+        self.demand(Demand::TakesWrites, [Expect(format!("producer {probe} failed 0"))]);
+
+        // A producer that has been through the storm must not be stuck on a sequence or an epoch.
+        for producer in self.all(ClientKind::Producer) {
+            if let Some(topic) =
+                producer.topics().first().filter(|_| !is_transactional(&producer) && self.has_topics(&producer))
+            {
+                let send = Do(format!("send 3 records to {topic} from {}", producer.name));
+                self.demand(Demand::TakesWrites, [send, Expect(format!("producer {} got NONE", producer.name))]);
+            }
+        }
+    }
+
+    /// What is open must end by itself, and then each producer's transactional id must be good for another.
+    fn transact(&mut self) {
+        if self.clients.iter().any(is_transactional) {
+            self.wait(Demand::EndsTransactions, "stable");
+        }
+        let Some(Topic { name: topic, .. }) = self.topics.first().cloned() else { return };
+        let producers = self.all(ClientKind::Producer);
+        for id in BTreeSet::from_iter(producers.iter().filter_map(|producer| producer.get(TRANSACTIONAL_ID))) {
+            let probe = self.probe();
+            let steps = [
+                Do(format!("add producer {probe} {}", Quoted(&format!("{TRANSACTIONAL_ID}={id}")))),
+                Do(format!("begin transaction {probe}")),
+                Do(format!("send 1 record to {topic} from {probe}")),
+                Do(format!("commit transaction {probe}")),
+                Expect(format!("producer {probe} committed 1")),
+            ];
+            self.demand(Demand::EndsTransactions, steps);
+        }
+    }
+
+    /// Processors come first, since consumers may read what they write.
+    fn read(&mut self) {
+        let has_transactions = self.clients.iter().any(is_transactional);
+        let mut readers = [self.all(ClientKind::Processor), self.all(ClientKind::Consumer)].concat();
+        readers.retain(|reader| self.has_topics(reader));
+        let start = |reader: &ClientPlan| Try(format!("start {} {}", reader.kind, reader.name));
+        self.demand(Demand::CatchesUp, readers.iter().map(start));
+        for reader in &readers {
+            let depends = is_transactional(reader) || has_transactions && reader.get("isolation.level").is_some();
+            let demand = if depends { Demand::EndsTransactions } else { Demand::CatchesUp };
+            self.wait(demand, &format!("{} {} caught-up", reader.kind, reader.name));
+        }
+    }
+
+    fn demand(&mut self, demand: Demand, steps: impl IntoIterator<Item = DraftStep>) {
+        self.steps.extend(steps.into_iter().map(|step| (demand, step)));
+    }
+
+    fn wait(&mut self, demand: Demand, condition: &str) {
+        self.demand(demand, [Do(format!("wait until {condition} timeout {}", Span(self.patience)))]);
+    }
+
+    fn all(&self, kind: ClientKind) -> Vec<ClientPlan> {
+        self.clients.iter().filter(|client| client.kind == kind).cloned().collect()
+    }
+
+    fn has_topics(&self, client: &ClientPlan) -> bool {
+        client.topics().iter().all(|name| self.topics.iter().any(|topic| topic.name == name.as_str()))
+    }
+
+    /// A name for a new client.
+    fn probe(&mut self) -> String {
+        loop {
+            self.probes += 1;
+            let name = format!("probe-{}", self.probes);
+            if self.clients.iter().all(|client| client.name != name) {
+                return name;
+            }
+        }
+    }
+}
+
+/// Kafka's defaults stand in for what a client leaves out.
+fn patience(storm: &Draft, clients: &[ClientPlan]) -> Duration {
+    let has_grown = storm.steps.iter().filter_map(action_of).any(|action| action.starts_with("grow topic"));
+    let timeouts = [("transaction.timeout.ms", 60_000), ("session.timeout.ms", 45_000), ("max.poll.interval.ms", 0)];
+    let timeouts = timeouts.into_iter().chain(has_grown.then_some(("metadata.max.age.ms", 300_000)));
+    let longest_ms =
+        timeouts.flat_map(|(key, default)| clients.iter().map(move |client| number(client, key).unwrap_or(default)));
+    PATIENCE + Duration::from_millis(longest_ms.max().unwrap_or(0)).min(10 * PATIENCE)
+}
+
+fn number(client: &ClientPlan, key: &str) -> Option<u64> {
+    client.get(key)?.parse().ok()
+}
+
+fn is_transactional(client: &ClientPlan) -> bool {
+    client.get(TRANSACTIONAL_ID).is_some()
 }
