@@ -5,7 +5,8 @@ mod running;
 mod shop;
 
 use std::path::Path;
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use xtask::program::Program;
@@ -18,8 +19,13 @@ pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
         tally.pass_over("the live lab", "Apache Kafka has none");
         return Ok(());
     };
-    check(tally, "the pytest example passes", || examples::pytest(binary));
-    check(tally, "the JUnit example passes", || examples::junit(binary));
+    // The one mostly waits for its lab, and the other for Maven.
+    thread::scope(|scope| {
+        let pytest = scope.spawn(|| timed(|| examples::pytest(binary)));
+        check(tally, "the JUnit example passes", || examples::junit(binary));
+        let (outcome, took) = pytest.join().expect("a check does not panic");
+        tally.count("the pytest example passes", &outcome, took);
+    });
     tally.pass_over("the .NET example", "it needs NuGet");
     // Outside clients bring their own timing, so each round is another run.
     (0..if setup.quick { 1 } else { 5 }).try_for_each(|_| round(binary, tally))
@@ -41,7 +47,11 @@ fn round(binary: &Path, tally: &mut Tally) -> Result<()> {
 }
 
 fn check(tally: &mut Tally, what: &str, work: impl FnOnce() -> Result<()>) {
+    let (outcome, took) = timed(work);
+    tally.count(what, &outcome, took);
+}
+
+fn timed(work: impl FnOnce() -> Result<()>) -> (Result<()>, Duration) {
     let began = Instant::now();
-    let outcome = work();
-    tally.count(what, &outcome, began.elapsed());
+    (work(), began.elapsed())
 }

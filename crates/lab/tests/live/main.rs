@@ -1,0 +1,3 @@
+//! Sessions of the live lab, and their recordings.
+
+mod recordings;
