@@ -183,7 +183,7 @@ impl Cluster {
     }
 
     fn is_outside(&self, client: &str) -> bool {
-        !self.topology.outside.is_empty() && self.producer_report(client).is_err()
+        !self.topology.outside.is_empty() && !self.is_simulated(client)
     }
 
     fn machines(&self) -> Vec<SimMachine> {
