@@ -14,8 +14,8 @@ pub const RECORDS_PER_SECOND: u32 = 10_000;
 pub const RECORDS: u64 = 2_000_000;
 pub const ACTION_BYTES: usize = 4096;
 pub const SCENARIO_BYTES: usize = 1 << 20;
-/// What all the simulated disks of a scenario hold together. Replicas share their bytes, so this takes less memory.
-pub const DISK_BYTES: u64 = 4 << 30;
+/// What all the simulated disks of a scenario hold together. They are in memory.
+pub const DISK_BYTES: u64 = 2 << 30;
 /// One wait, and one whole scenario.
 pub const SIMULATED_TIME: Duration = Duration::from_secs(24 * 60 * 60);
 /// The events that a cluster keeps; older ones are forgotten.
