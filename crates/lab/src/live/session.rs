@@ -20,6 +20,8 @@ const STARTUP_STRIDE: Duration = Duration::from_millis(10);
 /// The events that the error of a cluster that does not come up quotes.
 const STARTUP_COMPLAINTS: usize = 5;
 const UNFINISHED_ACTIONS: usize = 64;
+const OUT_OF_RECORDS: &str =
+    "the simulated producers have sent all that this lab's --memory allows, and stop; outside clients can go on";
 
 /// Equal setups, given equal inputs at equal stamps, have equal traces. Its owner decides how time passes: in step
 /// with the wall clock, or as a [`Replay`](super::Replay) does.
@@ -118,6 +120,9 @@ impl Session {
 
     /// What has come up since the last call, in order.
     pub fn take_outputs(&mut self) -> Vec<Output> {
+        if self.cluster.is_out_of_records() && !self.warnings_told.contains(OUT_OF_RECORDS) {
+            self.warn(OUT_OF_RECORDS.to_owned());
+        }
         std::mem::take(&mut self.outbox.lock())
     }
 
@@ -163,10 +168,13 @@ impl Session {
     }
 
     fn tell_warnings(&mut self) {
-        for warning in self.cluster.warnings() {
-            if self.warnings_told.insert(warning.clone()) {
-                self.tell(Output::Warning(warning));
-            }
+        self.cluster.warnings().into_iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Once for each text.
+    fn warn(&mut self, warning: String) {
+        if self.warnings_told.insert(warning.clone()) {
+            self.tell(Output::Warning(warning));
         }
     }
 

@@ -58,3 +58,14 @@ fn scenario_is_played_beside_outside_clients_and_replays_without_its_file() {
     let (code, story, stderr) = finish(klamm().arg("run").arg(&recording));
     assert!(code == 0 && story.contains("The play begins.") && story.contains("3 acknowledged"), "{story} {stderr}");
 }
+
+#[test]
+fn simulated_producer_stops_at_its_share_of_the_memory() {
+    let mut lab = Lab::start(&["--brokers", "1", "--memory", "128"]);
+    lab.act("create topic orders");
+    lab.act("add producer flood topic=orders rate=100 size=100000");
+    lab.process.line_with("have sent all that");
+    lab.act("wait 200ms");
+    // The share is 2 MiB.
+    assert!((20..=21).contains(&lab.counts(&[])["sent"].as_u64().unwrap()));
+}
