@@ -51,6 +51,10 @@ impl Events {
     fn push(&mut self, at: Duration, source: String, event: Event, cap: Option<usize>) {
         self.kept.push_back(Happening { number: self.count, at, source, event });
         self.count += 1;
+        self.make_room(cap);
+    }
+
+    fn make_room(&mut self, cap: Option<usize>) {
         for happening in self.kept.range(self.sizes.len()..).take_while(|_| cap.is_some()) {
             // An event's text holds each of its strings, and a queue that grows may have room for twice its items.
             let size = 2 * size_of::<Happening>() + 2 * happening.to_string().len();
@@ -75,6 +79,10 @@ impl Journal {
 
     pub fn count(&self) -> u64 {
         self.events.lock().count
+    }
+
+    pub fn make_room(&self, cap: Option<usize>) {
+        self.events.lock().make_room(cap);
     }
 
     pub fn forgotten(&self) -> u64 {

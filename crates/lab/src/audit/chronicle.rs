@@ -78,6 +78,11 @@ impl Chronicle {
         }
     }
 
+    /// Whether a topic has ever had this name.
+    pub fn knows(&self, name: &TopicName) -> bool {
+        self.ids.range((name.clone(), NodeId(i32::MIN))..).next().is_some_and(|((known, _), _)| known == name)
+    }
+
     /// What was done under this name before this time was done to another topic.
     pub fn born(&self, topic: &TopicName) -> Duration {
         self.reborn.get(topic).copied().unwrap_or_default()
@@ -161,19 +166,6 @@ impl Past<'_> {
 
 impl Ledger {
     pub(crate) fn on_event(&mut self, at: Duration, node: NodeId, event: &Event) {
-        match event {
-            Event::Replica(ReplicaEvent::BecameLeader { partition, topic_id, epoch, .. }) => {
-                self.leaders.entry((partition.clone(), *topic_id, *epoch)).or_default().insert(node);
-            }
-            Event::Controller(ControllerEvent::LeaderElected {
-                partition,
-                topic_id,
-                election: ElectionKind::Unclean,
-                cause: klamm_events::PartitionCause::AdminAsked | klamm_events::PartitionCause::SettingsChanged,
-                ..
-            }) => drop(self.forced.insert((*topic_id, partition.index))),
-            _ => {}
-        }
         let (partition, what) = match event {
             Event::Replica(ReplicaEvent::BecameLeader { partition, topic_id, epoch, log_end }) => {
                 self.on_topic(at, &partition.topic, *topic_id);
@@ -212,14 +204,13 @@ impl Ledger {
     }
 
     fn on_topic(&mut self, at: Duration, name: &TopicName, id: TopicId) {
-        let Chronicle { names, ids, reborn, incidents, .. } = &mut self.chronicle;
-        if names.insert(id, name.clone()).is_some() {
+        if self.chronicle.names.insert(id, name.clone()).is_some() {
             return;
         }
         self.memory.other_bytes += super::memory::topic_bytes(name);
-        if ids.range((name.clone(), NodeId(i32::MIN))..).next().is_some_and(|((known, _), _)| known == name) {
-            reborn.insert(name.clone(), at);
-            incidents.retain(|partition, _| partition.topic != *name);
+        if self.chronicle.knows(name) {
+            self.chronicle.reborn.insert(name.clone(), at);
+            self.chronicle.incidents.retain(|partition, _| partition.topic != *name);
             self.expired.retain(|partition, _| partition.topic != *name);
             self.deletions_asked.retain(|partition, _| partition.topic != *name);
             self.compacted.retain(|partition| partition.topic != *name);

@@ -19,8 +19,6 @@ use crate::history::History;
 pub(crate) struct Ledger {
     pub history: History,
     pub witness: Witness,
-    pub forced: BTreeSet<(TopicId, i32)>,
-    pub leaders: BTreeMap<(TopicPartition, TopicId, klamm_wire::LeaderEpoch), BTreeSet<NodeId>>,
     pub(super) attempts: Tail<Attempt>,
     pub commits: Tail<Commit>,
     pub endings: Tail<Ending>,

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use klamm_host::{File, Open};
 use klamm_wire::batch::{Batch, Outcome, batches};
 use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicPartition};
 
 use super::print::{Print, Status, Stored};
 use crate::Cluster;
 use crate::topology::DATA_FOLDER;
+
+/// How much of a segment is read at a time.
+const WINDOW_BYTES: u64 = 1 << 20;
 
 /// A record on a broker's disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,12 +71,20 @@ impl Cluster {
     }
 
     pub(crate) fn read_log(&self, broker: NodeId, partition: &TopicPartition) -> Log {
+        self.read_log_from(broker, partition, Offset(0))
+    }
+
+    /// Leaves out the batches that lie wholly below `from`.
+    pub(super) fn read_log_from(&self, broker: NodeId, partition: &TopicPartition, from: Offset) -> Log {
         let mut log = Log::default();
         // The places of each producer's records since its last marker.
         let mut open: BTreeMap<ProducerId, Vec<usize>> = BTreeMap::new();
         self.each_batch(broker, partition, |batch| {
             let (leader_epoch, producer) = (batch.leader_epoch(), batch.producer_id());
             log.end = batch.next_offset();
+            if log.end <= from {
+                return;
+            }
             if let Ok(Some(marker)) = batch.marker() {
                 let (offset, epoch) = (batch.base_offset(), batch.producer_epoch());
                 let is_commit = marker.outcome == Outcome::Commit;
@@ -107,11 +119,29 @@ impl Cluster {
         let mut segments: Vec<(Offset, String)> = names.filter_map(segment).collect();
         segments.sort();
         for (place, (_, name)) in segments.iter().enumerate() {
-            let bytes = disk.read(&folder.join(name)).ok().flatten().unwrap_or_default();
+            let Ok(file) = disk.open(&folder.join(name), Open::Existing) else { continue };
             // A truncated segment keeps its dead batches for a while, and the next segment starts where they do.
             let end = segments.get(place + 1).map_or(Offset(i64::MAX), |(base, _)| *base);
-            let live = batches(&bytes).flatten().take_while(|batch| batch.base_offset() < end);
-            live.filter(|batch| batch.check_crc().is_ok()).for_each(|batch| take(&batch));
+            scan(&file, end, &mut take);
         }
     }
+}
+
+/// Takes the sound batches of a segment that begin below `end`, as far as it can be read.
+fn scan(file: &File, end: Offset, mut take: impl FnMut(&Batch<'_>)) -> Option<()> {
+    let (size, mut window) = (file.size().ok()?, Vec::new());
+    for position in (0..size).step_by(WINDOW_BYTES as usize) {
+        let held = window.len();
+        window.resize(held + WINDOW_BYTES.min(size - position) as usize, 0);
+        file.read_at(position, &mut window[held..]).ok()?;
+        let mut whole = batches(&window);
+        for batch in whole.by_ref() {
+            let batch = batch.ok().filter(|batch| batch.base_offset() < end)?;
+            if batch.check_crc().is_ok() {
+                take(&batch);
+            }
+        }
+        window.drain(..whole.position());
+    }
+    Some(())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use klamm_wire::{Offset, TopicName, TopicPartition};
 
-use super::chronicle::{Act, Incident};
+use super::chronicle::{Act, Incident, What};
 use super::ledger::{Attempt, Commit, Ending, Ledger, Lookup, Serving};
 use super::testimony::Statement;
 use crate::Cluster;
@@ -60,6 +60,14 @@ impl<T> Deref for Tail<T> {
     }
 }
 
+/// So that a test can doctor the evidence.
+#[cfg(test)]
+impl<T> std::ops::DerefMut for Tail<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
 impl<'a, T> IntoIterator for &'a Tail<T> {
     type Item = &'a T;
     type IntoIter = std::slice::Iter<'a, T>;
@@ -74,13 +82,13 @@ impl<T: Weighed> Tail<T> {
         self.forgotten + self.items.len()
     }
 
-    pub(super) fn push(&mut self, item: T) {
+    pub(crate) fn push(&mut self, item: T) {
         self.bytes += item.bytes();
         self.items.push(item);
     }
 
     /// Those of these numbers that are still there.
-    pub(super) fn numbered(&mut self, numbers: &std::ops::Range<usize>) -> &mut [T] {
+    pub(crate) fn numbered(&mut self, numbers: &std::ops::Range<usize>) -> &mut [T] {
         &mut self.items[numbers.start.saturating_sub(self.forgotten)..numbers.end.saturating_sub(self.forgotten)]
     }
 
@@ -139,13 +147,17 @@ impl Ledger {
         self.chronicle.acts.forget(before);
         self.members.values_mut().for_each(|members| members.retain(|_, at| *at >= before));
         self.members.retain(|_, members| !members.is_empty());
-        self.chronicle.incidents.values_mut().for_each(|incidents| incidents.retain(|incident| incident.at >= before));
+        for incidents in self.chronicle.incidents.values_mut() {
+            // A reign that began long ago is still the one in which recent records were written.
+            let reign = incidents.iter().rfind(|it| it.at < before && matches!(it.what, What::Led { .. }));
+            *incidents = reign.into_iter().chain(incidents.iter().filter(|it| it.at >= before)).copied().collect();
+        }
         self.chronicle.incidents.retain(|_, incidents| !incidents.is_empty());
         self.forget_history(before);
 
         let topics = self.chronicle.names.values().map(topic_bytes);
         let members = self.members.iter().map(|(group, members)| members.len() * member_bytes(group));
-        let incidents = self.chronicle.incidents.values().flatten().map(Weighed::bytes);
+        let incidents = self.chronicle.incidents.values().flatten().filter(|it| it.at >= before).map(Weighed::bytes);
         let entries = self.history.entries.iter().map(Weighed::bytes);
         // The names of topics cannot be forgotten, and must not crowd out everything else.
         let topics = topics.sum::<usize>().min(self.memory.cap.unwrap_or(LEDGER_BYTES) / 4);
@@ -223,6 +235,7 @@ impl Cluster {
         let mut ledger = self.ledger.lock();
         ledger.memory.cap = Some(usize::try_from(bytes).unwrap_or(usize::MAX));
         ledger.tidy(self.sim().now().since_origin());
+        self.journal.make_room(ledger.journal_bytes());
     }
 
     /// How many sendings of a record the audit has forgotten.

@@ -38,9 +38,9 @@ pub(crate) use compaction::Compaction;
 pub(crate) use fates::{Fates, Receipt, Stray};
 pub use finding::{Fate, Finding};
 pub use label::RecordId;
-pub(crate) use ledger::{Commit, Ending, Ledger, Lookup};
+pub(crate) use ledger::{Commit, Ending, Ledger};
+pub(crate) use logs::Log;
 pub use logs::LoggedRecord;
-pub(crate) use logs::{Log, StoredMarker};
 pub(crate) use print::{Status, Stored};
 pub use report::{Audit, Basis, GroupAudit};
 pub(crate) use tap::tap;
@@ -52,14 +52,15 @@ use crate::cluster::Survey;
 use chronicle::Past;
 use endings::Endings;
 use fates::{Evidence, Judged};
-use ledger::Attempt;
+use ledger::{Answer, Attempt};
 use stories::{Teller, Wanted};
 
+/// How many sendings that are forgotten may have been appended after one that is remembered.
+const STRAGGLERS: i64 = 1000;
+
 /// What the checker needs to know of one partition.
-pub(crate) struct Examined<'a> {
+pub(crate) struct Examined {
     pub partition: TopicPartition,
-    /// `None` once it is deleted.
-    pub state: Option<&'a PartitionView>,
     /// The elected leader's, if that one runs.
     pub log: Option<Log>,
     pub fates: Fates,
@@ -68,6 +69,7 @@ pub(crate) struct Examined<'a> {
 /// All that the audit knows of one partition.
 struct Case<'a> {
     partition: TopicPartition,
+    /// `None` once it is deleted.
     state: Option<&'a PartitionView>,
     log: Option<Log>,
     past: Past<'a>,
@@ -104,7 +106,9 @@ impl Cluster {
         let interceptions = if matches!(wanted, Wanted::Nothing) { Vec::new() } else { self.interceptions() };
         let ledger = self.ledger.lock();
         let endings = Endings::of(&ledger.endings);
-        let cases = self.cases(&survey, &ledger, &endings, &is_wanted);
+        // Otherwise the work of an audit would grow with the logs, which can hold far more records than the ledger.
+        let from = |sent: &[&Attempt], end| if ledger.forgotten > 0 { first_remembered(sent, end) } else { Offset(0) };
+        let cases = self.cases(&survey, &ledger, &endings, &is_wanted, from);
         let mut audit = Audit { forgotten: ledger.forgotten, forgotten_events, ..Audit::default() };
         audit.forgotten_before_ms = ledger.forgotten_before.map(|time| time.as_millis() as u64);
         let mut teller = Teller::new(&ledger, &endings, &interceptions, wanted);
@@ -116,24 +120,23 @@ impl Cluster {
     }
 
     /// Covers the partitions of the wanted topics that exist or were ever sent to, but not the cluster's own.
-    pub(crate) fn examine<'a>(&self, survey: &'a Survey, is_wanted: impl Fn(&str) -> bool) -> Vec<Examined<'a>> {
+    pub(crate) fn examine(&self, survey: &Survey, is_wanted: impl Fn(&str) -> bool) -> Vec<Examined> {
         let ledger = self.ledger.lock();
-        let states: BTreeMap<_, _> = survey.partitions().map(|state| (&state.partition, state)).collect();
-        let examined = |Case { partition, log, judged, .. }| Examined {
-            state: states.get(&partition).copied(),
-            partition,
-            log,
-            fates: judged.fates,
-        };
-        self.cases(survey, &ledger, &Endings::of(&ledger.endings), is_wanted).into_iter().map(examined).collect()
+        let cases = self.cases(survey, &ledger, &Endings::of(&ledger.endings), is_wanted, |_, _| Offset(0));
+        cases
+            .into_iter()
+            .map(|Case { partition, log, judged, .. }| Examined { partition, log, fates: judged.fates })
+            .collect()
     }
 
+    /// `from` says where to begin reading a log, given what was sent to it and where it ends.
     fn cases<'a>(
         &self,
         survey: &'a Survey,
         ledger: &'a Ledger,
         endings: &Endings<'_>,
         is_wanted: impl Fn(&str) -> bool,
+        from: impl Fn(&[&Attempt], Offset) -> Offset,
     ) -> Vec<Case<'a>> {
         let is_wanted = |topic: &str| is_wanted(topic) && !is_internal(topic);
         let states = survey.partitions().filter(|state| is_wanted(&state.partition.topic));
@@ -147,7 +150,7 @@ impl Cluster {
         }
         let under_way = LazyCell::new(|| self.producers_in_transactions());
         let case = |(partition, (state, attempts)): (TopicPartition, (Option<&'a PartitionView>, Vec<&'a Attempt>))| {
-            let log = state.and_then(|state| self.leaders_log(survey, state, ledger));
+            let log = state.and_then(|state| self.leaders_log(survey, state, ledger, |end| from(&attempts, end)));
             let past = ledger.chronicle.of(&partition);
             let evidence = Evidence {
                 topic: state.map(|state| state.topic_id),
@@ -172,9 +175,15 @@ impl Cluster {
         ledger.compacted.contains(&state.partition) || self.topic_settings(survey, state).cleanup_policy.compact
     }
 
-    fn leaders_log(&self, survey: &Survey, state: &PartitionView, ledger: &Ledger) -> Option<Log> {
+    fn leaders_log(
+        &self,
+        survey: &Survey,
+        state: &PartitionView,
+        ledger: &Ledger,
+        from: impl Fn(Offset) -> Offset,
+    ) -> Option<Log> {
         let view = &survey.leader(state)?.log;
-        let Log { mut records, markers, .. } = self.read_log(state.leader?, &state.partition);
+        let Log { mut records, markers, .. } = self.read_log_from(state.leader?, &state.partition, from(view.end));
         records.retain(|record| (view.start..view.end).contains(&record.offset));
         let start = view.start.min(ledger.expired.get(&state.partition).copied().unwrap_or_default());
         Some(Log { start, end: view.end, records, markers })
@@ -187,4 +196,15 @@ impl Cluster {
         };
         self.views().into_iter().filter_map(unfinished).collect()
     }
+}
+
+/// An offset below which a log that ends at `end` holds no copy of these, the newest sendings to it.
+fn first_remembered(sent: &[&Attempt], end: Offset) -> Offset {
+    // Each record may have a marker of its own.
+    let most_offsets = 2 * sent.iter().map(|attempt| attempt.records.len() as i64).sum::<i64>() + STRAGGLERS;
+    let acknowledged = sent.iter().filter_map(|attempt| match attempt.answer {
+        Answer::Acknowledged { first, .. } => Some(first),
+        _ => None,
+    });
+    acknowledged.fold(Offset(end.0 - most_offsets), Offset::min)
 }

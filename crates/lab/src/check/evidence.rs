@@ -16,7 +16,7 @@ use crate::topology::node_name;
 pub(super) struct Evidence<'a> {
     pub cluster: &'a Cluster,
     pub survey: &'a Survey,
-    pub examined: &'a [Examined<'a>],
+    pub examined: &'a [Examined],
     pub ledger: &'a Ledger,
     pub now: Duration,
     pub partitions: BTreeMap<&'a TopicPartition, Partition<'a>>,
@@ -93,7 +93,7 @@ impl<'a> Evidence<'a> {
         cluster: &'a Cluster,
         survey: &'a Survey,
         budget: &Budget,
-        examined: &'a [Examined<'a>],
+        examined: &'a [Examined],
         ledger: &'a Ledger,
     ) -> Self {
         let logs: BTreeMap<_, _> = examined.iter().map(|it| (&it.partition, it.log.as_ref())).collect();
@@ -162,8 +162,16 @@ impl<'a> Evidence<'a> {
         self.home(CONSUMER_OFFSETS, group).map(|home| home.excuse).unwrap_or_default()
     }
 
+    /// A coordinator that has lost records gives out epochs again, and partitions take them for the old ones. So this
+    /// lasts until the id has a new epoch.
     pub fn transactor_excuse(&self, id: &str) -> Excuse {
-        self.home(TRANSACTION_STATE, id).map(|home| home.excuse).unwrap_or_default()
+        let loss = self.home(TRANSACTION_STATE, id).and_then(|home| home.excuse.0);
+        let transactor = self.ledger.witness.transactors.get(id);
+        Excuse(loss.map(|loss| transactor.map_or(loss, |it| it.fresh_after(loss).unwrap_or(Duration::MAX))))
+    }
+
+    pub fn any_transactors_excuse(&self) -> Excuse {
+        self.ledger.witness.transactors.keys().map(|id| self.transactor_excuse(id)).max().unwrap_or_default()
     }
 
     /// Whether a version 1 EndTxn that was left unanswered before `began` has ended the transaction that began then

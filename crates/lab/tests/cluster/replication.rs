@@ -139,7 +139,7 @@ fn a_returning_leader_cuts_what_its_successor_never_had() {
     assert_replicas_hold(&lab, 15);
     let audit = lab.audit();
     assert_eq!((audit.acknowledged, audit.lost), (18, 3), "acks=1 promises nothing");
-    assert!(audit.findings[0].contains("broker 1 acknowledged as offset 10"), "{audit}");
+    assert!(audit.findings[0].offsets == [10] && audit.findings[0].story.contains("by broker 1"), "{audit}");
 }
 
 #[test]

@@ -186,26 +186,10 @@ fn receipt(Sending { attempt, place }: Sending<'_>, present: TopicId) -> Option<
     })
 }
 
-impl Receipt {
-    pub fn as_lost(&self) -> String {
-        format!("{self} is not in the leader's log")
-    }
-}
-
 impl fmt::Display for Receipt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { offset, at, broker, acks, .. } = self;
         write!(f, "the record that broker {broker} acknowledged as offset {offset}")?;
         write!(f, " at {:.3}s with {}", at.as_secs_f64(), super::stories::Acks(*acks))
-    }
-}
-
-impl Stray {
-    pub fn as_duplicate(&self) -> String {
-        format!("offset {} repeats the record at offset {}", self.offset, self.other)
-    }
-
-    pub fn as_reordered(&self) -> String {
-        format!("the record at offset {} was sent before the one at offset {}", self.offset, self.other)
     }
 }

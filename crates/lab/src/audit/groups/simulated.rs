@@ -59,8 +59,9 @@ pub(super) fn follow<'a>(history: &'a History, is_current: impl Fn(&TopicPartiti
         }
         let (at, client) = (*at, &**client);
         let member = members.entry(client).or_default();
-        // A group is reset while it has no members, and then the entry may bear its own name.
-        let group = member.group.unwrap_or(client);
+        // No member resets a group, so that entry bears the group's own name.
+        let is_reset = matches!(deed, Deed::Moved { cause: Move::GroupReset, .. });
+        let group = member.group.filter(|_| !is_reset).unwrap_or(client);
         let mut with = |partition: &'a TopicPartition, change: &mut dyn FnMut(&mut Progress<'a>)| {
             if is_current(partition, at) {
                 change(groups.entry(partition).or_default().entry(group).or_default());

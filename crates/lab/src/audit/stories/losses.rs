@@ -39,19 +39,20 @@ impl Teller<'_> {
         }
     }
 
-    fn tell_loss(&self, case: &Case<'_>, &Receipt { offset, at, broker, .. }: &Receipt, story: &mut Story) {
+    fn tell_loss(&self, case: &Case<'_>, &Receipt { offset, at, broker, acks, .. }: &Receipt, story: &mut Story) {
         let successor = case.past.reigns_without(broker, at, offset).first();
         let until = successor.map_or(Duration::MAX, |reign| reign.since.max(at));
         let replicas = case.state.iter().flat_map(|state| &state.replicas).copied();
         let nodes: Vec<NodeId> = replicas.chain([broker]).collect();
-        self.tell_acts(&nodes, None, at..=until, Some((broker, &case.partition, offset)), story);
-        match successor {
-            Some(reign) => story.shared(election(case, reign, at)),
-            None => story.shared("the leader's log does not hold it".to_owned()),
-        }
+        let mut faults = Story::default();
+        self.tell_acts(&nodes, None, at..=until, Some((broker, &case.partition, offset)), &mut faults);
+        story.clauses.extend(faults.clauses);
+        story.own(successor.map_or("the leader's log does not hold it".to_owned(), |reign| election(case, reign, at)));
+        // All that one election lost is one story, whether it was acknowledged before that or after.
+        story.plot = vec![format!("{broker} {acks} {:?}", successor.map(|reign| reign.epoch))];
         let cuts = || case.past.cuts(at, offset);
         let Some(cut) = cuts().find(|cut| cut.node == broker).or_else(|| cuts().next()) else { return };
-        story.shared(match cut.what {
+        story.own(match cut.what {
             What::TornTail { .. } => format!("broker {} cut its log's torn end {}", cut.node, At(cut.at)),
             _ => format!("truncated from broker {} {}", cut.node, At(cut.at)),
         });
@@ -91,9 +92,10 @@ impl Teller<'_> {
         let is_before = |act: &Act| act.at < *during.start() || act.at == *during.start() && held.is_none();
         let (before, after) = acts.split_at(acts.partition_point(is_before));
         let names_client = |act: &Act| client.is_some_and(|name| act.text.split(' ').any(|word| word == name));
+        // A broken connection is opened again, so it explains a missing answer and no loss.
+        let is_harmless = |verb: &str| matches!(verb, "start" | "resume") || verb == "disconnect" && held.is_some();
         let is_fault = |act: &&Act| {
-            !matches!(act.verb(), "start" | "resume")
-                && (names_client(act) || act.struck.iter().any(|it| nodes.contains(it)))
+            !is_harmless(act.verb()) && (names_client(act) || act.struck.iter().any(|it| nodes.contains(it)))
         };
         let lasting = before.iter().enumerate().rev().take_while(|(_, act)| act.text != "reset");
         let lasting = lasting.filter(|(place, act)| is_fault(act) && lasts(act, &before[place + 1..]));

@@ -93,7 +93,8 @@ fn moved(client: &str, how: Move, to: Offset) -> String {
 /// The first commit past `offset` that holds, and when it was sent.
 fn commit(subject: &Subject<'_>, offset: Offset) -> Option<(std::time::Duration, String)> {
     let (commit, _) = subject.commits.iter().find(|(commit, holds)| *holds && commit.offset > offset)?;
-    let is_outsider = commit.generation < 0 && commit.transaction.is_none();
+    let is_reader = subject.servings.iter().any(|serving| serving.client.key == commit.client.key);
+    let is_outsider = commit.generation < 0 && commit.transaction.is_none() && !is_reader;
     let aside = if is_outsider { ", without being a member, as a reset does" } else { "" };
     Some((commit.at, format!("{} committed offset {} {}{aside}", commit.client.name, commit.offset, At(commit.at))))
 }

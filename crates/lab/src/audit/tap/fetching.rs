@@ -19,7 +19,7 @@ impl Talk {
         }
         for topic in &request.topics {
             let name = ledger.chronicle.name(&topic_key(&topic.topic, topic.topic_id));
-            for asked in &topic.partitions {
+            for asked in topic.partitions.iter().filter(|_| ledger.chronicle.knows(&name)) {
                 self.positions.insert(TopicPartition::new(name.clone(), asked.partition), Offset(asked.fetch_offset));
             }
         }

@@ -138,7 +138,7 @@ pub(super) fn on_delete_records(mut body: Bytes, version: i16, ledger: &mut Ledg
             let partition = TopicPartition::new(&topic.name, asked.partition_index);
             // This stands for the high watermark, wherever that is.
             let offset = Offset(if asked.offset == -1 { i64::MAX } else { asked.offset });
-            if ledger.chronicle.ids.keys().any(|(name, _)| *name == partition.topic) {
+            if ledger.chronicle.knows(&partition.topic) {
                 let furthest = ledger.deletions_asked.entry(partition).or_default();
                 *furthest = offset.max(*furthest);
             }
