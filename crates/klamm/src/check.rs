@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use klamm_lab::{Assessment, Assessor, ConfigFiles, Dialect, FaultClass, Requirement};
 use klamm_settings::Properties;
@@ -38,6 +38,9 @@ pub struct Args {
     /// Exit with 1 if a fault of one node or one link breaks one of: no-loss, no-duplicates, in-order, no-skips
     #[arg(long, value_name = "PROMISES", value_delimiter = ',')]
     require: Vec<Requirement>,
+    /// Run only these classes of fault, such as broker-killed,lost-reply
+    #[arg(long, value_name = "CLASSES", value_delimiter = ',')]
+    faults: Vec<FaultClass>,
     /// Write the scenario file of each bad cell to this folder
     #[arg(long, value_name = "FOLDER")]
     scenarios: Option<PathBuf>,
@@ -68,7 +71,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(folder) = &args.scenarios {
         fs::create_dir_all(folder).with_context(|| format!("--scenarios: cannot make the folder {folder:?}"))?;
     }
-    let assessment = assess(assessor)?;
+    let classes = choose(assessor.classes(), &args)?;
+    let assessment = assess(assessor, classes)?;
     if let Some(folder) = &args.scenarios {
         for (_, _, evidence) in assessment.findings() {
             let path = folder.join(&evidence.file);
@@ -93,8 +97,17 @@ fn read(path: &Path) -> Result<Properties> {
     Ok(Properties::parse(&path.to_string_lossy(), &contents)?)
 }
 
-fn assess(assessor: Assessor) -> Result<Assessment> {
-    let classes = assessor.classes();
+fn choose(mut classes: Vec<FaultClass>, args: &Args) -> Result<Vec<FaultClass>> {
+    if let Some(class) = args.faults.iter().find(|class| !classes.contains(class)) {
+        bail!("--faults: {class} is run only for a producer with a transactional.id");
+    }
+    classes.retain(|class| args.faults.is_empty() || args.faults.contains(class));
+    let is_judged = args.require.is_empty() || classes.iter().any(|class| class.is_single());
+    ensure!(is_judged, "--require counts only faults of one node or one link, and --faults names none");
+    Ok(classes)
+}
+
+fn assess(assessor: Assessor, classes: Vec<FaultClass>) -> Result<Assessment> {
     let style = ProgressStyle::with_template("simulating {bar:30} {pos} of {len} kinds of fault")?;
     let progress = ProgressBar::new(classes.len() as u64).with_style(style);
     progress.tick();

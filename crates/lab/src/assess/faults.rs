@@ -1,36 +1,17 @@
-//! The classes of fault, and the ways in which each is staged.
+//! The ways in which each class of fault is staged.
 
-use std::fmt;
 use std::time::Duration;
 
-use serde::Serialize;
+use klamm_settings::Acks;
 
-use super::setup::{Setup, put};
+use super::setup::{QUIET_RATE, Setup, put};
 use super::trial::BUSY_RATE;
-use super::{CONSUMER, PRODUCER, TOPIC};
+use super::{CONSUMER, FaultClass, PRODUCER, TOPIC};
 use crate::Draft;
 use crate::action::Span;
 
 /// What a busy broker adds to its traffic, so that its followers are a few records behind.
 const BUSY: &str = "20ms";
-
-/// A row of the table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FaultClass {
-    BrokerKilled,
-    RollingRestart,
-    NetworkSplit,
-    LostReply,
-    RefusedRequest,
-    DiskLost,
-    ConsumerCrash,
-    /// Only for a transactional producer. Another loses what it holds, whatever its settings.
-    ProducerCrash,
-    SplitThenCrash,
-    RackLost,
-    PowerLoss,
-}
 
 /// One way to stage a class.
 #[derive(Clone, Default)]
@@ -47,25 +28,6 @@ pub(super) struct Staging {
 }
 
 impl FaultClass {
-    pub const ALL: [Self; 11] = [
-        Self::BrokerKilled,
-        Self::RollingRestart,
-        Self::NetworkSplit,
-        Self::LostReply,
-        Self::RefusedRequest,
-        Self::DiskLost,
-        Self::ConsumerCrash,
-        Self::ProducerCrash,
-        Self::SplitThenCrash,
-        Self::RackLost,
-        Self::PowerLoss,
-    ];
-
-    /// Whether it is the fault of one node, one process or one link at a time.
-    pub fn is_single(self) -> bool {
-        self < Self::SplitThenCrash
-    }
-
     /// Whether the apps have to wait for the controller to notice it.
     pub(super) fn needs_failover(self) -> bool {
         matches!(self, Self::BrokerKilled | Self::NetworkSplit | Self::DiskLost | Self::SplitThenCrash | Self::RackLost)
@@ -103,7 +65,8 @@ impl FaultClass {
                 let kill = |node: &str| [format!("kill {node}")];
                 add(stage("A busy leader is killed, and stays down.", kill(&leader)).after(busy(&leader)), true);
                 add(stage("The leader is killed, and restarts at once.", kill(&leader)).then(soon_back("reset")), true);
-                add(stage("The group's coordinator is killed, and stays down.", kill(&coordinator)), true);
+                let told = "The group's coordinator is killed, and stays down for longer than the consumer's session.";
+                add(stage(told, kill(&coordinator)).then([wait(setup.session_timeout())]), true);
                 let node = format!("transaction-coordinator {PRODUCER}");
                 add(
                     stage("The transactions' coordinator is killed, and stays down.", kill(&node)),
@@ -115,7 +78,7 @@ impl FaultClass {
                     let rate = |rate| format!("set {producer} rate={rate}");
                     let stop = [rate(BUSY_RATE), "wait 100ms".to_owned(), format!("stop broker {id}")];
                     let start = [format!("start broker {id}"), "wait until settled timeout 5m".to_owned()];
-                    [&stop[..], &[rate(super::setup::QUIET_RATE)], &start].concat()
+                    [&stop[..], &[rate(QUIET_RATE)], &start].concat()
                 };
                 let told = "Each broker stops and starts in turn, once the last is back in sync.";
                 add(stage(told, []).then((1..=setup.brokers).flat_map(restart)), true);
@@ -142,6 +105,10 @@ impl FaultClass {
                     stage("The reply to a transaction's commit is lost.", drop("end-txn reply")),
                     setup.is_transactional,
                 );
+            }
+            Self::RefusedRequest if setup.producer.acks == Acks::None => {
+                let told = "One write is refused. With acks=0, a broker can say so only by hanging up.";
+                add(stage(told, ["drop next produce request".to_owned()]), true);
             }
             Self::RefusedRequest => {
                 let refuse = ["fail next produce request with NOT_LEADER_OR_FOLLOWER".to_owned()];
@@ -224,23 +191,5 @@ impl Staging {
 
     fn then(self, then: impl IntoIterator<Item = String>) -> Self {
         Self { then: then.into_iter().collect(), ..self }
-    }
-}
-
-impl fmt::Display for FaultClass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::BrokerKilled => "one broker killed",
-            Self::RollingRestart => "a rolling restart",
-            Self::NetworkSplit => "a network split",
-            Self::LostReply => "a lost reply",
-            Self::RefusedRequest => "a refused request",
-            Self::DiskLost => "one broker's disk lost",
-            Self::ConsumerCrash => "a consumer crash",
-            Self::ProducerCrash => "a producer crash",
-            Self::SplitThenCrash => "a split, then a crash",
-            Self::RackLost => "a rack lost",
-            Self::PowerLoss => "power loss everywhere",
-        })
     }
 }

@@ -45,6 +45,7 @@ pub enum Harm {
     Dropped,
     Duplicated,
     Reordered,
+    GaveUp,
     Blocked,
     Failed,
     Skipped,
@@ -70,7 +71,7 @@ impl Harm {
             Self::Lost | Self::Dropped => (Party::Producer, Concern::Loss),
             Self::Duplicated => (Party::Producer, Concern::Duplicates),
             Self::Reordered => (Party::Producer, Concern::Order),
-            Self::Blocked | Self::Failed => (Party::Producer, Concern::Availability),
+            Self::GaveUp | Self::Blocked | Self::Failed => (Party::Producer, Concern::Availability),
             Self::Skipped => (Party::Consumer, Concern::Loss),
             Self::ReadAborted | Self::Redelivered => (Party::Consumer, Concern::Duplicates),
             Self::Stalled => (Party::Consumer, Concern::Availability),
@@ -80,6 +81,7 @@ impl Harm {
     /// For a cell of the table.
     pub(super) fn label(self, records: u64) -> String {
         let word = match self {
+            Self::GaveUp => return "FATAL".to_owned(),
             Self::Blocked | Self::Stalled => return "DOWN".to_owned(),
             Self::Lost | Self::Dropped => "LOST",
             Self::Duplicated => "TWICE",
@@ -98,6 +100,7 @@ impl Harm {
             Self::Dropped => "Records that the app was told were sent are in no log",
             Self::Duplicated => "Records are written twice",
             Self::Reordered => "Records are written behind later ones",
+            Self::GaveUp => "The producer gets a fatal error, and the app must make a new one",
             Self::Blocked => "The producer cannot write",
             Self::Failed => "Sends fail, and the app is told",
             Self::Skipped => "The consumer never processes records that the log holds",

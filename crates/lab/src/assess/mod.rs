@@ -4,6 +4,7 @@
 //! verdict is what the audit counted in those runs. Rules only propose fixes, and a fix is named once the same runs,
 //! from the changed files, find nothing.
 
+mod class;
 mod faults;
 mod harm;
 mod reading;
@@ -19,7 +20,7 @@ mod waits;
 use klamm_settings::Properties;
 
 use crate::LabError;
-pub use faults::FaultClass;
+pub use class::FaultClass;
 pub use harm::{Concern, Harm, Party};
 pub use reading::{ConfigFile, Dialect};
 pub use report::{Assessment, AssessmentCell, AssessmentRow, Evidence, Remedy, SettingChange};

@@ -41,7 +41,11 @@ impl Setup {
         let durable = [&durable[..], &[flush, flush_all.clone()]].concat();
         let spare = one(self.min_isr >= self.replicas.max(3), Topic, MIN_ISR, "2");
         let orderly = one(!self.node.controlled_shutdown_enable, Server, "controlled.shutdown.enable", "true");
-        let available = [replicas, spare, min_isr, racks, offsets.clone(), transactions, orderly];
+        let sooner = |key, default: &'static str| one(server.number(key) > default.parse().ok(), Server, key, default);
+        let mut failover = sooner("replica.lag.time.max.ms", "30000");
+        failover.extend(sooner("broker.heartbeat.interval.ms", "2000"));
+        failover.extend(sooner("broker.session.timeout.ms", "9000"));
+        let available = [replicas, spare, min_isr, racks, offsets.clone(), transactions, orderly, failover];
         let refresh = |file, age: std::time::Duration| one(age.as_secs() > 10, file, "metadata.max.age.ms", "10000");
 
         let mut proposals: Vec<Proposal> = match cell {

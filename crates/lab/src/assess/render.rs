@@ -94,6 +94,7 @@ impl Assessment {
                 };
                 let harm = row.evidence(side, Concern::Availability).map(|evidence| evidence.harm);
                 let wait = match wait_ms {
+                    _ if harm == Some(Harm::GaveUp) => "for ever".to_owned(),
                     _ if matches!(harm, Some(Harm::Blocked | Harm::Stalled)) => "until mended".to_owned(),
                     ..1000.0 => format!("{wait_ms:.0} ms"),
                     _ => format!("{:.1} s", wait_ms / 1000.0),
@@ -147,7 +148,10 @@ fn findings(f: &mut Formatter<'_>, group: &[Finding<'_>]) -> fmt::Result {
         }
     }
     if all_runs > 0 {
-        text += &format!(" Then none in the same {all_runs} runs, at a latency of {latency:.1} ms.{}", costs.concat());
+        text += &format!(
+            " Then {all_runs} runs of the same faults find none, and the latency is {latency:.1}ms.{}",
+            costs.concat()
+        );
     }
     wrap(f, "  Fix: ", &text)
 }

@@ -43,7 +43,7 @@ impl<'a> Search<'a> {
                 records,
                 staging: trials[place].told().to_owned(),
                 seed: trials[place].seed(),
-                file: file_name(class, side, concern),
+                file: format!("{}-{side}-{concern}.yaml", class.id()),
                 scenario: trials[place].showing(class, harm, &outcomes[place]).to_string(),
                 fix: None,
                 place,
@@ -149,9 +149,4 @@ fn merged(proposals: &[Proposal]) -> Vec<SettingChange> {
     changes.sort();
     changes.dedup();
     changes
-}
-
-fn file_name(class: FaultClass, side: Party, concern: Concern) -> String {
-    let class = serde_json::to_value(class).expect("a class is a name");
-    format!("{}-{side}-{concern}.yaml", class.as_str().unwrap_or_default())
 }

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use klamm_settings::{GroupProtocol, OffsetReset};
 
-use super::faults::{FaultClass, Staging};
+use super::faults::Staging;
 use super::harm::Harm;
 use super::report::Latency;
 use super::setup::{DISK_LATENCY, NETWORK_LATENCY, QUIET_RATE, Setup};
 use super::waits::{Wait, Waits, longest};
-use super::{CONSUMER, PRODUCER, TOPIC};
+use super::{CONSUMER, FaultClass, PRODUCER, TOPIC};
 use crate::action::Span;
 use crate::{Cluster, Draft, DraftStep, LabError, Report, Told};
 
@@ -46,6 +46,8 @@ pub(super) struct Outcome {
     /// Promises that Klamm itself broke.
     pub violations: Vec<String>,
     received_when_due: usize,
+    /// The condition that says how the producer came to an end, if it did.
+    fatality: Option<String>,
 }
 
 impl Setup {
@@ -57,20 +59,25 @@ impl Setup {
     }
 
     fn usual_wait(&self) -> Duration {
-        self.producer.linger + self.consumer.fetch_max_wait + self.node.replica_fetch_wait_max + SECOND
+        whole_seconds(self.producer.linger + self.consumer.fetch_max_wait + self.node.replica_fetch_wait_max) + SECOND
     }
 
-    /// Time for a failover, and for a client to give up on a silent broker twice.
+    /// Time for a failover, and for a client to give up on a silent broker and then on connecting to it.
     fn patience(&self) -> Duration {
         let failover = self.node.broker_session_timeout.max(self.node.replica_lag_time_max * 3 / 2);
         let clients = [&self.producer.client, &self.consumer.client];
         let giving_up = clients.map(|client| client.request_timeout + client.socket_connection_setup_timeout);
-        failover.max(self.session_timeout()) + giving_up[0].max(giving_up[1]) + 10 * SECOND + self.usual_wait()
+        let needed = failover.max(self.session_timeout()) + giving_up[0].max(giving_up[1]);
+        whole_seconds(needed) + 10 * SECOND + self.usual_wait()
     }
 }
 
+fn whole_seconds(time: Duration) -> Duration {
+    Duration::from_secs((time + SECOND / 2).as_secs())
+}
+
 impl Trial {
-    /// Equal numbers give equal stagings, seeds and timings, whatever the settings.
+    /// A place in the list has the same seed and timing, whatever the settings.
     pub fn all(setup: &Setup, class: FaultClass) -> Vec<Self> {
         let stagings = class.stagings(setup);
         let runs = stagings.iter().cycle().take(FEWEST_RUNS.max(stagings.len() * 2));
@@ -82,7 +89,7 @@ impl Trial {
         let outcome = Self::new(setup, None, &Staging::default(), 1).run();
         let refusal = |cause| LabError::Invalid(format!("these settings do not work even without a fault: {cause}"));
         let Outcome { latencies, first_error, .. } = outcome.map_err(|error| refusal(error.to_string()))?;
-        first_error.map_or(Ok(()), |error| Err(refusal(format!("a send failed with {error}"))))?;
+        first_error.map_or(Ok(()), |error| Err(refusal(format!("the producer got {error}"))))?;
         Ok(Latency::of(&latencies, NETWORK_LATENCY, DISK_LATENCY))
     }
 
@@ -115,7 +122,7 @@ impl Trial {
             steps.push(DraftStep::Try(format!("wait until {producer} waiting at most {usual} timeout {patience}")));
             steps.extend([caught_up.clone(), DraftStep::Say(DUE.to_owned()), act("reset".to_owned())]);
             // A consumer that has jumped over records shows it only by reading later ones.
-            steps.extend([DraftStep::Try(format!("wait until settled timeout {patience}")), wait(2 * SECOND)]);
+            steps.extend([DraftStep::Try("wait until settled timeout 20s".to_owned()), wait(2 * SECOND)]);
             steps.extend([DraftStep::Try(format!("stop {producer}")), caught_up]);
         }
         let mut draft = Draft { steps, seed: Some(seed), ..setup.draft() };
@@ -130,16 +137,21 @@ impl Trial {
         let scenario = self.draft.scenario("check").map_err(|error| LabError::Invalid(error.message))?;
         let mut cluster = Cluster::start(scenario.topology.clone(), self.seed())?;
         let report = scenario.run_on(&mut cluster)?;
-        let ledger = cluster.ledger.lock();
-        let waits = Waits::of(&ledger.history.entries);
+        let mut waits = Waits::of(&cluster.ledger.lock().history.entries);
+        waits.first_error = waits.first_error.or(cluster.producer_report(PRODUCER)?.latest_error);
         if let Some(failure) = &report.failure {
-            let cause = waits.first_error.map(|error| format!("a send failed with {error}"));
-            return Err(LabError::Failed(cause.unwrap_or_else(|| failure.text.clone())));
+            let cause = waits.first_error.map(|error| format!("the producer got {error}"));
+            let text = failure.text.split_once(": ").filter(|(place, _)| place.starts_with(&report.scenario));
+            return Err(LabError::Failed(cause.unwrap_or_else(|| text.map_or(&*failure.text, |it| it.1).to_owned())));
         }
-        Ok(self.judge(&report, waits))
+        Ok(self.judge(&cluster, &report, waits))
     }
 
-    fn judge(&self, report: &Report, waits: Waits) -> Outcome {
+    fn judge(&self, cluster: &Cluster, report: &Report, waits: Waits) -> Outcome {
+        let holds = |condition: &String| cluster.holds(&condition.parse().expect("the condition is well formed"));
+        let fatality =
+            ["fenced", "failed"].map(|state| format!("producer {PRODUCER} is {state}")).into_iter().find(holds);
+        let is_stuck = !holds(&format!("consumer {CONSUMER} caught-up"));
         let moment = |text: &str| {
             let line = report.story.iter().find(|line| line.kind == Told::Narration && line.text == text);
             Duration::from_millis(line.map_or(report.simulated_ms, |line| line.at_ms + 1))
@@ -153,7 +165,8 @@ impl Trial {
         let others = [
             (Harm::Blocked, overdue(&waits.acknowledgements) + overdue(&waits.endings)),
             (Harm::Failed, waits.failed),
-            (Harm::Stalled, overdue(deliveries)),
+            (Harm::GaveUp, u64::from(fatality.is_some())),
+            (Harm::Stalled, overdue(deliveries).max(is_stuck.into())),
         ];
         // The first records also wait for connections and metadata.
         let calm = waits.acknowledgements.iter().skip(10).filter(|wait| wait.until < warm);
@@ -171,6 +184,7 @@ impl Trial {
             violations: report.violations.iter().map(ToString::to_string).collect(),
             received_when_due: waits.receipts.partition_point(|at| *at <= due),
             first_error: waits.first_error,
+            fatality,
         }
     }
 
@@ -184,11 +198,12 @@ impl Trial {
 
     /// The scenario that ran, with the expectation of the harm that it found. Looking changes no run.
     pub fn showing(&self, class: FaultClass, harm: Harm, outcome: &Outcome) -> Draft {
-        let mut draft = Draft { title: format!("{} after {class}", harm.meaning()), ..self.draft.clone() };
+        let mut draft = Draft { title: format!("{} ({class})", harm.meaning()), ..self.draft.clone() };
         let due = draft.steps.iter().position(|step| *step == DraftStep::Say(DUE.to_owned()));
         let (due, end) = (due.expect("a fault is mended"), draft.steps.len());
         let (place, condition) = match Harm::AUDITED.iter().find(|(audited, _)| *audited == harm) {
             Some((_, name)) => (end, format!("{name} is at least 1")),
+            None if harm == Harm::GaveUp => (end, outcome.fatality.clone().unwrap_or_default()),
             None if harm == Harm::Failed => (end, format!("producer {PRODUCER} failed at least 1")),
             None if harm == Harm::Blocked => {
                 (due, format!("producer {PRODUCER} waiting at least {}", Span(self.usual_wait)))

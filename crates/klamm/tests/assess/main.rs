@@ -1,0 +1,4 @@
+mod checking;
+#[path = "../commands/running.rs"]
+#[allow(dead_code)]
+mod running;
