@@ -12,6 +12,7 @@
 //! machine.power_off();
 //! ```
 
+mod agenda;
 mod dice;
 mod disk;
 mod machine;

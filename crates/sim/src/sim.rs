@@ -15,8 +15,9 @@ use klamm_host::{Instant, TimedOut};
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::agenda::Due;
 use crate::process::Job;
-use crate::world::{Due, World};
+use crate::world::World;
 use crate::{Network, SimMachine};
 
 /// More steps than this in one instant mean that tasks wake each other for ever.

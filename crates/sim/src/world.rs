@@ -2,7 +2,6 @@
 //!
 //! Waking a task takes only the lock on `ready`, and never drops a future, so it is safe under any other lock.
 
-use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,8 +12,9 @@ use std::time::Duration;
 use klamm_host::Instant;
 use parking_lot::Mutex;
 
+use crate::agenda::{Agenda, Due, Ticket};
 use crate::dice::Dice;
-use crate::net::{Pipe, Wires};
+use crate::net::Wires;
 use crate::process::Job;
 
 /// 2026-01-01T00:00:00Z.
@@ -90,43 +90,11 @@ impl Ready {
     }
 }
 
-pub(crate) enum Due {
-    Timer(Waker),
-    Arrival(Pipe),
-}
-
-/// A time, and a serial number that orders equal times.
-type Slot = (Instant, u64);
-
-/// What happens later, in order of time.
-#[derive(Default)]
-pub(crate) struct Agenda {
-    entries: BTreeMap<Slot, Due>,
-    serial: u64,
-}
-
-impl Agenda {
-    pub fn add(&mut self, time: Instant, due: Due) -> Slot {
-        self.serial += 1;
-        self.entries.insert((time, self.serial), due);
-        (time, self.serial)
-    }
-
-    pub fn next_time(&self) -> Option<Instant> {
-        self.entries.first_key_value().map(|((time, _), _)| *time)
-    }
-
-    pub fn take_due(&mut self, by: Instant) -> Option<(Instant, Due)> {
-        let ((time, _), due) = self.entries.first_entry().filter(|first| first.key().0 <= by)?.remove_entry();
-        Some((time, due))
-    }
-}
-
 /// A timer. It is on the agenda only from its first poll until it fires or is dropped.
 pub(crate) struct Sleep {
     world: Arc<World>,
     deadline: Instant,
-    waiting: Option<(Slot, Waker)>,
+    waiting: Option<(Ticket, Waker)>,
 }
 
 impl Sleep {
@@ -135,8 +103,8 @@ impl Sleep {
     }
 
     fn cancel(&mut self) {
-        if let Some((slot, _)) = self.waiting.take() {
-            self.world.agenda.lock().entries.remove(&slot);
+        if let Some((ticket, _)) = self.waiting.take() {
+            self.world.agenda.lock().remove(ticket);
         }
     }
 }
@@ -152,8 +120,8 @@ impl Future for Sleep {
         let is_known = self.waiting.as_ref().is_some_and(|(_, waker)| waker.will_wake(context.waker()));
         if !is_known && self.deadline != Instant::NEVER {
             self.cancel();
-            let slot = self.world.agenda.lock().add(self.deadline, Due::Timer(context.waker().clone()));
-            self.waiting = Some((slot, context.waker().clone()));
+            let ticket = self.world.agenda.lock().add(self.deadline, Due::Timer(context.waker().clone()));
+            self.waiting = Some((ticket, context.waker().clone()));
         }
         Poll::Pending
     }

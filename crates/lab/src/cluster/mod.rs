@@ -58,6 +58,7 @@ pub struct Cluster {
     actions_begun: u64,
     /// The newest that any controller has shown.
     metadata: Mutex<Option<Arc<ControllerView>>>,
+    resolved_settings: survey::ResolvedSettings,
     pub(crate) warnings: BTreeSet<String>,
     watcher: Option<Watcher>,
 }
@@ -86,6 +87,7 @@ impl Cluster {
             rules: rules::Rules::default(),
             actions_begun: 0,
             metadata: Mutex::default(),
+            resolved_settings: Default::default(),
             warnings: BTreeSet::new(),
             watcher: None,
         };

@@ -6,11 +6,20 @@ use std::sync::Arc;
 use klamm_events::{BrokerView, ControllerView, PartitionView, ReplicaView, View};
 use klamm_settings::TopicSettings;
 use klamm_wire::{NodeId, TopicPartition};
+use parking_lot::Mutex;
 
 use super::Cluster;
 use crate::LabError;
 use crate::action::missing;
 use crate::topology::node_name;
+
+const RESOLVED_SETTINGS_KEPT: usize = 256;
+
+type Layer = BTreeMap<String, String>;
+
+/// What the cluster's defaults and a topic's own settings come to. The checker asks before every action.
+#[derive(Default)]
+pub(super) struct ResolvedSettings(Mutex<BTreeMap<[Layer; 2], Arc<TopicSettings>>>);
 
 /// The views of the running nodes, at one moment.
 #[derive(Default)]
@@ -122,13 +131,19 @@ impl Cluster {
         self.decisions().partitions().cloned().collect()
     }
 
-    pub(crate) fn topic_settings(&self, survey: &Survey, state: &PartitionView) -> TopicSettings {
+    pub(crate) fn topic_settings(&self, survey: &Survey, state: &PartitionView) -> Arc<TopicSettings> {
         let topic =
             survey.metadata.iter().flat_map(|metadata| &metadata.topics).find(|topic| topic.topic_id == state.topic_id);
-        let any_node = self.nodes.values().next().expect("a cluster has a node");
-        let none = BTreeMap::new();
-        let defaults = survey.metadata.as_ref().map_or(&none, |metadata| &metadata.defaults);
-        let node = any_node.settings.with_dynamic(defaults, &none);
-        TopicSettings::resolve(&node, topic.map_or(&none, |topic| &topic.configs))
+        let defaults = survey.metadata.as_ref().map(|metadata| metadata.defaults.clone()).unwrap_or_default();
+        let layers = [defaults, topic.map(|topic| topic.configs.clone()).unwrap_or_default()];
+        let mut known = self.resolved_settings.0.lock();
+        if known.len() >= RESOLVED_SETTINGS_KEPT {
+            known.clear();
+        }
+        let resolve = |[defaults, own]: &[Layer; 2]| {
+            let any_node = self.nodes.values().next().expect("a cluster has a node");
+            Arc::new(TopicSettings::resolve(&any_node.settings.with_dynamic(defaults, &Layer::new()), own))
+        };
+        Arc::clone(known.entry(layers).or_insert_with_key(resolve))
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::wires::{End, MachineId, Packet, Wires};
 use super::{ConnectionId, Link, Side};
-use crate::world::{Due, World};
+use crate::agenda::Due;
+use crate::world::World;
 
 impl End {
     /// Loses what is on its way, but for a late frame and all before it. Says whether there is such a frame.

@@ -8,13 +8,16 @@ use std::task::Waker;
 use std::time::Duration;
 
 use bytes::Bytes;
+use indexmap::IndexMap;
 use klamm_host::{Address, Instant};
+use rustc_hash::FxBuildHasher;
 
 use super::gate::{Framing, Gate};
 use super::tap::Tap;
 use super::{Conditions, ConnectionId, Link, Side, Traffic};
+use crate::agenda::Due;
 use crate::dice::Dice;
-use crate::world::{Due, World};
+use crate::world::World;
 
 const LOOPBACK_LATENCY: Duration = Duration::from_micros(10);
 /// Connections beyond this many that wait to be accepted are refused.
@@ -114,7 +117,7 @@ pub(crate) struct Wires {
     pub(super) conditions: Conditions,
     pub(super) dice: Dice,
     pub(super) kernels: Vec<Kernel>,
-    pub(super) connections: BTreeMap<ConnectionId, Box<[End; 2]>>,
+    pub(super) connections: IndexMap<ConnectionId, Box<[End; 2]>, FxBuildHasher>,
     pub tap: Option<Tap>,
     pub gate: Option<Box<dyn Gate>>,
     pub(super) links: BTreeMap<(MachineId, MachineId), Link>,
@@ -127,7 +130,7 @@ impl Wires {
             conditions: Conditions::default(),
             dice,
             kernels: Vec::new(),
-            connections: BTreeMap::new(),
+            connections: IndexMap::default(),
             tap: None,
             gate: None,
             links: BTreeMap::new(),
@@ -284,7 +287,7 @@ impl Wires {
             if let Some(packet) = farewell {
                 self.send(world, pipe, packet, Duration::ZERO);
             }
-        } else if self.connections.remove(&id).is_some_and(|ends| ends[Side::Server as usize].is_established) {
+        } else if self.connections.swap_remove(&id).is_some_and(|ends| ends[Side::Server as usize].is_established) {
             self.show(world, id, Traffic::Closed);
             self.gate.take_if(|gate| {
                 gate.closed(id);
