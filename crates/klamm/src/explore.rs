@@ -103,7 +103,12 @@ fn search(
             && let Some(trial) = early.remove(&summary.next_seed())
         {
             match trial {
-                Ok(trial) => summary.add(trial),
+                Ok(trial) => {
+                    if let Some(find) = &trial.find {
+                        progress.tell(format_args!("seed {} fails: {}", summary.next_seed(), journal::printable(find)));
+                    }
+                    summary.add(trial);
+                }
                 Err(cause) => error = Some(cause.context(format!("cannot play seed {}", summary.next_seed()))),
             }
             progress.advance(1, || format!("{} failed", summary.failing_seeds()));
@@ -139,7 +144,6 @@ impl Runner for Threads {
 }
 
 fn shrink(seed: u64, find: Find, jobs: usize, args: &Args) -> Result<Saved> {
-    journal::write(format_args!("seed {seed} fails with {}", journal::printable(&find)));
     let mut threads = Threads { jobs, progress: Progress::new("runs to shrink it", args.shrink_runs as u64) };
     let shrunk = find.shrink(args.shrink_runs, &mut threads);
     threads.progress.finish();

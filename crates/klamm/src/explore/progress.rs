@@ -1,5 +1,6 @@
 //! Progress on standard error: a bar in a terminal, and now and then a plain line anywhere else.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -31,6 +32,11 @@ impl Progress {
             let (done, most) = (self.bar.position(), self.bar.length().unwrap_or_default());
             journal::write(format_args!("{done}/{most} {}, {}", self.unit, remark()));
         }
+    }
+
+    /// At once, so that a search that is interrupted has still told what it found.
+    pub fn tell(&self, line: impl Display) {
+        if self.bar.is_hidden() { journal::write(line) } else { self.bar.println(line.to_string()) }
     }
 
     pub fn finish(self) {

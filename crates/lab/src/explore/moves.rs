@@ -67,6 +67,8 @@ pub(super) const COMBINATIONS: &[&str] = &[
     "stop broker {broker}; wait {moment}; hold next alter-partition {request|reply}; start broker {broker}; {held}; \
      {kill|stop|isolate} broker {broker} or {stop|isolate|pause} leader {partition}; wait {fenced}; \
      ?start all nodes; release; wait {moment}; ?kill leader {partition}",
+    "stop broker {broker}; wait {moment}; hold next alter-partition request; start broker {broker}; {held}; \
+     stop broker {broker}; ?start broker {broker}; wait {blink}; release; wait {moment}; ?stop leader {partition}",
     "hold next alter-partition {request|request|reply}; cut leader {partition} follower {partition}; wait {lagged}; \
      {stop|pause} leader {partition} or stop broker {broker} or kill active controller; wait {lull}; release",
     // A write lands, and its writer does not learn of it.
@@ -88,6 +90,9 @@ pub(super) const COMBINATIONS: &[&str] = &[
     "restart {transactor}; wait 1s; pause {transactor}; restart {heir}; wait {lull}; resume {transactor}",
     "hold next produce request from client {writer}; {held}; kill {transactor}; start {transactor}; \
      wait {lull}; release",
+    "restart {transactor}; wait 1s; hold next produce request from client {writer}; {held}; restart {heir}; \
+     wait {moment}; release",
+    "cut client {writer} transaction-coordinator {transactional-id}; wait {overdue}; heal",
     // A member that the group has given up on comes back, or the coordinator goes.
     "pause {member}; wait {expired}; wait {lull}; resume {member}",
     "cut client {reader} coordinator {group}; wait {expired}; wait {lull}; heal",
@@ -95,10 +100,12 @@ pub(super) const COMBINATIONS: &[&str] = &[
      wait {expired}; wait {lull}; release; wait {moment}; resume {member}; restart {member}",
     "?hold next {commit} {request|reply}; wait {moment}; {kill|stop|isolate|pause} coordinator {group}; \
      wait {fenced}; ?restart {member}; wait {lull}; release",
+    "hold next {join-group|sync-group} request from client {reader}; rebalance group {group}; wait 6s; release",
     "restart {member}; wait {blink}; {kill|stop} coordinator {group}; wait {fenced}",
     // The quorum changes hands, also while it has something to decide.
     "?kill leader {partition}; wait {lull}; {kill|isolate|pause} active controller; wait {lull}; \
      ?{kill|isolate} active controller; wait {fenced}",
+    "pause active controller; wait {fenced}; wait 2s; resume all nodes; wait {moment}",
     "kill controller {controller}; restart broker {broker}; wait {lull}; restart broker {other}; wait {lull}; \
      start all nodes; wait {moment}; kill active controller",
     "hold next broker-heartbeat {request|reply}; wait {moment}; restart broker {broker}; wait {fenced}; release",
@@ -125,6 +132,9 @@ pub(super) const CHANGES: &[&str] = &[
 /// For the few seeds in which acknowledged records may be lost. Every other promise still holds there.
 pub(super) const DISASTERS: &[&str] = &[
     "power-off {all brokers|all nodes}; wait {moment}; start all nodes; wait {fenced}",
+    "set topic {topic} unclean.leader.election.enable=true; isolate follower {partition}; wait {fenced}; \
+     set topic {topic} min.insync.replicas=1; isolate follower {partition}; wait {fenced}; wait 1s; \
+     kill leader {partition}; heal; wait {fenced}; wait 1s",
     "power-off broker {broker}; power-off broker {other}; wait {lull}; start all nodes",
     "stop broker {broker}; wait {lull}; kill broker {other}; kill broker {third}; start broker {broker}; \
      wait {fenced}; wait 1s; elect unclean leader {partition}; wait {lull}",

@@ -42,7 +42,7 @@ impl Stage<'_> {
     fn cluster(&mut self) {
         self.draft.cluster = self.table(&[
             ("brokers", &["", "", "", "", "4", "5"]),
-            ("controllers", &["1", "", ""]),
+            ("controllers", &["1", ""]),
             ("combined", &["", "", "true"]),
             ("racks", &["", "", "", "a,b,c"]),
             ("latency", &["", "", "2ms", "10ms"]),
@@ -191,9 +191,8 @@ impl Stage<'_> {
             ("auto.offset.reset", &["earliest"]),
             ("group.protocol", protocols),
             ("group.instance.id", &["", "", "", name]),
-            ("work", &["", "", "5ms"]),
+            ("work", &["", "", "2ms"]),
             ("max.poll.records", &["", "10"]),
-            ("max.poll.interval.ms", &["5000", "20000"]),
             ("request.timeout.ms", &["3000", "3000", ""]),
             ("metadata.max.age.ms", &["10000"]),
             ("default.api.timeout.ms", &["5000", ""]),
@@ -217,6 +216,7 @@ impl Stage<'_> {
         let group = self.table(&[
             ("topics", &[&self.sources()]),
             ("group.id", &["readers"]),
+            ("max.poll.interval.ms", &["2000", "5000", "20000"]),
             ("commit", &["auto", "background", "before", "after", "after", "after", "never"]),
             ("isolation.level", &["", "read_committed", if has_transactions { "read_committed" } else { "" }]),
         ]);
@@ -243,6 +243,7 @@ impl Stage<'_> {
             ("from", &["orders"]),
             ("to", &["invoices"]),
             ("group.id", &["billers"]),
+            ("max.poll.interval.ms", &["5000", "20000"]),
             ("offsets", &["inside", "inside", "inside", "outside"]),
             ("isolation.level", &["read_committed"]),
             ("abort-every", &["", "", "5"]),

@@ -13,9 +13,9 @@ use crate::{Action, Condition, Draft, DraftStep, Requirement, Scenario, Step};
 /// Of a hundred seeds, those in which more disks may lose data than the settings allow for.
 const DISASTER_PERCENT: u32 = 8;
 /// A storm's waits add up to this many of a broker's sessions, within the bounds below.
-const SESSIONS: u64 = 20;
-const SHORTEST: Duration = Duration::from_secs(30);
-const LONGEST: Duration = Duration::from_secs(70);
+const SESSIONS: u64 = 15;
+const SHORTEST: Duration = Duration::from_secs(20);
+const LONGEST: Duration = Duration::from_secs(60);
 /// The moves that are drawn for one storm, those that do not fit its scenario included.
 const MOST_MOVES: usize = 60;
 /// How long a user's `wait until` may wait for what the faults can rule out.
