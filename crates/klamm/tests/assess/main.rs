@@ -1,3 +1,5 @@
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod checking;
 #[path = "../commands/running.rs"]
 #[allow(dead_code)]
