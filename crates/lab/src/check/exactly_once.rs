@@ -70,7 +70,7 @@ fn faults(
         Seen::Open | Seen::Unknown => deeds.transaction_of(sending).is_none_or(|it| it.may_be_committed()),
         Seen::Aborted | Seen::Absent => false,
     };
-    let was_lost = excuse.max(evidence.topic_excuse(klamm_wire::topics::TRANSACTION_STATE)).0.is_some();
+    let was_lost = excuse.max(evidence.any_transactors_excuse()).0.is_some();
     let is_missing = |offset: &Offset| match outputs.get(offset) {
         Some(sendings) => !sendings.iter().any(|sending| is_excused(sending) || may_be_committed(sending)),
         None => !was_lost,

@@ -12,6 +12,8 @@ mod offsets;
 mod reads;
 mod records;
 mod replicas;
+#[cfg(test)]
+mod tests;
 mod transactions;
 mod violation;
 mod witness;

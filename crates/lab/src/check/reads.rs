@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use klamm_wire::topics::TRANSACTION_STATE;
 use klamm_wire::{Offset, TopicPartition};
 
 use super::budget::Excuse;
@@ -26,7 +25,7 @@ struct Source<'a> {
 }
 
 pub(super) fn check(evidence: &Evidence<'_>, deeds: &Deeds<'_>, found: &mut Violations) {
-    let coordinators = evidence.topic_excuse(TRANSACTION_STATE);
+    let coordinators = evidence.any_transactors_excuse();
     let source = |name, reads_committed| {
         let partition = evidence.named(name)?;
         Some(Source { name, partition, deeds, reads_committed, outcome_excuse: partition.excuse.max(coordinators) })

@@ -62,7 +62,17 @@ impl Members {
                 self.group(group).removed.remove(client_id);
                 (group, Change::Joined(member.clone()))
             }
-            GroupEvent::MemberRemoved { group, member, .. } | GroupEvent::MemberReplaced { group, old: member, .. } => {
+            // A static member that had left for a while may come back under the same id.
+            GroupEvent::MemberReplaced { group, old, new, .. } if old == new => {
+                self.group(group).remove(old);
+                (group, Change::Joined(new.clone()))
+            }
+            GroupEvent::MemberReplaced { group, old, new, .. } => {
+                self.group(group).remove(old);
+                self.group(group).changes.push((at, node, Change::Joined(new.clone())));
+                (group, Change::Removed(old.clone()))
+            }
+            GroupEvent::MemberRemoved { group, member, .. } => {
                 self.group(group).remove(member);
                 (group, Change::Removed(member.clone()))
             }

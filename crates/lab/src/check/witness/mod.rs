@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_events::{ControllerEvent, Ending, Event, GroupEvent, LogEvent, NodeEvent, TransactionEvent};
-use klamm_wire::{LeaderEpoch, NodeId, TopicName, TopicPartition};
+use klamm_wire::{LeaderEpoch, NodeId, ProducerEpoch, ProducerId, TopicName, TopicPartition};
 
 pub(super) use leaders::{Leaders, Start};
 pub(super) use members::Members;
@@ -42,10 +42,22 @@ pub(crate) struct Witness {
 pub(super) struct Transactor {
     pub last_active: Duration,
     pub last_completed: Option<Duration>,
+    /// When each transaction began, and under which producer id and epoch.
+    pub beginnings: Vec<(Duration, ProducerId, ProducerEpoch)>,
     /// The ends that a producer asked for, and whether each was a commit.
     pub decisions: Vec<(Duration, bool)>,
     /// A forgotten id fences nobody.
     pub has_expired: bool,
+}
+
+impl Transactor {
+    /// When the first transaction after `loss` began whose epoch no partition can have seen before it.
+    pub fn fresh_after(&self, loss: Duration) -> Option<Duration> {
+        let (before, after) = self.beginnings.split_at(self.beginnings.partition_point(|(at, ..)| *at <= loss));
+        // A marker may carry the epoch after its transaction's.
+        let is_used = |id, epoch: ProducerEpoch| before.iter().any(|old| old.1 == id && epoch.0 - 1 <= old.2.0);
+        after.iter().find(|(_, id, epoch)| !is_used(*id, *epoch)).map(|(at, ..)| *at)
+    }
 }
 
 impl Witness {
@@ -109,6 +121,10 @@ impl Witness {
             TransactionDecided { reason: reason @ (Ending::Committed | Ending::Aborted), .. } => {
                 self.facts += 1;
                 transactor.decisions.push((at, *reason == Ending::Committed));
+            }
+            TransactionBegan { producer, epoch, .. } => {
+                self.facts += 1;
+                transactor.beginnings.push((at, *producer, *epoch));
             }
             TransactionCompleted { .. } => transactor.last_completed = Some(at),
             TransactionalIdExpired { .. } => transactor.has_expired = true,
