@@ -92,6 +92,11 @@ impl Replica {
         let Some(leadership) = &mut self.leadership else { return };
         // The metadata log may have brought the answer first.
         let Some(open) = leadership.open.as_mut().filter(|open| open.proposal == *proposal) else { return };
+        if let Verdict::Refused(code) = verdict
+            && code != ErrorCode::NotController
+        {
+            self.events.push(ReplicaEvent::IsrChangeRefused { partition: self.name.clone(), code: code.code() });
+        }
         match verdict {
             Verdict::Committed { partition_epoch, isr } => {
                 self.assign(Assignment { partition_epoch, isr, ..self.assignment.clone() }, now);
@@ -109,9 +114,7 @@ impl Replica {
             }
             Verdict::Refused(ErrorCode::StaleBrokerEpoch | ErrorCode::NotController) => open.due = true,
             // The controller knows something that we do not. The proposal stays open until the metadata log tells us.
-            Verdict::Refused(code) => {
-                self.events.push(ReplicaEvent::IsrChangeRefused { partition: self.name.clone(), code: code.code() });
-            }
+            Verdict::Refused(_) => {}
         }
     }
 
