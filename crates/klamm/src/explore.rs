@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::{panic, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
-use klamm_lab::{Find, Plot, Requirement, Runner, SHRINK_RUNS, Trial};
+use klamm_lab::internal::{Find, Plot, Requirement, Runner, SHRINK_RUNS, Trial};
 
 use self::progress::Progress;
 use self::summary::{Saved, Summary};
@@ -61,6 +61,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let scenario = args.scenario.as_deref().map(run::load).transpose()?;
+    if let Some(scenario) = scenario.as_ref().filter(|_| args.require.contains(&Requirement::NoSkips))
+        && !scenario.has_readers()
+    {
+        bail!("--require no-skips is about what consumers are given, and {:?} has none; add one", scenario.name);
+    }
     let plot = |seed| match &scenario {
         Some(scenario) => Plot::around(scenario, &args.require, seed),
         None => Plot::random(seed),

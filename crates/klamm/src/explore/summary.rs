@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use klamm_events::Listed;
-use klamm_lab::{Branches, Find, Shrunk, Trial};
+use klamm_lab::internal::{Branches, Find, Shrunk, Trial};
 use serde_json::{Map, Value, json};
 
 use crate::journal::printable;

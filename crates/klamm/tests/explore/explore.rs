@@ -59,7 +59,7 @@ fn a_failure_becomes_the_same_file_on_any_number_of_threads() {
 fn a_printed_seed_is_a_scenario() {
     let (code, text, _) = explore(&TempDir::new().unwrap(), "--seed 9 --print");
     assert_eq!(code, 0);
-    assert_eq!(klamm_lab::Scenario::parse("printed", text.as_bytes()).unwrap().seed, Some(9));
+    assert_eq!(klamm_lab::internal::Scenario::parse("printed", text.as_bytes()).unwrap().seed, Some(9));
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn bad_input_is_refused_before_the_search() {
         ("--out nowhere/found.yaml", "there is no folder"),
         ("--require no-loss", "FILE"),
         ("careless.yaml --require no-los", "no-loss"),
-        ("careless.yaml --require no-skips", "consumer"),
+        ("careless.yaml --require no-skips", "\"careless.yaml\" has none"),
         ("missing.yaml", "missing.yaml"),
     ] {
         let (code, output, errors) = explore(&folder, arguments);

@@ -123,6 +123,17 @@ impl Cluster {
         self.budget_now(&self.survey()).accounts.values().any(|account| account.unclean.is_some())
     }
 
+    /// The partitions in which either of those excuses a loss.
+    pub(crate) fn excused_partitions(&self) -> Vec<TopicPartition> {
+        let survey = self.survey();
+        let mut budget = self.budget_now(&survey);
+        let is_excused = |state: &&PartitionView| {
+            let account = budget.account(state);
+            account.overdraft.0.is_some() || account.unclean.is_some()
+        };
+        survey.partitions().filter(is_excused).map(|state| state.partition.clone()).collect()
+    }
+
     /// The budget, with all that has happened since the last action began.
     pub(super) fn budget_now(&self, survey: &Survey) -> Budget {
         let (mut budget, now) = (self.budget.clone(), self.sim().now().since_origin());

@@ -26,7 +26,7 @@ pub(super) enum Demand {
     Meets(Requirement),
 }
 
-struct Calm {
+struct Demands {
     topics: Vec<Topic>,
     clients: Vec<ClientPlan>,
     patience: Duration,
@@ -37,7 +37,7 @@ struct Calm {
 pub(super) fn after(storm: &Draft) -> Vec<(Demand, DraftStep)> {
     let Cast { topics, clients, latecomers } = Cast::of(storm);
     let clients = [clients, latecomers].concat();
-    let mut calm = Calm { patience: patience(storm, &clients), topics, clients, probes: 0, steps: Vec::new() };
+    let mut calm = Demands { patience: patience(storm, &clients), topics, clients, probes: 0, steps: Vec::new() };
     calm.mend();
     calm.write();
     calm.transact();
@@ -62,7 +62,7 @@ pub(super) fn require(requirement: Requirement) -> Vec<(Demand, DraftStep)> {
     counts.iter().map(|count| (Demand::Meets(requirement), Expect(format!("{count} is 0")))).collect()
 }
 
-impl Calm {
+impl Demands {
     fn mend(&mut self) {
         let narration = Say("The faults end. The cluster and its clients must now recover.".to_owned());
         // A node may still exit over a disk fault that it met just before the first reset.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::plot::action_of;
-use crate::{Action, ClientAction, ClientKind, ClientPlan, Draft, Table};
+use crate::{Action, ClientAction, ClientKind, ClientPlan, Draft, Scenario, Table};
 
 pub(super) struct Cast {
     /// Those that exist from the first step to the last.
@@ -53,6 +53,15 @@ impl Cast {
             }
         }
         cast
+    }
+}
+
+impl Scenario {
+    /// Whether it has a consumer or a processor once its steps are over.
+    #[doc(hidden)]
+    pub fn has_readers(&self) -> bool {
+        let Cast { clients, latecomers, .. } = Cast::of(&self.draft());
+        clients.iter().chain(&latecomers).any(|client| client.kind.consumes())
     }
 }
 

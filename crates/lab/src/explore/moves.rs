@@ -119,6 +119,9 @@ pub(super) const CHANGES: &[&str] = &[
     "reassign {partition} to {replicas}; wait {blink}; ?{kill|stop} leader {partition} or kill active controller",
     "slow broker {broker} 200ms; reassign {partition} to {replicas}; wait {moment}; \
      ?reassign {partition} to {replicas} or cancel reassignment {partition}",
+    // A replica that was not assigned while the others compacted returns with its old log.
+    "kill broker {broker}; wait {fenced}; reassign {partition} to {other},{third}; wait 5s; \
+     reassign {partition} to {other},{third},{broker}; start all nodes",
     "grow topic {topic} to {wider} partitions",
     "set topic {topic} min.insync.replicas={stricter}",
     "delete records {partition} before {5|30|100}",

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use klamm_wire::TopicPartition;
+use klamm_wire::topics::TRANSACTION_STATE;
+
 use super::branches::Branches;
 use super::calm::{self, Demand};
 use crate::scenario::panic_message;
@@ -16,8 +19,17 @@ pub(super) const CHECK: &str = "promises kept";
 pub struct Plot {
     /// All but the calm, which follows from what is here. So no step that is taken away can make a demand unfair.
     pub(super) storm: Draft,
-    pub(super) is_healed: bool,
+    pub(super) calm: Calm,
     pub(super) requirements: Vec<Requirement>,
+}
+
+/// How much is demanded after the storm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Calm {
+    None,
+    /// A log that transactions depend on has lost data, with an excuse.
+    WithoutTransactions,
+    Whole,
 }
 
 /// How a plot went.
@@ -78,7 +90,7 @@ impl Plot {
         let branches = Branches::of_run(cluster.events_since(0).iter().map(|happening| &happening.event));
         let is_within_budget = !cluster.has_exceeded_fault_budget() && !cluster.has_had_unclean_election();
         Ok(Trial {
-            find: self.judge(&report, is_within_budget)?,
+            find: self.judge(&report, &cluster)?,
             is_within_budget,
             branches,
             simulated_ms: report.simulated_ms,
@@ -88,12 +100,13 @@ impl Plot {
     }
 
     fn ending(&self) -> Vec<(Demand, DraftStep)> {
-        let mut steps = if self.is_healed { calm::after(&self.storm) } else { Vec::new() };
+        let mut steps = if self.calm == Calm::None { Vec::new() } else { calm::after(&self.storm) };
+        steps.retain(|(demand, _)| self.calm == Calm::Whole || *demand != Demand::EndsTransactions);
         steps.extend(self.requirements.iter().copied().flat_map(calm::require));
         steps
     }
 
-    fn judge(&self, report: &Report, is_within_budget: bool) -> Result<Option<Find>, LabError> {
+    fn judge(&self, report: &Report, cluster: &Cluster) -> Result<Option<Find>, LabError> {
         let steps = self.draft().steps;
         let place = report.failure.as_ref().and_then(|failure| failure.step);
         let mut played = steps.clone();
@@ -119,8 +132,11 @@ impl Plot {
         let in_ending = place.and_then(|place| place.checked_sub(self.storm.steps.len()));
         Ok(match in_ending.map(|place| self.ending()[place].0) {
             None => return Err(LabError::Failed(text.clone())),
-            // A coordinator that has lost its log no longer knows which transactions it has to end.
-            Some(Demand::EndsTransactions) if !is_within_budget => None,
+            Some(Demand::EndsTransactions)
+                if cluster.excused_partitions().iter().any(|lossy| explains(lossy, text)) =>
+            {
+                Self { calm: Calm::WithoutTransactions, ..self.clone() }.play()?.find
+            }
             Some(Demand::Meets(asked)) => Some(self.clone().found(format!("required-{asked}"), String::new(), text)),
             Some(demand) => Some(self.clone().found("no-progress", format!("{demand:?}"), text)),
         })
@@ -129,7 +145,7 @@ impl Plot {
     /// Checks change no trace, and are left out.
     fn cut(&self, steps: &[DraftStep]) -> Self {
         let steps = steps.iter().filter(|step| !matches!(step, DraftStep::Expect(_))).cloned().collect();
-        Self { storm: Draft { steps, ..self.storm.clone() }, is_healed: false, requirements: Vec::new() }
+        Self { storm: Draft { steps, ..self.storm.clone() }, calm: Calm::None, requirements: Vec::new() }
     }
 
     fn panicked(self, text: &str) -> Find {
@@ -142,6 +158,11 @@ impl Plot {
     fn found(self, kind: impl ToString, variety: String, detail: impl ToString) -> Find {
         Find { symptom: Symptom { kind: kind.to_string(), variety }, detail: detail.to_string(), plot: self }
     }
+}
+
+/// A coordinator that has lost its log no longer knows what it has to end, and a partition can lose a marker.
+fn explains(lossy: &TopicPartition, failure: &str) -> bool {
+    lossy.topic.as_str() == TRANSACTION_STATE || failure.contains(&format!(" {lossy} "))
 }
 
 pub(super) fn action_of(step: &DraftStep) -> Option<&str> {

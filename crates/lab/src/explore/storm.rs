@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::dice::Dice;
 use super::edits::{drop_orphans, wait, wait_of};
 use super::moves::{BLOWS, CHANGES, COMBINATIONS, DISASTERS};
-use super::plot::{CHECK, Plot};
+use super::plot::{CHECK, Calm, Plot};
 use super::stage;
 use super::words::Words;
 use crate::{Action, Condition, Draft, DraftStep, Requirement, Scenario, Step};
@@ -61,7 +61,7 @@ impl Plot {
 
     fn new(draft: Draft, seed: u64, title: String, requirements: &[Requirement]) -> Self {
         let storm = Draft { title: format!("{title}, seed {seed}"), about: String::new(), seed: Some(seed), ..draft };
-        Self { storm, is_healed: true, requirements: requirements.to_vec() }
+        Self { storm, calm: Calm::Whole, requirements: requirements.to_vec() }
     }
 }
 

@@ -1,3 +1,4 @@
+use super::plot::Calm;
 use super::*;
 use crate::{Requirement, Scenario};
 
@@ -21,14 +22,14 @@ steps:
   - try: send 1 record to other from bystander
 ";
 
-fn plot(text: &str, is_healed: bool, requirements: &[Requirement]) -> Plot {
+fn plot(text: &str, calm: Calm, requirements: &[Requirement]) -> Plot {
     let storm = Scenario::parse("test", text.as_bytes()).unwrap().draft();
-    Plot { storm, is_healed, requirements: requirements.to_vec() }
+    Plot { storm, calm, requirements: requirements.to_vec() }
 }
 
 #[test]
 fn a_loss_shrinks_to_the_steps_that_cause_it() {
-    let find = plot(NOISY_LOSS, false, &[Requirement::NoLoss]).play().unwrap().find.unwrap();
+    let find = plot(NOISY_LOSS, Calm::None, &[Requirement::NoLoss]).play().unwrap().find.unwrap();
     assert_eq!(find.symptom.kind, "required-no-loss");
 
     let shrunk = find.shrink(SHRINK_RUNS, &mut InTurn);
@@ -45,14 +46,14 @@ fn a_loss_shrinks_to_the_steps_that_cause_it() {
 
 #[test]
 fn shrinking_stops_at_its_bound() {
-    let find = plot(NOISY_LOSS, false, &[Requirement::NoLoss]).play().unwrap().find.unwrap();
+    let find = plot(NOISY_LOSS, Calm::None, &[Requirement::NoLoss]).play().unwrap().find.unwrap();
     let shrunk = find.shrink(3, &mut InTurn);
     assert_eq!((shrunk.runs, shrunk.is_finished), (3, false));
 }
 
 #[test]
 fn a_loss_that_the_settings_allow_is_no_find_unless_it_is_required_away() {
-    assert_eq!(plot(NOISY_LOSS, true, &[]).play().unwrap().find, None);
+    assert_eq!(plot(NOISY_LOSS, Calm::Whole, &[]).play().unwrap().find, None);
 }
 
 #[test]
@@ -62,7 +63,7 @@ cluster: {fast-failover: true}
 topics: {orders: {}}
 steps: [wipe controller 1, wipe controller 2]
 ";
-    let find = plot(text, true, &[]).play().unwrap().find.unwrap();
+    let find = plot(text, Calm::Whole, &[]).play().unwrap().find.unwrap();
     assert_eq!(find.symptom.kind, "no-progress", "{find}");
 }
 
