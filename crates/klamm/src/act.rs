@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use klamm_lab::{Action, ClientAction, ClientCondition, Condition};
+use clap::Parser;
+use klamm_lab::internal::{Action, ClientAction, ClientCondition, Condition};
 
 use crate::journal::{self, printable};
 use crate::lab::{ACTIONS_PATH, ActionRequest, Remote, Reply};
@@ -15,11 +16,22 @@ pub struct Args {
     #[command(flatten)]
     lab: Remote,
     /// What to do, such as: kill broker 2
-    #[arg(required = true, value_name = "ACTION")]
+    #[arg(required = true, value_name = "ACTION", allow_hyphen_values = true)]
     words: Vec<String>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+/// An action may hold a word such as `-10m`, so flags that follow it arrive among its words.
+#[derive(Parser)]
+#[command(bin_name = "klamm do ACTION", no_binary_name = true, after_help = forms())]
+struct LaterFlags {
+    #[command(flatten)]
+    lab: Remote,
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    if let Some(first) = args.words.iter().position(|word| word.starts_with("--")) {
+        args.lab = LaterFlags::parse_from(args.words.split_off(first)).lab;
+    }
     if args.words == ["help"] {
         return print(&forms()).map(|()| ExitCode::SUCCESS);
     }

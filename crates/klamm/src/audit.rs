@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use klamm_lab::Requirement;
+use klamm_lab::internal::Requirement;
 
 use crate::journal::{self, printable};
 use crate::lab::{AUDIT_PATH, AuditReply, Remote, Required};

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use console::{Style, Term};
-use klamm_lab::{Cluster, Report, Row, STORY_WIDTH, Scenario, Telling, Tone, limits};
+use klamm_lab::internal::{Cluster, Report, Row, STORY_WIDTH, Scenario, Telling, Tone, limits};
 
 use crate::journal;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use klamm_lab::Scenario;
+use klamm_lab::internal::Scenario;
 use serde_json::json;
 
 use crate::run::print;

@@ -64,11 +64,6 @@ pub(crate) enum Deed {
         partition: TopicPartition,
         records: Vec<(Offset, u64)>,
     },
-    /// The answer to a commit that the application made itself, inside its transaction if it has begun one.
-    Committed {
-        offsets: Vec<(TopicPartition, Offset)>,
-        outcome: Result<(), String>,
-    },
 }
 
 /// What a client is, as far as that decides what it was promised.
@@ -79,8 +74,6 @@ pub(crate) struct Role {
     pub reads_committed: bool,
     /// Whether a group without an offset starts at the beginning of the log.
     pub is_from_start: bool,
-    /// Whether offsets may be committed before their records are processed.
-    pub commits_early: bool,
     /// Whether offsets are committed inside the transaction that holds the output.
     pub is_exactly_once: bool,
 }

@@ -45,41 +45,38 @@ mod explore;
 mod history;
 mod journal;
 mod library;
-#[doc(hidden)]
-pub mod limits;
+mod limits;
 mod live;
 mod scenario;
 mod settings;
 mod topology;
 mod workload;
 
-#[doc(hidden)]
-pub use action::*;
-#[doc(hidden)]
-pub use assess::*;
-#[doc(hidden)]
-pub use audit::*;
-#[doc(hidden)]
-pub use check::*;
-#[doc(hidden)]
-pub use cluster::*;
-#[doc(hidden)]
-pub use error::LabError;
-#[doc(hidden)]
-pub use explore::*;
-#[doc(hidden)]
-pub use journal::Happening;
+use internal::*;
 pub use library::{App, AuditReport, Error, Lab, LabBuilder};
-#[doc(hidden)]
-pub use live::*;
-#[doc(hidden)]
-pub use scenario::*;
-#[doc(hidden)]
-pub use topology::*;
-#[doc(hidden)]
-pub use workload::*;
 
 /// Compiles and runs the manual's example.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct Manual;
+
+/// What the `klamm` command and Klamm's own tests use. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::action::*;
+    pub use crate::assess::*;
+    pub use crate::audit::*;
+    pub use crate::check::*;
+    pub use crate::cluster::*;
+    pub use crate::error::LabError;
+    pub use crate::explore::*;
+    pub use crate::journal::Happening;
+    pub use crate::live::*;
+    pub use crate::scenario::*;
+    pub use crate::topology::*;
+    pub use crate::workload::*;
+
+    pub mod limits {
+        pub use crate::limits::*;
+    }
+}

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
 use klamm_host::Latest;
-use klamm_lab::{Action, Audit, LabError, Requirement, Testimony, Verdict};
+use klamm_lab::internal::{Action, Audit, LabError, Requirement, Testimony, Verdict};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};

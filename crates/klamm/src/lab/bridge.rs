@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use klamm_host::{Listener, Stream};
-use klamm_lab::{CHUNKS_ON_THEIR_WAY, Input};
+use klamm_lab::internal::{CHUNKS_ON_THEIR_WAY, Input};
 use klamm_wire::NodeId;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

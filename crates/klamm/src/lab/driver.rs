@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use klamm_host::{Host, Instant};
-use klamm_lab::{Action, Audit, Input, LabError, Output, Session};
+use klamm_lab::internal::{Action, Audit, Input, LabError, Output, Session};
 use tokio::sync::oneshot;
 
 use super::bridge::{Change, Connections};

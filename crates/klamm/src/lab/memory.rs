@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use klamm_host::Latest;
-use klamm_lab::{Cluster, Shares};
+use klamm_lab::internal::{Cluster, Shares};
 
 use super::requests::Growth;
 use super::terminal::Terminal;

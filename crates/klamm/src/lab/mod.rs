@@ -26,7 +26,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use klamm_host::{Latest, real};
-use klamm_lab::{RecordId, RecordingHeader, Session, Setup, Shares, Stage, Topology, limits};
+use klamm_lab::internal::{RecordId, RecordingHeader, Session, Setup, Shares, Stage, Topology, limits};
 
 pub use api::{ACTIONS_PATH, AUDIT_PATH, ActionRequest, AuditReply, Reply, Required};
 use api::{Api, Status};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use klamm_host::{Address, Host, Latest, real};
-use klamm_lab::{Action, Cluster, Scenario, Step};
+use klamm_lab::internal::{Action, Cluster, Scenario, Step};
 use klamm_wire::NodeId;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use klamm_lab::{Audit, RecordingError, Replay, ReplayEnd};
+use klamm_lab::internal::{Audit, RecordingError, Replay, ReplayEnd};
 use serde::Serialize;
 
 use super::saving::this_build;
@@ -38,7 +38,7 @@ struct Replayed {
 pub fn is_recording(path: &Path) -> bool {
     let mut start = [0; 8];
     let mut read = || File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    path.is_file() && read().is_ok() && klamm_lab::is_recording(&start)
+    path.is_file() && read().is_ok() && klamm_lab::internal::is_recording(&start)
 }
 
 pub fn replay(path: &Path, as_json: bool, is_verbose: bool) -> Result<ExitCode> {

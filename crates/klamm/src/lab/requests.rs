@@ -1,7 +1,7 @@
 //! The little that the bridge reads of what a client sends: who it is, and where a request begins that adds
 //! to the disks. Judging requests is the broker's job, so nothing is refused here.
 
-use klamm_lab::ANONYMOUS_CLIENT as ANONYMOUS;
+use klamm_lab::internal::ANONYMOUS_CLIENT as ANONYMOUS;
 use klamm_wire::ApiKey;
 
 const LENGTH_BYTES: usize = 4;

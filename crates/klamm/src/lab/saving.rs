@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use klamm_lab::{Input, Recorder, RecordingHeader, Session, build_identity};
+use klamm_lab::internal::{Input, Recorder, RecordingHeader, Session, build_identity};
 
 use super::replay::is_recording;
 use super::terminal::Terminal;

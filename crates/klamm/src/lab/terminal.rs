@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use klamm_events::Severity;
 use klamm_host::Instant;
-use klamm_lab::{Cluster, Happening, Output, Told};
+use klamm_lab::internal::{Cluster, Happening, Output, Told};
 use serde::Serialize;
 
 use super::DEFAULT_HTTP_PORT;

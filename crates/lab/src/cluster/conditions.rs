@@ -6,7 +6,7 @@ use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{Cluster, Survey};
 use crate::LabError;
-use crate::action::{Condition, Count, Ids, Mark, ReplicaSet, Standing, Target};
+use crate::action::{Comparison, Condition, Count, Ids, Mark, ReplicaSet, Standing, Target};
 use crate::topology::node_name;
 
 /// `Err` says how things stand instead.
@@ -55,7 +55,12 @@ impl Cluster {
             Condition::PromisesKept => self.violations().first().map_or(Ok(()), |violation| Err(violation.to_string())),
             Condition::Count(count, comparison) => {
                 let value = self.count(count)?;
-                require(comparison.holds_for(value), || format!("{count} {value}"))
+                require(comparison.holds_for(value), || format!("{count} {value}{}", comparison.advice(value)))?;
+                match (count, comparison) {
+                    (_, Comparison::AtLeast(_)) => Ok(()),
+                    (Count::Audit("lost" | "dropped" | "duplicated" | "reordered"), _) => self.logs_are_in_sight(),
+                    _ => Ok(()),
+                }
             }
             Condition::Client(condition) => self.verify_client(condition),
         }
@@ -140,6 +145,16 @@ impl Cluster {
             require(view.last_stable >= view.high_watermark, || {
                 format!("{} has a transaction open from offset {}", state.partition, view.last_stable)
             })
+        })
+    }
+
+    /// A count of bad fates is no upper bound while records lie in a partition that cannot be looked at.
+    fn logs_are_in_sight(&self) -> Verdict {
+        let survey = self.survey();
+        let mut offline = survey.partitions().filter(|state| survey.leader(state).is_none());
+        let pending = |topic: &str| self.audit_topic(topic).pending;
+        offline.find(|state| pending(&state.partition.topic) > 0).map_or(Ok(()), |state| {
+            Err(format!("{}, so its records are pending; first `wait until settled`", no_leader(state)))
         })
     }
 

@@ -1,6 +1,6 @@
 //! Checks that the nodes, topics and clients that a scenario names exist, and that it stays within the limits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use klamm_wire::{TopicName, TopicPartition};
@@ -39,8 +39,15 @@ pub(super) fn check(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
             known.cast.add(client).and_then(|()| client.topics().iter().try_for_each(|topic| known.topic(topic)));
         checked.map_err(at(&format!("{}s", client.kind), &client.name))?;
     }
+    let mut certain: BTreeSet<&TopicName> = scenario.topics.iter().map(|topic| &topic.name).collect();
     scenario.steps.iter().try_for_each(|(line, step)| {
+        if let Step::Do(Action::DeleteTopic(topic)) | Step::Try(Action::DeleteTopic(topic)) = step {
+            certain.remove(topic);
+        }
         let checked = match step {
+            Step::Do(Action::CreateTopic(plan)) if !certain.insert(&plan.name) => {
+                Err(format!("topic {} exists by then; remove this step, or write it after `try:`", plan.name))
+            }
             Step::Do(action) | Step::Try(action) => known.action(action),
             Step::Expect(condition) => known.condition(condition),
             Step::Say(_) => Ok(()),

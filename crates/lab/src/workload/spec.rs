@@ -112,7 +112,6 @@ impl Spec {
             transactional_id: self.transactional_id().map(str::to_owned),
             reads_committed: self.reads_committed(),
             is_from_start: self.consumer.as_ref().is_some_and(|it| it.auto_offset_reset == OffsetReset::Earliest),
-            commits_early: matches!(self.commit, Commit::Background | Commit::Before),
             is_exactly_once: self.commit == Commit::Inside,
         }
     }

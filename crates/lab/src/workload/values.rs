@@ -27,7 +27,8 @@ impl ClientPlan {
             return Ok((produces, consumes));
         }
         let own = || kind.own_keys().iter().map(|(own, _)| *own);
-        if let Some(close) = suggestion(key, own()) {
+        let meant = (key == "group" && kind.consumes()).then_some("group.id");
+        if let Some(close) = meant.or_else(|| suggestion(key, own())) {
             return Err(fault(key, format!("unknown key {key:?}; did you mean `{close}`?")));
         }
         if ClientKind::ALL.iter().any(|other| other.owns(key)) {

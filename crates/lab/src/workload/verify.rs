@@ -36,7 +36,16 @@ impl Cluster {
         match said {
             Trait::Count(count, comparison) => {
                 let value = self.count_of(client, count);
-                require(comparison.holds_for(value), || format!("{} {count} {value}{}", client.label(), cause(client)))
+                require(comparison.holds_for(value), || {
+                    let is_unread = matches!(*count, "received" | "processed") && value == 0;
+                    let advice = match client.spec().plan.get("auto.offset.reset") {
+                        None if is_unread => {
+                            " (a new group starts at the end, unless `auto.offset.reset: earliest`)".into()
+                        }
+                        _ => comparison.advice(value),
+                    };
+                    format!("{} {count} {value}{advice}{}", client.label(), cause(client))
+                })
             }
             Trait::Got(wanted) => {
                 let tally = client.tally.lock();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use klamm_events::View;
-use klamm_lab::LabError;
+use klamm_lab::internal::LabError;
 
 use crate::harness::*;
 use crate::replication::orders;
@@ -82,4 +82,24 @@ fn an_action_on_what_does_not_exist_is_refused_and_changes_nothing() {
         assert!(matches!(&outcome, Err(LabError::Invalid(why)) if why.contains(advice)), "{action}: {outcome:?}");
     }
     assert_eq!(lab.sim().trace_hash(), trace);
+}
+
+#[test]
+fn no_loss_cannot_be_expected_of_a_partition_without_a_leader() {
+    let mut lab = Lab::new();
+    lab.play(
+        "create topic orders replicas=1,2,3\n send 3 records to orders\n kill broker 1\n expect lost is at least 0",
+    );
+    let instead = lab.verify(&"lost is 0".parse().unwrap()).unwrap_err();
+    assert!(instead.contains("no running broker leads orders-0, so its records are pending"), "{instead}");
+    lab.play("wait until settled\n expect lost is 0");
+}
+
+#[test]
+fn a_wait_that_fails_names_the_likely_slip() {
+    let mut lab = Lab::new();
+    lab.play("create topic orders\n send 3 records to orders\n add consumer late topic=orders");
+    let mut failure = |wait: &str| lab.attempt(&format!("wait until {wait} timeout 10s")).unwrap_err().to_string();
+    assert!(failure("acknowledged is 2").contains("`at least 2` would hold"));
+    assert!(failure("consumer late received 3").contains("auto.offset.reset: earliest"));
 }

@@ -132,7 +132,7 @@ fn the_checker_objects_to_a_loss_that_no_action_excuses() {
     let violations = lab.violations();
     assert_eq!(
         Vec::from_iter(violations.iter().map(|found| (found.promise, found.cases))),
-        [(klamm_lab::Promise::NoLoss, 10)]
+        [(klamm_lab::internal::Promise::NoLoss, 10)]
     );
 }
 
@@ -140,7 +140,10 @@ fn the_checker_objects_to_a_loss_that_no_action_excuses() {
 fn the_checker_objects_to_replicas_that_differ() {
     let lab = orders(Topology::default(), "");
     lab.sim().machine("broker-3").disk().flip_byte("/data/orders-0/00000000000000000000.log".as_ref(), 70).unwrap();
-    assert_eq!(Vec::from_iter(lab.violations().iter().map(|found| found.promise)), [klamm_lab::Promise::ReplicasAgree]);
+    assert_eq!(
+        Vec::from_iter(lab.violations().iter().map(|found| found.promise)),
+        [klamm_lab::internal::Promise::ReplicasAgree]
+    );
 }
 
 #[test]

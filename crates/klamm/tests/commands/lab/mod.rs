@@ -210,6 +210,7 @@ fn exit_status_of_do_tells_failure_from_bad_input() {
     };
     lab.act("create topic orders");
     check("kil broker 1", 2, "did you mean `kill`");
+    check("skew clock broker 7 by -10m", 2, "no broker 7");
     check("kill broker 7", 2, "no broker 7");
     check("wait until isr orders-0 is 1 timeout 100ms", 1, "ISR 1,2,3");
 }
@@ -218,7 +219,7 @@ fn exit_status_of_do_tells_failure_from_bad_input() {
 fn help_of_do_lists_every_form() {
     let (code, help, _) = finish(klamm().args(["do", "--help"]));
     assert_eq!(code, 0);
-    for (pattern, ..) in klamm_lab::Action::FORMS.iter().chain(klamm_lab::ClientCondition::FORMS) {
+    for (pattern, ..) in klamm_lab::internal::Action::FORMS.iter().chain(klamm_lab::internal::ClientCondition::FORMS) {
         assert!(help.contains(pattern), "{pattern}");
     }
 }

@@ -74,11 +74,16 @@ fn killed_lab_leaves_a_recording_that_replays_as_far_as_it_goes() {
 fn recording_of_another_build_says_so() {
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("run.klamm");
-    let stage = klamm_lab::Stage::Topology { name: "single".to_owned(), brokers: None };
-    let header = klamm_lab::RecordingHeader { build: "0.0.1".to_owned(), setup: klamm_lab::Setup::new(stage, 1) };
+    let stage = klamm_lab::internal::Stage::Topology { name: "single".to_owned(), brokers: None };
+    let header = klamm_lab::internal::RecordingHeader {
+        build: "0.0.1".to_owned(),
+        setup: klamm_lab::internal::Setup::new(stage, 1),
+    };
     let check = |seed, expected_code, expected: &str| {
-        let session = klamm_lab::Session::start(&klamm_lab::Setup { seed, ..header.setup.clone() }).unwrap();
-        fs::write(&file, klamm_lab::Recorder::new(Vec::new(), &header).unwrap().finish(&session).unwrap()).unwrap();
+        let session =
+            klamm_lab::internal::Session::start(&klamm_lab::internal::Setup { seed, ..header.setup.clone() }).unwrap();
+        fs::write(&file, klamm_lab::internal::Recorder::new(Vec::new(), &header).unwrap().finish(&session).unwrap())
+            .unwrap();
         let (code, _, stderr) = replay(&file, &[]);
         assert!(code == expected_code && stderr.contains(expected), "{code} {stderr}");
     };

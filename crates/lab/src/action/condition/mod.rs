@@ -84,6 +84,14 @@ pub enum Comparison {
 }
 
 impl Comparison {
+    /// For a value that does not fit. A count that grows quickly can pass an exact number between two looks.
+    pub(crate) fn advice(self, value: u64) -> String {
+        match self {
+            Self::Exactly(wanted @ 1..) if value > wanted => format!(" (`at least {wanted}` would hold)"),
+            _ => String::new(),
+        }
+    }
+
     pub fn holds_for(self, value: u64) -> bool {
         match self {
             Self::Exactly(wanted) => value == wanted,

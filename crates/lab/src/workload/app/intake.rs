@@ -10,7 +10,6 @@ use klamm_wire::{Offset, TopicPartition};
 use super::{Aim, App, Order, REST, listener};
 use crate::history::{Deed, Move};
 use crate::workload::spec::{Commit, Spec};
-use crate::workload::tally::name_of;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 
@@ -62,7 +61,7 @@ impl<'a> Intake<'a> {
         let (positions, mut outcome) = (self.consumer.positions(), Ok(()));
         if !positions.is_empty() && positions != self.committed {
             outcome = self.consumer.commit_positions(positions.clone()).await;
-            self.note_commit(&positions, &outcome);
+            self.note_commit(&outcome);
             self.committed = if outcome.is_ok() { positions } else { Positions::new() };
         }
         self.next_commit = match self.mode {
@@ -80,7 +79,7 @@ impl<'a> Intake<'a> {
             Ok(group) => producer.send_offsets(positions.clone(), &group).await,
             Err(error) => Err(error),
         };
-        self.note_commit(&positions, &outcome);
+        self.note_commit(&outcome);
         outcome
     }
 
@@ -137,12 +136,10 @@ impl<'a> Intake<'a> {
         }
     }
 
-    fn note_commit(&self, positions: &Positions, outcome: &Result<(), Error>) {
+    fn note_commit(&self, outcome: &Result<(), Error>) {
         if let Err(error) = outcome {
             self.app.tally.lock().meet(error);
         }
-        self.app
-            .note(Deed::Committed { offsets: offsets(positions), outcome: outcome.as_ref().map_err(name_of).copied() });
     }
 
     fn note_move(&self, partition: &TopicPartition, to: Offset, cause: Move) {

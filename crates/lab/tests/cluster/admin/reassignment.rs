@@ -1,4 +1,4 @@
-use klamm_lab::LabError;
+use klamm_lab::internal::LabError;
 use klamm_wire::NodeId;
 use klamm_wire::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use xxhash_rust::xxh3::xxh3_64_with_seed;

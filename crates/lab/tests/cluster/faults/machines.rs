@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use klamm_events::{Event, NodeEvent};
 use klamm_host::Address;
-use klamm_lab::{LabError, Target};
+use klamm_lab::internal::{LabError, Target};
 use klamm_wire::NodeId;
 
 use crate::harness::*;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use klamm_client::ConfigResource;
 use klamm_host::Address;
-use klamm_lab::{LabError, Target};
+use klamm_lab::internal::{LabError, Target};
 use klamm_wire::NodeId;
 
+use crate::faults::machines::{fast, shop};
 use crate::harness::*;
-use crate::machines::{fast, shop};
 
 #[test]
 fn a_broker_is_replaced_without_loss() {

@@ -1,4 +1,4 @@
-use klamm_lab::{Action, ClientAction, ClientCondition, ClientKind, Condition, Scenario};
+use klamm_lab::internal::{Action, ClientAction, ClientCondition, ClientKind, Condition, Scenario};
 
 #[test]
 fn every_form_is_written_as_it_is_read() {
@@ -88,7 +88,7 @@ fn a_scenario_follows_its_clients_before_it_runs() {
 
 #[test]
 fn the_manual_has_every_key_and_an_example_that_passes() {
-    let manual = include_str!("../../../../docs/workloads.md");
+    let manual = include_str!("../../../../../docs/workloads.md");
     let example = manual.split("```").nth(1).unwrap().trim_start_matches("yaml");
     assert!(Scenario::parse("example", example.as_bytes()).unwrap().run(1).unwrap().passed);
     for (key, _) in ClientKind::ALL.iter().flat_map(|kind| kind.own_keys()) {

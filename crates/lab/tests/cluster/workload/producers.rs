@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use klamm_lab::LabError;
+use klamm_lab::internal::LabError;
 use klamm_wire::{NodeId, TopicPartition};
 
 use crate::harness::*;

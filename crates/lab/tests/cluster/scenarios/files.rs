@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use klamm_events::View;
-use klamm_lab::{Cluster, LabError, Scenario, Told};
+use klamm_lab::internal::{Cluster, LabError, Scenario, Told};
 
 const FIRST: &str = "replication/min-insync-replicas";
-const FIRST_TEXT: &str = include_str!("../../../../scenarios/replication/min-insync-replicas.yaml");
+const FIRST_TEXT: &str = include_str!("../../../../../scenarios/replication/min-insync-replicas.yaml");
 
 fn parse(text: &str) -> Scenario {
     Scenario::parse("test.yaml", text.as_bytes()).unwrap()
@@ -29,7 +29,7 @@ fn every_built_in_scenario_passes_with_several_seeds() {
 
 #[test]
 fn the_example_in_the_manual_passes() {
-    let (_, example) = include_str!("../../../../docs/scenarios.md").split_once("```yaml").unwrap();
+    let (_, example) = include_str!("../../../../../docs/scenarios.md").split_once("```yaml").unwrap();
     let report = parse(example.split_once("```").unwrap().0).run(1).unwrap();
     assert!(report.passed, "{report}");
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use klamm_lab::{Input, Output, Recorder, RecordingError, RecordingHeader, Replay, ReplayEnd, Session, Setup, Stage};
+use klamm_lab::internal::{
+    Input, Output, Recorder, RecordingError, RecordingHeader, Replay, ReplayEnd, Session, Setup, Stage,
+};
 
 /// ApiVersions v0, with correlation id 7 and no client id.
 const REQUEST: &[u8] = &[0, 0, 0, 10, 0, 18, 0, 0, 0, 0, 0, 7, 0xff, 0xff];
@@ -61,7 +63,7 @@ fn client_that_reads_slowly_is_held_to_a_few_chunks_and_hears_the_same_in_a_repl
     run.wait(100);
     // Kept, unlike those of the replay, since whether they are must make no difference.
     let mut heard = run.replies();
-    assert_eq!(heard.len(), klamm_lab::CHUNKS_ON_THEIR_WAY);
+    assert_eq!(heard.len(), klamm_lab::internal::CHUNKS_ON_THEIR_WAY);
     for _ in 0..8 {
         run.apply(Input::Written { connection: 1 });
         // The next input comes in the middle of an instant.

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use klamm_events::Event;
-use klamm_lab::Pending;
+use klamm_lab::internal::Pending;
 
+use crate::faults::machines::{fast, shop, time_of};
 use crate::harness::*;
-use crate::machines::{fast, shop, time_of};
 
 const NO_RETRY: [(&str, &str); 2] = [("enable.idempotence", "false"), ("retries", "0")];
 const SEND: &str = "send 1 record to orders from shop";

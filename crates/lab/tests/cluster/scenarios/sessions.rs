@@ -1,6 +1,6 @@
 //! Sessions of a classic group while its coordinator's log is slow to replicate.
 
-use klamm_lab::Scenario;
+use klamm_lab::internal::Scenario;
 
 #[test]
 fn a_session_starts_anew_when_the_assignment_reaches_the_member() {

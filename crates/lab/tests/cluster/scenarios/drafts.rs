@@ -1,6 +1,6 @@
 //! What the lab writes as a scenario file, it reads back unchanged.
 
-use klamm_lab::{Draft, DraftStep, Scenario, Step, Table};
+use klamm_lab::internal::{Draft, DraftStep, Scenario, Step, Table};
 use proptest::prelude::*;
 
 /// Mostly the characters that mean something to YAML.

@@ -1,6 +1,6 @@
 //! A scenario's steps are checked against the cluster as the earlier ones leave it.
 
-use klamm_lab::Scenario;
+use klamm_lab::internal::Scenario;
 
 fn check(steps: &str) -> Result<(), String> {
     let steps: String = steps.split("; ").map(|step| format!("  - {step}\n")).collect();
@@ -19,6 +19,8 @@ fn steps_may_name_what_earlier_steps_have_made() {
 #[test]
 fn a_step_that_could_not_work_is_refused_with_its_line() {
     let cases = [
+        ("delete topic orders; create topic orders; create topic orders", "exists by then"),
+        ("add consumer c topic=orders group=g", "did you mean `group.id`?"),
         ("kill rack c", "there is no rack \"c\""),
         ("reassign orders-0 to 4", "the brokers are 1 to 3"),
         ("remove broker 2; slow disk broker 2 1s", "broker 2 was removed"),

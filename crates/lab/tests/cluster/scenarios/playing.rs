@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use klamm_lab::{Cluster, FailureKind, LabError, Player, Report, Scenario, Telling, Told};
+use klamm_lab::internal::{Cluster, FailureKind, LabError, Player, Report, Scenario, Telling, Told};
 
 const FAILOVER: &str = "topics: {t: {partitions: 12, replicas: [1, 2, 3]}}\nsteps:
     - say: The leader of twelve partitions dies, which takes a sentence of more than forty characters to say.

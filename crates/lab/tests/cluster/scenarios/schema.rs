@@ -1,10 +1,10 @@
 //! The schema for editors.
 
-use klamm_lab::Scenario;
+use klamm_lab::internal::Scenario;
 
 #[test]
 fn the_schema_in_the_repository_is_current() {
-    let is_current = include_str!("../../../../scenarios/schema.json") == Scenario::schema();
+    let is_current = include_str!("../../../../../scenarios/schema.json") == Scenario::schema();
     assert!(is_current, "run `cargo run -- scenarios --schema > scenarios/schema.json`");
 }
 
