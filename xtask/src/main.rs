@@ -18,6 +18,8 @@ use clap::Parser;
 enum Chore {
     /// Measures Klamm beside Apache Kafka, in about six minutes
     Bench(bench::Args),
+    /// Measures how fast the simulator, `explore`, `check` and the live lab are, in about a minute
+    BenchLab(bench::lab::Args),
     /// Runs the Rust client's tests against Apache Kafka
     Client(client::Args),
     /// Runs outside Kafka clients, their test suites and Kafka's tools against a cluster
@@ -33,6 +35,7 @@ enum Chore {
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
+        Chore::BenchLab(args) => bench::lab::run(args),
         Chore::Client(args) => client::run(args),
         Chore::Compat(args) => compat::run(args),
         Chore::Differential(args) => differential::run(args),

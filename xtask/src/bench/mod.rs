@@ -4,6 +4,7 @@
 
 mod admin;
 mod generator;
+pub mod lab;
 pub mod link;
 mod measure;
 mod report;

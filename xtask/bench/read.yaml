@@ -1,0 +1,19 @@
+title: Three brokers, three controllers and 100 records a second, written and read
+
+topics:
+  orders:
+    partitions: 3
+
+producers:
+  shop:
+    topic: orders
+    rate: 100
+
+consumers:
+  billing:
+    topic: orders
+    auto.offset.reset: earliest
+
+steps:
+  - wait 10m
+  - expect: delivered is at least 59900

@@ -1,0 +1,14 @@
+title: Three brokers, three controllers and 100 records a second, written with acks=all
+
+topics:
+  orders:
+    partitions: 3
+
+producers:
+  shop:
+    topic: orders
+    rate: 100
+
+steps:
+  - wait 10m
+  - expect: acknowledged is at least 59900
