@@ -61,6 +61,8 @@ fn first_amiss(holder: &Log, other: &Log, within: &Range<Offset>, partition: &Pa
                 || compares_outcomes && (Seen::of(record), Seen::of(same)) == (Seen::Visible, Seen::Aborted)
         }
         (None, None) => true,
+        // It may have been compacted away for a later record, which an excused loss then took from the log.
+        (None, Some(_)) if partition.excuse.0.is_some() && record.leader_epoch < partition.state.leader_epoch => false,
         (None, Some(compaction)) => !compaction.explains(record.offset, &record.print),
     };
     let repeats = holder.records.windows(2).filter(|pair| pair[1].offset <= pair[0].offset).map(|pair| &pair[1]);
