@@ -9,7 +9,7 @@ use klamm_wire::{Offset, TopicPartition};
 
 use super::budget::{Budget, Excuse};
 use crate::Cluster;
-use crate::audit::{Examined, Ledger, Log, Status, Stored};
+use crate::audit::{Ending, Examined, Ledger, Log, Status, Stored};
 use crate::cluster::Survey;
 use crate::topology::node_name;
 
@@ -23,6 +23,30 @@ pub(super) struct Evidence<'a> {
     /// As their present coordinators have them.
     pub groups: Vec<GroupView>,
     pub transactions: Vec<TransactionView>,
+    /// By transactional id, and by whether they ask to commit. Empty if none is of version 1.
+    ends: BTreeMap<(&'a str, bool), Vec<End>>,
+}
+
+/// An EndTxn, among those of its id that ask for the same.
+struct End {
+    at: Duration,
+    /// Until when one of version 1, this or an earlier one, went without an answer.
+    adrift_until: Option<Duration>,
+}
+
+fn index_ends(endings: &[Ending]) -> BTreeMap<(&str, bool), Vec<End>> {
+    let is_of_version_1 = |ending: &Ending| ending.version < FIRST_END_OF_VERSION_2;
+    let mut ends: BTreeMap<_, Vec<End>> = BTreeMap::new();
+    if !endings.iter().any(is_of_version_1) {
+        return ends;
+    }
+    for ending in endings {
+        let alike = ends.entry((&*ending.transactional_id, ending.is_commit)).or_default();
+        let own = is_of_version_1(ending).then(|| ending.reply.map_or(Duration::MAX, |(at, _)| at));
+        let adrift_until = own.max(alike.last().and_then(|earlier| earlier.adrift_until));
+        alike.push(End { at: ending.at, adrift_until });
+    }
+    ends
 }
 
 pub(super) struct Partition<'a> {
@@ -112,8 +136,8 @@ impl<'a> Evidence<'a> {
         };
         let partitions = survey.partitions().map(partition).collect();
         let now = cluster.sim().now().since_origin();
-        let mut evidence =
-            Self { cluster, survey, examined, ledger, now, partitions, groups: Vec::new(), transactions: Vec::new() };
+        let (groups, transactions, ends) = (Vec::new(), Vec::new(), index_ends(&ledger.endings));
+        let mut evidence = Self { cluster, survey, examined, ledger, now, partitions, groups, transactions, ends };
         for (source, view) in cluster.views() {
             let is_present = |topic, key| {
                 let home = evidence.home(topic, key).filter(|home| evidence.loaded_at(home.state).is_some());
@@ -177,14 +201,16 @@ impl<'a> Evidence<'a> {
     /// Whether a version 1 EndTxn that was left unanswered before `began` has ended the transaction that began then
     /// (KAFKA-17754): the coordinator decided as that request said, before the producer asked for it again.
     pub fn was_ended_late(&self, id: &str, began: Duration, over: Duration) -> bool {
+        if self.ends.is_empty() {
+            return false;
+        }
         let Some(transactor) = self.ledger.witness.transactors.get(id) else { return false };
         let decisions = &transactor.decisions[transactor.decisions.partition_point(|(at, _)| *at <= began)..];
         decisions.iter().take_while(|(at, _)| *at <= over).any(|&(decided, is_commit)| {
-            let alike =
-                || self.ledger.endings.iter().filter(|it| *it.transactional_id == *id && it.is_commit == is_commit);
-            let is_adrift = |reply: Option<(Duration, i16)>| reply.is_none_or(|(at, _)| at >= decided);
-            !alike().any(|it| it.at > began && it.at <= decided)
-                && alike().any(|it| it.version < FIRST_END_OF_VERSION_2 && it.at <= began && is_adrift(it.reply))
+            let alike = self.ends.get(&(id, is_commit)).map_or(&[][..], Vec::as_slice);
+            let (earlier, later) = alike.split_at(alike.partition_point(|it| it.at <= began));
+            later.first().is_none_or(|it| it.at > decided)
+                && earlier.last().is_some_and(|it| it.adrift_until >= Some(decided))
         })
     }
 }

@@ -19,7 +19,7 @@ use super::endings::Endings;
 use super::identity::{Identities, Sending, Sent};
 use super::ledger::{Answer, Attempt};
 use super::logs::Log;
-use super::print::{Print, Status};
+use super::print::{Print, Session, Status, Stored};
 
 /// What is known of a partition, beside what was sent to it.
 #[derive(Clone, Copy)]
@@ -104,6 +104,9 @@ pub(crate) struct Receipt {
     pub at: Duration,
     pub broker: NodeId,
     pub acks: i16,
+    pub transaction: Option<Session>,
+    /// Whether its client writes the history.
+    pub is_simulated: bool,
 }
 
 /// A record in the log that should not be where it is.
@@ -113,6 +116,21 @@ pub(crate) struct Stray {
     /// The offset of its first copy, or of the later record that it follows.
     pub other: Offset,
     pub is_idempotent: bool,
+    /// As it was first sent. In the log, compaction clears the mark of a transaction.
+    pub transaction: Option<Session>,
+    pub sent_at: Duration,
+}
+
+impl Stray {
+    fn new(stored: &Stored, other: Offset, first: Sending<'_>) -> Self {
+        Self {
+            offset: stored.offset,
+            other,
+            is_idempotent: stored.print.sequence.is_some(),
+            transaction: first.print().transaction(),
+            sent_at: first.attempt.at,
+        }
+    }
 }
 
 /// What a cluster is to answer for. An application's ids and resends play no part here.
@@ -120,6 +138,7 @@ pub(crate) struct Stray {
 pub(crate) struct Fates {
     /// Not those of aborted or open transactions.
     pub lost: Vec<Receipt>,
+    /// Aborted in the log, though its producer was told that the transaction is committed.
     pub undone: Vec<Receipt>,
     /// In the log, but not at the offset that was acknowledged.
     pub moved: Vec<Receipt>,
@@ -157,19 +176,16 @@ pub(super) fn judge<'a>(attempts: &[&'a Attempt], evidence: Evidence<'_>) -> Jud
             continue;
         };
         trail.copies.push((stored.offset, stored.status));
-        if let [(other, _), (offset, _)] = trail.copies[..] {
-            fates.duplicated.push(Stray { offset, other, is_idempotent: stored.print.sequence.is_some() });
+        if let [(other, _), _] = trail.copies[..] {
+            fates.duplicated.push(Stray::new(stored, other, trail.sent.first));
         }
     }
     let firsts = records.iter().zip(&owners).filter_map(|(stored, owner)| {
         let Trail { sent, copies, .. } = &trails[(*owner)?];
-        (copies[0].0 == stored.offset).then_some((sent.stream, sent.place, stored))
+        (copies[0].0 == stored.offset).then_some((sent.stream, sent.place, (stored, sent.first)))
     });
-    fates.reordered.extend(overtaken(firsts).map(|(stored, other)| Stray {
-        offset: stored.offset,
-        other: other.offset,
-        is_idempotent: stored.print.sequence.is_some(),
-    }));
+    let stray = |((stored, first), (other, _)): (_, (&Stored, _))| Stray::new(stored, other.offset, first);
+    fates.reordered.extend(overtaken(firsts).map(stray));
     let compaction = standing::settle(&mut trails, evidence, &mut fates);
     Judged { trails, owners, compaction, fates }
 }
@@ -183,6 +199,8 @@ fn receipt(Sending { attempt, place }: Sending<'_>, present: TopicId) -> Option<
         at,
         broker,
         acks,
+        transaction: attempt.records[place].transaction(),
+        is_simulated: attempt.client.is_simulated,
     })
 }
 
