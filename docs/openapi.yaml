@@ -224,6 +224,8 @@ components:
         skipped: { type: integer, description: Summed over the groups }
         read_aborted: { type: integer, description: Summed over the groups }
         redelivered_inferred: { type: integer, description: The part of `redelivered` that is inferred from the wire }
+        deleted: { type: integer, description: Sent to a topic that has been deleted since }
+        identified: { type: integer, description: With the id that `--record-id` names }
         unidentified: { type: integer, description: Without the id that `--record-id` names }
         unmatched: { type: integer, description: Ids that a testimony calls processed and no stored record has }
         forgotten: { type: integer, description: Sendings that there was no more room for; they are in no other count }

@@ -203,6 +203,17 @@ impl Ledger {
         }
     }
 
+    /// A client can name any partition. Only one that has had a leader holds anything to delete.
+    pub(super) fn on_deletion_asked(&mut self, partition: TopicPartition, offset: Offset) {
+        if self.chronicle.incidents.contains_key(&partition) {
+            if !self.deletions_asked.contains_key(&partition) {
+                self.memory.other_bytes += super::memory::topic_bytes(&partition.topic);
+            }
+            let furthest = self.deletions_asked.entry(partition).or_default();
+            *furthest = offset.max(*furthest);
+        }
+    }
+
     fn on_topic(&mut self, at: Duration, name: &TopicName, id: TopicId) {
         if self.chronicle.names.insert(id, name.clone()).is_some() {
             return;
@@ -245,4 +256,21 @@ fn copied(survey: &Survey, struck: &[NodeId]) -> Vec<(TopicPartition, Offset)> {
         Some((state.partition.clone(), ends.max()?))
     });
     furthest.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deletion_is_remembered_only_for_a_partition_that_has_had_a_leader() {
+        let (mut ledger, orders) = (Ledger::default(), |index| TopicPartition::new("orders", index));
+        let (topic_id, epoch, log_end) = (TopicId(7), LeaderEpoch(0), Offset(0));
+        let led = ReplicaEvent::BecameLeader { partition: orders(0), topic_id, epoch, log_end };
+        ledger.on_event(Duration::ZERO, NodeId(1), &Event::Replica(led));
+        let before = ledger.memory.other_bytes;
+        (-5..1000).for_each(|index| ledger.on_deletion_asked(orders(index), Offset(3)));
+        assert_eq!(ledger.deletions_asked, BTreeMap::from([(orders(0), Offset(3))]));
+        assert!(ledger.memory.other_bytes > before);
+    }
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 use klamm_wire::{Offset, TopicName, TopicPartition};
 
 use super::chronicle::{Act, Incident, What};
+use super::label::Label;
 use super::ledger::{Attempt, Commit, Ending, Ledger, Lookup, Serving};
+use super::print::Print;
 use super::testimony::Statement;
 use crate::Cluster;
 use crate::history::{Deed, Entry};
@@ -111,7 +113,7 @@ impl Ledger {
             }
         }
         self.memory.entries_weighed = self.history.entries.len();
-        let cap = self.memory.cap.map_or(LEDGER_BYTES, |cap| cap - cap / 4);
+        let cap = self.cap();
         if self.bytes() <= cap {
             return;
         }
@@ -123,6 +125,21 @@ impl Ledger {
                 break;
             }
         }
+    }
+
+    fn cap(&self) -> usize {
+        self.memory.cap.map_or(LEDGER_BYTES, |cap| cap - cap / 4)
+    }
+
+    /// What the records of one Produce may take. They are held before room is made for them.
+    pub(super) fn room_for_request(&self) -> usize {
+        self.cap() / 2
+    }
+
+    /// For sendings that there is no room for. They may explain what became of earlier ones, so those go too.
+    pub(super) fn forget_with(&mut self, sendings: usize, now: Duration) {
+        self.forget(now + Duration::from_nanos(1));
+        self.forgotten += sendings as u64;
     }
 
     fn bytes(&self) -> usize {
@@ -155,12 +172,12 @@ impl Ledger {
         self.chronicle.incidents.retain(|_, incidents| !incidents.is_empty());
         self.forget_history(before);
 
-        let topics = self.chronicle.names.values().map(topic_bytes);
+        let topics = self.chronicle.names.values().chain(self.deletions_asked.keys().map(|it| &it.topic));
         let members = self.members.iter().map(|(group, members)| members.len() * member_bytes(group));
         let incidents = self.chronicle.incidents.values().flatten().filter(|it| it.at >= before).map(Weighed::bytes);
         let entries = self.history.entries.iter().map(Weighed::bytes);
         // The names of topics cannot be forgotten, and must not crowd out everything else.
-        let topics = topics.sum::<usize>().min(self.memory.cap.unwrap_or(LEDGER_BYTES) / 4);
+        let topics = topics.map(topic_bytes).sum::<usize>().min(self.memory.cap.unwrap_or(LEDGER_BYTES) / 4);
         self.memory.other_bytes = topics + members.chain(incidents).chain(entries).sum::<usize>();
     }
 
@@ -180,6 +197,10 @@ impl Ledger {
 
 pub(super) fn topic_bytes(name: &TopicName) -> usize {
     8 * OVERHEAD + name.len()
+}
+
+pub(super) fn record_bytes(label: &Label) -> usize {
+    OVERHEAD + size_of::<Print>() + size_of::<Label>() + label.heap_bytes()
 }
 
 pub(super) fn member_bytes(group: &str) -> usize {
@@ -202,10 +223,7 @@ macro_rules! weighed {
 }
 
 weighed! {
-    Attempt, |it| {
-        let labels = it.labels.iter().map(|label| OVERHEAD + label.heap_bytes()).sum::<usize>();
-        3 * OVERHEAD + size_of_val(&*it.records) + size_of_val(&*it.labels) + labels
-    };
+    Attempt, |it| 3 * OVERHEAD + it.labels.iter().map(record_bytes).sum::<usize>();
     Commit, |it| {
         4 * OVERHEAD + it.group.len() + it.member.len() + it.partition.topic.len()
             + it.transactional_id.as_deref().map_or(0, str::len)
@@ -222,7 +240,6 @@ weighed! {
     Entry, |it| OVERHEAD + match &it.deed {
         Deed::Polled { records, .. } | Deed::Processed { records, .. } => records.capacity() * size_of::<(Offset, u64)>(),
         Deed::Assigned(partitions) => partitions.capacity() * size_of::<TopicPartition>(),
-        Deed::Committed { offsets, .. } => offsets.capacity() * size_of::<(TopicPartition, Offset)>(),
         Deed::Answered { outcome: Err(error), .. } | Deed::Finished(Err(error)) => error.len(),
         _ => 0,
     };

@@ -52,11 +52,16 @@ pub(super) fn tally<'a>(
         parts.sort_by_key(Part::turn);
     }
     let mut named = Named::new();
+    let present: BTreeSet<_> = cases.iter().filter(|it| it.state.is_some()).map(|it| &it.partition.topic).collect();
     for mut part in parts {
         let (topic, first) = (&part.case.partition.topic, part.trail.sent.first);
         part.source = origins.see(topic, first);
         audit.unidentified += u64::from(ledger.record_id.is_some() && first.label().id.is_none());
+        audit.identified += u64::from(first.label().id.is_some());
         let is_old = first.attempt.at < ledger.chronicle.born(topic);
+        if part.trail.standing == Standing::Absent && part.trail.heard() != Heard::Refused {
+            audit.deleted += u64::from(is_old || !present.contains(topic) && ledger.chronicle.knows(topic));
+        }
         match first.label().id.map(Name::Id).or(part.source.map(Name::Source)) {
             Some(name) => named.entry((topic, is_old, name)).or_default().push(part),
             None => count(&[part], None, audit, teller),

@@ -45,7 +45,11 @@ pub struct Audit {
     pub read_aborted: u64,
     /// The part of `redelivered` that is inferred from the wire.
     pub redelivered_inferred: u64,
-    /// Without the id that records were said to have.
+    /// Sent to a topic that has been deleted since, and so neither kept nor lost.
+    pub deleted: u64,
+    /// With the id that records were said to have. An application's resend counts again.
+    pub identified: u64,
+    /// Without that id.
     pub unidentified: u64,
     /// The ids that a testimony calls processed, and that no stored record has.
     pub unmatched: u64,

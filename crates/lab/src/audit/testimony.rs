@@ -9,9 +9,6 @@ use super::label::{Label, hash_of_id};
 use super::ledger::Ledger;
 use crate::{Cluster, LabError};
 
-/// In one testimony, sent and processed together.
-const MOST_RECORDS: usize = 1_000_000;
-
 /// An application's own account of one topic. Each adds to the earlier ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +23,11 @@ pub struct Testimony {
     /// Every record whose processing was finished, as often as that happened.
     #[serde(default)]
     pub processed: Vec<RecordReference>,
+}
+
+impl Testimony {
+    /// Sent and processed together.
+    pub(crate) const MOST_RECORDS: usize = 1_000_000;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +83,9 @@ impl Cluster {
 
     fn check_testimony(&self, Testimony { topic, sent, group, processed }: &Testimony) -> Result<(), LabError> {
         let refuse = |why: String| Err(LabError::Invalid(why));
-        if sent.len() + processed.len() > MOST_RECORDS {
-            return refuse(format!("a testimony lists at most {MOST_RECORDS} records; send it in several parts"));
+        if sent.len() + processed.len() > Testimony::MOST_RECORDS {
+            let most = Testimony::MOST_RECORDS;
+            return refuse(format!("a testimony lists at most {most} records; send it in several parts"));
         }
         let mut last_partition = 0;
         let mut has_ids = !sent.is_empty();

@@ -23,7 +23,7 @@ pub enum Requirement {
 pub enum Verdict {
     Met,
     Broken(String),
-    /// Nothing is known to be broken, but the evidence is empty, pending or forgotten.
+    /// Nothing is known to be broken, but the evidence is empty, pending, deleted or forgotten.
     Unknown(String),
 }
 
@@ -97,8 +97,17 @@ impl Audit {
                  a leader; heal the cluster, let it settle and ask again"
             ),
             Self { sent: 0, .. } => "no record was sent; check the client's bootstrap.servers, and the topic".into(),
+            Self { deleted: deleted @ 1.., .. } => format!(
+                "{deleted} of the records went to a topic that has been deleted, and their fate with it; audit before \
+                 the deletion, or name a topic that still exists with --topic"
+            ),
             Self { kept: 0, sent, .. } => {
                 format!("none of the {sent} records was written for good to a topic that still exists")
+            }
+            Self { identified: 0, unidentified: 1.., .. } if requirements.contains(&Requirement::NoDuplicates) => {
+                "no record has the id that --record-id names, so an application's resends cannot be seen; name a \
+                 place where the records keep one"
+                    .into()
             }
             Self { delivered: 0, .. } if requirements.contains(&Requirement::NoSkips) => {
                 "no group is known to have processed a record; let it commit, or post its testimony".into()

@@ -167,7 +167,8 @@ impl Lab {
 
     pub(super) fn hand_in_processed(&self) {
         let processed = mem::take(&mut *self.processed.lock());
-        for run in processed.chunk_by(|one, next| (&one.0, &one.1.topic) == (&next.0, &next.1.topic)) {
+        let runs = processed.chunk_by(|one, next| (&one.0, &one.1.topic) == (&next.0, &next.1.topic));
+        for run in runs.flat_map(|run| run.chunks(Testimony::MOST_RECORDS)) {
             let (group, partition, _) = &run[0];
             let places = run
                 .iter()

@@ -1,6 +1,6 @@
 //! The bounds on what the audit remembers and lists.
 
-use klamm_lab::{Fate, Requirement, Verdict};
+use klamm_lab::internal::{Fate, Requirement, Verdict};
 
 use crate::staging::*;
 
@@ -24,6 +24,20 @@ fn under_a_cap_the_oldest_is_forgotten_and_said_and_no_fault_is_made_up() {
     assert!(matches!(lab.audit().meets(&[Requirement::NoLoss]), Verdict::Broken(_)));
     let kept = lab.events_since(0).len() as u64;
     assert!(kept < 200 && lab.audit().forgotten_events == lab.event_count() - kept);
+}
+
+#[test]
+fn a_batch_that_does_not_fit_is_forgotten_at_once() {
+    let lab = lab("");
+    lab.limit_memory(200_000);
+    let app = lab.producer("shop", &[("compression.type", "zstd"), ("batch.size", "1000000"), ("linger.ms", "100")]);
+    send(&lab, &app, &["a"]);
+    send(&lab, &app, &[""; 800]);
+    send(&lab, &app, &["b"]);
+    let audit = lab.audit();
+    assert_eq!((audit.forgotten, audit.sent, audit.kept, audit.findings.len()), (801, 1, 1, 0));
+    assert!(matches!(audit.meets(&[Requirement::NoLoss]), Verdict::Unknown(why) if why.contains("forgotten")));
+    lab.assert_promises_kept();
 }
 
 #[test]

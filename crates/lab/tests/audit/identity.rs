@@ -1,7 +1,7 @@
 //! What is a duplicate, and what is out of order.
 
 use klamm_client::Record;
-use klamm_lab::Fate;
+use klamm_lab::internal::{Fate, Requirement, Verdict};
 use klamm_wire::Timestamp;
 
 use crate::staging::*;
@@ -62,6 +62,19 @@ fn an_applications_own_resend_is_a_duplicate_given_an_id() {
         }
         lab.assert_promises_kept();
     }
+}
+
+#[test]
+fn an_id_that_no_record_has_cannot_rule_out_duplicates() {
+    let lab = lab("");
+    lab.identify_records_by("header:typo".parse().unwrap());
+    let app = lab.producer("shop", &[]);
+    send(&lab, &app, &["a", "a"]);
+    let verdict = lab.audit().meets(&[Requirement::NoDuplicates]);
+    assert!(matches!(&verdict, Verdict::Unknown(why) if why.contains("--record-id")), "{verdict:?}");
+    assert_eq!(lab.audit().meets(&[Requirement::NoLoss]), Verdict::Met);
+    send_records(&lab, &app, [Record::new("orders").header("typo", "7").value("b")].into_iter());
+    assert_eq!(lab.audit().meets(&[Requirement::NoDuplicates]), Verdict::Met);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Lost and dropped records, their stories, and what a requirement makes of them.
 
 use klamm_client::Record;
-use klamm_lab::{Audit, Fate, LabError, Requirement, Testimony, Verdict};
+use klamm_lab::internal::{Audit, Fate, LabError, Requirement, Testimony, Verdict};
 use klamm_wire::Offset;
 
 use crate::staging::*;
@@ -118,4 +118,20 @@ fn what_an_application_wrongly_takes_for_sent_is_lost() {
     let ids: Vec<_> = audit.findings.iter().map(|finding| finding.id.as_deref().unwrap()).collect();
     assert_eq!((audit.sent, audit.lost, ids), (3, 2, vec!["buffered", "huge"]));
     assert!(audit.findings[1].story.contains("MESSAGE_TOO_LARGE"), "{audit}");
+}
+
+#[test]
+fn deleting_a_topic_does_not_make_its_loss_a_success() {
+    let mut lab = lab("");
+    let app = lab.producer("shop", ACKS_1);
+    send(&lab, &app, &["a"]);
+    lose(&mut lab, |lab| send(lab, &app, &["b"]));
+    lab.play("expect lost is 1 \n create topic bills \n delete topic orders \n send 1 record to bills");
+    for next in ["wait 1s", "create topic orders \n send 1 record to orders"] {
+        lab.play(next);
+        let verdict = lab.audit().meets(&[Requirement::NoLoss]);
+        assert!(matches!(&verdict, Verdict::Unknown(why) if why.contains("--topic")), "{verdict:?}");
+        assert_eq!((lab.audit().deleted, lab.audit().lost), (2, 0));
+        assert_eq!(lab.audit_topic("bills").meets(&[Requirement::NoLoss]), Verdict::Met);
+    }
 }

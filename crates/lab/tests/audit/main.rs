@@ -5,6 +5,7 @@ mod forgetting;
 #[allow(dead_code)]
 mod harness;
 mod identity;
+mod library;
 mod losses;
 mod outside_groups;
 mod simulated_groups;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use klamm_client::Consumer;
-use klamm_lab::{Basis, Fate, LabError, Testimony};
+use klamm_lab::internal::{Basis, Fate, LabError, Testimony};
 use klamm_wire::Offset;
 use serde_json::json;
 
@@ -84,6 +84,30 @@ fn two_groups_with_one_client_id_do_not_repeat_each_other() {
     let audit = lab.audit();
     assert_eq!((audit.delivered, audit.redelivered, audit.skipped), (20, 0, 0));
     assert!(audit.to_string().contains("shares a client.id"));
+}
+
+#[test]
+fn a_group_does_not_begin_where_another_with_its_client_id_did() {
+    let mut lab = filled();
+    let mut first = join(&lab, "rdkafka", "billing", &[]);
+    process(&lab, &mut first, 10);
+    lab.run(first.close()).unwrap();
+    lab.play("wait 1s \n send 10 records to orders");
+    let mut second = lab.consumer("rdkafka", &[("group.id", "shipping"), ("enable.auto.commit", "false")]);
+    second.assign([orders()]).unwrap();
+    assert!(lab.run(second.poll(Duration::from_secs(3))).unwrap().records.is_empty());
+    lab.act("send 5 records to orders");
+    process(&lab, &mut second, 5);
+    commit(&lab, &mut second);
+    assert_eq!(lab.audit().skipped, 0);
+
+    let say = |offsets: &[i64]| {
+        let processed = Vec::from_iter(offsets.iter().map(|offset| json!({ "partition": 0, "offset": offset })));
+        testify(&lab, json!({ "topic": "orders", "group": "shipping", "processed": processed })).unwrap();
+        crate::staging::offsets(&lab.audit(), Fate::Skipped)
+    };
+    assert_eq!(say(&[20, 21, 23, 24]), [22]);
+    assert_eq!(say(&[22]), [0; 0]);
 }
 
 #[test]

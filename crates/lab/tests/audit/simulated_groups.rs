@@ -1,6 +1,6 @@
 //! Groups whose members tell the history what they do.
 
-use klamm_lab::{Basis, Fate};
+use klamm_lab::internal::{Basis, Fate};
 
 use crate::staging::*;
 

@@ -1,7 +1,7 @@
 //! What the tests of the audit share.
 
 use klamm_client::{Producer, Record};
-use klamm_lab::{Audit, Fate, Finding};
+use klamm_lab::internal::{Audit, Fate, Finding};
 use klamm_wire::{Timestamp, TopicPartition};
 
 use crate::harness::*;

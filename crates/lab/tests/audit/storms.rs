@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_client::Record;
-use klamm_lab::Fate;
+use klamm_lab::internal::Fate;
 use parking_lot::Mutex;
 
 use crate::harness::*;

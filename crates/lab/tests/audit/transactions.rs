@@ -1,7 +1,7 @@
 //! Aborted, open and committed records, also where a log no longer holds them.
 
 use klamm_client::Producer;
-use klamm_lab::{Fate, Requirement, Verdict};
+use klamm_lab::internal::{Fate, Requirement, Verdict};
 use klamm_wire::Offset;
 
 use crate::harness::*;

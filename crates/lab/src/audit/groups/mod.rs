@@ -15,7 +15,7 @@ use klamm_wire::{Offset, TopicPartition};
 use super::endings::Endings;
 use super::fates::{Standing, Trail};
 use super::label::shown;
-use super::ledger::{Commit, Ledger, Serving};
+use super::ledger::{Commit, Ledger, Lookup, Serving};
 use super::print::{Print, Status};
 use super::stories::Teller;
 use super::{Audit, Basis, Case, GroupAudit};
@@ -29,6 +29,10 @@ pub(super) struct Subject<'a> {
     pub commits: &'a [(&'a Commit, bool)],
     /// To the outside clients that speak for the group.
     pub servings: Vec<&'a Serving>,
+    /// Whether one of those clients also speaks for another group, so that any serving may be that one's.
+    has_shared_client: bool,
+    /// The first OffsetFetch that found an offset.
+    resumed: Option<&'a Lookup>,
     /// In the order of their offsets.
     readable: &'a [Readable<'a>],
     /// Whether the ledger reaches back to the beginning.
@@ -112,6 +116,10 @@ pub(super) fn tally<'a>(
     for serving in ledger.servings.iter().filter(|serving| is_current(&serving.partition, serving.at)) {
         servings.entry(&serving.partition).or_default().push(serving);
     }
+    let mut resumed: BTreeMap<(&TopicPartition, &str), &Lookup> = BTreeMap::new();
+    for lookup in ledger.lookups.iter().filter(|it| it.offset.is_some() && is_current(&it.partition, it.at)) {
+        resumed.entry((&lookup.partition, &lookup.group)).or_insert(lookup);
+    }
     let roles = ledger.history.entries.iter().filter_map(|entry| match &entry.deed {
         Deed::Started(role) => role.group.as_deref(),
         _ => None,
@@ -154,6 +162,8 @@ pub(super) fn tally<'a>(
                 group,
                 commits: commits.get(group).map_or(&[], Vec::as_slice),
                 servings: servings_of.remove(group).unwrap_or_default(),
+                has_shared_client: ledger.members.keys().any(|other| shares_a_client(group, other)),
+                resumed: resumed.get(&(partition, group)).copied(),
                 readable: &readable,
                 is_complete: ledger.forgotten_before.is_none(),
             };

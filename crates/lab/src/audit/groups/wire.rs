@@ -35,11 +35,14 @@ impl Coverage {
     }
 }
 
-/// Where the group began. After forgetting, a commit may cover records whose serving is forgotten.
+/// Where the group began. A serving shows that only if it cannot be another group's. After forgetting, a committed
+/// offset may cover records whose serving is forgotten.
 pub(super) fn start(subject: &Subject<'_>) -> Option<Offset> {
-    let fetched = subject.servings.first().map(|serving| (serving.at, serving.from));
-    let commit = subject.commits.iter().find(|(_, holds)| *holds && subject.is_complete);
-    fetched.into_iter().chain(commit.map(|(commit, _)| (commit.at, commit.offset))).min().map(|(_, offset)| offset)
+    let fetched = subject.servings.first().filter(|_| !subject.has_shared_client).map(|it| (it.at, it.from));
+    let commit = subject.commits.iter().find(|(_, holds)| *holds).map(|(it, _)| (it.at, it.offset));
+    let resumed = subject.resumed.and_then(|it| Some((it.answered_at, it.offset?)));
+    let committed = commit.into_iter().chain(resumed).filter(|_| subject.is_complete);
+    committed.chain(fetched).min().map(|(_, offset)| offset)
 }
 
 /// `is_shared` says that one of its clients also speaks for another group, so that a fetch may be either's.

@@ -13,6 +13,7 @@ use klamm_wire::{Message, Offset, ProducerEpoch, ProducerId, RequestHeader, Topi
 use super::{Awaited, MOST_WAITING, Talk, topic_key};
 use crate::audit::label::Label;
 use crate::audit::ledger::{Answer, Attempt, Ending, Journey, Ledger, TopicKey};
+use crate::audit::memory::record_bytes;
 use crate::audit::print::Print;
 
 impl Talk {
@@ -25,13 +26,24 @@ impl Talk {
     ) -> Option<Awaited> {
         let request = produce::Request::decode(body, header.version).ok()?;
         let first = ledger.attempts.next_number();
+        let mut room = ledger.room_for_request();
         for data in &request.partitions {
             let Some(Ok(batch)) = batches(&data.records).next() else { continue };
             let Ok(records) = batch.records() else { continue };
-            let room = (batch.record_count().max(0) as usize).min(data.records.len());
-            let mut kept = (Vec::with_capacity(room), Vec::with_capacity(room));
-            let keep = |record| (Print::of(&batch, &record), Label::of(&record, ledger.record_id.as_ref()));
-            kept.extend(records.iter().map_while(Result::ok).map(keep));
+            let count = (batch.record_count().max(0) as usize).min(data.records.len()).min(room / size_of::<Print>());
+            let mut kept = (Vec::with_capacity(count), Vec::with_capacity(count));
+            let fits = records.iter().map_while(Result::ok).all(|record| {
+                let label = Label::of(&record, ledger.record_id.as_ref());
+                let Some(left) = room.checked_sub(record_bytes(&label)) else { return false };
+                room = left;
+                kept.0.push(Print::of(&batch, &record));
+                kept.1.push(label);
+                true
+            });
+            if !fits {
+                ledger.forget_with(records.iter().map_while(Result::ok).count(), at);
+                continue;
+            }
             kept.0.shrink_to_fit();
             kept.1.shrink_to_fit();
             ledger.attempts.push(Attempt {
@@ -138,10 +150,7 @@ pub(super) fn on_delete_records(mut body: Bytes, version: i16, ledger: &mut Ledg
             let partition = TopicPartition::new(&topic.name, asked.partition_index);
             // This stands for the high watermark, wherever that is.
             let offset = Offset(if asked.offset == -1 { i64::MAX } else { asked.offset });
-            if ledger.chronicle.knows(&partition.topic) {
-                let furthest = ledger.deletions_asked.entry(partition).or_default();
-                *furthest = offset.max(*furthest);
-            }
+            ledger.on_deletion_asked(partition, offset);
         }
     }
     None
