@@ -10,14 +10,15 @@ use super::{CONSUMER, FaultClass, PRODUCER, TOPIC};
 use crate::Draft;
 use crate::action::Span;
 
-/// What a busy broker adds to its traffic, so that its followers are a few records behind.
-const BUSY: &str = "20ms";
+const LEAST_BUSY_DELAY: Duration = Duration::from_millis(20);
+/// There and back stays within the time after which controllers hold an election.
+const MOST_BUSY_DELAY: Duration = Duration::from_millis(750);
 
 /// One way to stage a class.
 #[derive(Clone, Default)]
 pub(super) struct Staging {
     pub told: &'static str,
-    /// Taken before the traffic rises.
+    /// Taken before the traffic rises, and healed after `then`.
     pub before: Vec<String>,
     /// Taken while it is high.
     pub strike: Vec<String>,
@@ -25,6 +26,16 @@ pub(super) struct Staging {
     pub then: Vec<String>,
     /// Whether the consumer is made slow on purpose, so that its delay says nothing.
     pub slows_consumer: bool,
+}
+
+impl Setup {
+    /// What a busy node adds to its traffic, so that its followers are a few batches behind and yet nothing times out.
+    pub fn busy_delay(&self) -> Duration {
+        let timeouts =
+            [self.node.broker_session_timeout, self.node.replica_lag_time_max, self.producer.request_timeout];
+        let harmless = timeouts.map(|timeout| Duration::from_millis(timeout.as_millis() as u64 / 8));
+        harmless.into_iter().fold(self.producer.linger * 2, Duration::min).clamp(LEAST_BUSY_DELAY, MOST_BUSY_DELAY)
+    }
 }
 
 impl FaultClass {
@@ -54,7 +65,7 @@ impl FaultClass {
         let (leader, follower) = (format!("leader {TOPIC}-0"), format!("follower {TOPIC}-0"));
         let (producer, consumer) = (format!("producer {PRODUCER}"), format!("consumer {CONSUMER}"));
         let coordinator = format!("coordinator {CONSUMER}");
-        let busy = |node: &str| [format!("slow {node} {BUSY}")];
+        let busy = |node: &str| [format!("slow {node} {}", Span(setup.busy_delay()))];
         let wait = |time: Duration| format!("wait {}", Span(time + Duration::from_secs(2)));
         let soon_back = |back: &str| [wait(Duration::ZERO), back.to_owned()];
         let has_followers = setup.replicas > 1;
@@ -74,15 +85,21 @@ impl FaultClass {
                 );
             }
             Self::RollingRestart => {
-                let restart = |id| {
+                let restart = |id, busy: &[String]| {
                     let rate = |rate| format!("set {producer} rate={rate}");
-                    let stop = [rate(BUSY_RATE), "wait 100ms".to_owned(), format!("stop broker {id}")];
+                    let burst = format!("wait {}", Span(setup.busy_delay() * 5));
+                    let stop = [rate(BUSY_RATE), burst, format!("stop broker {id}"), rate(QUIET_RATE)];
+                    let heal = Vec::from_iter(busy.first().map(|_| "heal".to_owned()));
                     let start = [format!("start broker {id}"), "wait until settled timeout 5m".to_owned()];
-                    [&stop[..], &[rate(QUIET_RATE)], &start].concat()
+                    [busy, &stop, &heal, &start].concat()
                 };
                 let told = "Each broker stops and starts in turn, once the last is back in sync.";
-                add(stage(told, []).then((1..=setup.brokers).flat_map(restart)), true);
-                add(stage(told, []).after(busy(&leader)).then((1..=setup.brokers).flat_map(restart)), true);
+                let round = |busy: &[String]| Vec::from_iter((1..=setup.brokers).flat_map(|id| restart(id, busy)));
+                add(stage(told, []).then(round(&[])), true);
+                // A leader that stayed very busy might never let a restarted follower catch up.
+                let may_stay_busy = setup.busy_delay() == LEAST_BUSY_DELAY;
+                add(stage(told, []).after(busy(&leader)).then(round(&[])), may_stay_busy);
+                add(stage(told, []).then(round(&busy(&leader))), !may_stay_busy);
             }
             Self::NetworkSplit => {
                 add(stage("The leader reaches its clients, and no other node.", [format!("isolate {leader}")]), true);

@@ -78,6 +78,16 @@ impl Harm {
         }
     }
 
+    /// What a fix of this harm should clear, along with all that is graver in the cell. The best result comes first.
+    pub(super) fn aims(self) -> Vec<Self> {
+        match self {
+            Self::Lost => vec![Self::Dropped],
+            Self::GaveUp => vec![Self::Failed, Self::Blocked, Self::GaveUp],
+            Self::Blocked => vec![Self::Failed, Self::Blocked],
+            _ => vec![self],
+        }
+    }
+
     /// For a cell of the table.
     pub(super) fn label(self, records: u64) -> String {
         let word = match self {

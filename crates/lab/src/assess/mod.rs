@@ -2,7 +2,7 @@
 //!
 //! An [`Assessor`] turns properties files into scenario files, a few for each [`FaultClass`], and runs them. Every
 //! verdict is what the audit counted in those runs. Rules only propose fixes, and a fix is named once the same runs,
-//! from the changed files, find nothing.
+//! from the changed files, find nothing as bad.
 
 mod class;
 mod faults;
@@ -23,7 +23,7 @@ use crate::LabError;
 pub use class::FaultClass;
 pub use harm::{Concern, Harm, Party};
 pub use reading::{ConfigFile, Dialect};
-pub use report::{Assessment, AssessmentCell, AssessmentRow, Evidence, Remedy, SettingChange};
+pub use report::{Assessment, AssessmentCell, AssessmentRow, Evidence, Remainder, Remedy, SettingChange};
 use setup::Setup;
 use trial::Trial;
 

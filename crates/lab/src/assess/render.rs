@@ -140,7 +140,11 @@ fn findings(f: &mut Formatter<'_>, group: &[Finding<'_>]) -> fmt::Result {
     let (mut all_runs, mut latency) = (0, 0.0_f64);
     let mut costs = Vec::new();
     for (row, _, evidence) in group {
-        if let Some(Remedy::Confirmed { runs, median_ms, brings, .. }) = &evidence.fix {
+        if let Some(Remedy::Confirmed { runs, median_ms, brings, remains, .. }) = &evidence.fix {
+            costs.extend(remains.map(|left| {
+                let (meaning, label) = (left.harm.meaning().to_lowercase(), left.harm.label(left.records));
+                format!(" A milder harm remains after {}: {meaning} ({label}).", row.fault)
+            }));
             (all_runs, latency) = (all_runs + runs, latency.max(*median_ms));
             costs.extend(
                 brings.iter().map(|harm| format!(" But after {}: {}.", row.fault, harm.meaning().to_lowercase())),

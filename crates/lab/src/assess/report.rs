@@ -87,7 +87,7 @@ pub struct Evidence {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
 pub enum Remedy {
-    /// With the changes, all the runs of the class found nothing in this cell.
+    /// With the changes, all the runs of the class found nothing in this cell, or only what `remains`.
     Confirmed {
         changes: Vec<SettingChange>,
         runs: usize,
@@ -95,11 +95,19 @@ pub enum Remedy {
         median_ms: f64,
         /// What those runs found in cells that were clean before.
         brings: Vec<Harm>,
+        remains: Option<Remainder>,
     },
     /// The harm remained with all of these.
     NoneFound { tried: Vec<SettingChange> },
     /// The class had used up its share of simulated time.
     NotSought,
+}
+
+/// A milder harm that a fix leaves in its cell, with the records that it befell in the worst run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Remainder {
+    pub harm: Harm,
+    pub records: u64,
 }
 
 /// A line for one of the files, in its dialect.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::harm::{CELLS, Concern, Harm, Party};
 use super::remedy::Proposal;
-use super::report::{Latency, milliseconds};
+use super::report::{Latency, Remainder, milliseconds};
 use super::setup::{DISK_LATENCY, NETWORK_LATENCY, Setup};
 use super::trial::{Outcome, Trial};
 use super::{AssessmentCell, AssessmentRow, Evidence, FaultClass, Remedy, SettingChange};
@@ -83,13 +83,14 @@ impl<'a> Search<'a> {
             if self.simulated > MOST_SIMULATED {
                 return Remedy::NotSought;
             }
-            let Some(changes) = self.narrow(&proposals, harm, &witnesses) else {
+            let narrow = |aim| Some((aim, self.narrow(&proposals, aim, &witnesses)?));
+            let Some((aim, changes)) = harm.aims().into_iter().find_map(narrow) else {
                 return Remedy::NoneFound { tried: merged(&proposals) };
             };
             let runs = Setup::read(self.setup.changed(&changes)).map_or(0, |it| Trial::all(&it, self.class).len());
-            match (0..runs).find(|place| !self.is_clear(&changes, harm, &[*place])) {
+            match (0..runs).find(|place| !self.is_clear(&changes, aim, &[*place])) {
                 Some(place) => witnesses.push(place),
-                None => return self.confirmed(changes, runs, bad),
+                None => return self.confirmed(changes, runs, harm.cell(), bad),
             }
         }
     }
@@ -111,7 +112,7 @@ impl<'a> Search<'a> {
         Some(merged(&chosen))
     }
 
-    fn confirmed(&mut self, changes: Vec<SettingChange>, runs: usize, bad: &[Cell]) -> Remedy {
+    fn confirmed(&mut self, changes: Vec<SettingChange>, runs: usize, cell: Cell, bad: &[Cell]) -> Remedy {
         let outcomes: Vec<Rc<Outcome>> = (0..runs).filter_map(|place| self.run(&changes, place)).collect();
         let mut brings: Vec<Harm> = outcomes.iter().flat_map(|outcome| outcome.harms.keys().copied()).collect();
         brings.retain(|harm| !bad.contains(&harm.cell()));
@@ -120,12 +121,15 @@ impl<'a> Search<'a> {
         let mut latencies: Vec<Duration> = outcomes.iter().flat_map(|it| it.latencies.iter().copied()).collect();
         latencies.sort();
         let median_ms = Latency::of(&latencies, NETWORK_LATENCY, DISK_LATENCY).median_ms;
-        Remedy::Confirmed { changes, runs, median_ms, brings }
+        let left = outcomes.iter().filter_map(|outcome| worst(outcome, cell));
+        let gravest = left.min_by_key(|(harm, records)| (*harm, std::cmp::Reverse(*records)));
+        let remains = gravest.map(|(harm, records)| Remainder { harm, records });
+        Remedy::Confirmed { changes, runs, median_ms, brings, remains }
     }
 
     /// A graver harm in the same cell would be no cure.
     fn is_clear(&mut self, changes: &[SettingChange], harm: Harm, places: &[usize]) -> bool {
-        let is_as_bad = |other: &Harm| other.cell() == harm.cell() && (*other <= harm || *other != Harm::Redelivered);
+        let is_as_bad = |other: &Harm| other.cell() == harm.cell() && *other <= harm;
         places.iter().all(|place| self.run(changes, *place).is_some_and(|it| !it.harms.keys().any(is_as_bad)))
     }
 

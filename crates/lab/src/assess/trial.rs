@@ -19,7 +19,7 @@ use crate::{Cluster, Draft, DraftStep, LabError, Report, Told};
 
 /// Records a second, around a fault.
 pub(super) const BUSY_RATE: u32 = 200;
-const BURST: Duration = Duration::from_millis(250);
+const SHORTEST_BURST: Duration = Duration::from_millis(250);
 const SECOND: Duration = Duration::from_secs(1);
 /// Each class has at least this many runs, and each of its stagings at least two.
 const FEWEST_RUNS: usize = 4;
@@ -32,6 +32,7 @@ pub(super) struct Trial {
     slows_consumer: bool,
     /// The longest that a record waits, in an app's own buffers and pauses, while nothing is wrong.
     usual_wait: Duration,
+    patience: Duration,
 }
 
 pub(super) struct Outcome {
@@ -45,7 +46,11 @@ pub(super) struct Outcome {
     pub first_error: Option<String>,
     /// Promises that Klamm itself broke.
     pub violations: Vec<String>,
+    /// The scenario that ran.
+    draft: Draft,
     received_when_due: usize,
+    /// Whether the consumer was behind when its time was called, and had not yet had all of that time.
+    is_premature: bool,
     /// The condition that says how the producer came to an end, if it did.
     fatality: Option<String>,
 }
@@ -74,6 +79,10 @@ impl Setup {
 
 fn whole_seconds(time: Duration) -> Duration {
     Duration::from_secs((time + SECOND / 2).as_secs())
+}
+
+fn due_step(draft: &Draft) -> usize {
+    draft.steps.iter().position(|step| *step == DraftStep::Say(DUE.to_owned())).expect("a fault is mended")
 }
 
 impl Trial {
@@ -111,11 +120,15 @@ impl Trial {
         steps.push(DraftStep::Say(WARM.to_owned()));
         if let Some(class) = class {
             steps.extend(staging.before.iter().cloned().map(act));
-            steps.extend([rate(BUSY_RATE), wait(BURST + Duration::from_millis(seed * 7 % 20))]);
+            let delay = setup.busy_delay();
+            let burst = SHORTEST_BURST.max(delay * 5);
+            let shift = Duration::from_millis(seed * 7 % 20 * delay.as_millis() as u64 / 20);
+            steps.extend([rate(BUSY_RATE), wait(burst + shift)]);
             steps.push(DraftStep::Say(staging.told.to_owned()));
             steps.extend(staging.strike.iter().cloned().map(act));
-            steps.extend([wait(BURST), rate(QUIET_RATE)]);
+            steps.extend([wait(burst), rate(QUIET_RATE)]);
             steps.extend(staging.then.iter().cloned().map(act));
+            steps.extend((!staging.before.is_empty()).then(|| act("heal".to_owned())));
             let failover = setup.node.broker_session_timeout + 2 * SECOND;
             steps.push(wait(usual_wait + SECOND + if class.needs_failover() { failover } else { Duration::ZERO }));
             let usual = Span(usual_wait);
@@ -130,11 +143,27 @@ impl Trial {
             class.lay_out(setup, &mut draft);
             draft.about = staging.told.to_owned();
         }
-        Self { draft, slows_consumer: staging.slows_consumer, usual_wait }
+        Self { draft, slows_consumer: staging.slows_consumer, usual_wait, patience: setup.patience() }
     }
 
     pub fn run(&self) -> Result<Outcome, LabError> {
-        let scenario = self.draft.scenario("check").map_err(|error| LabError::Invalid(error.message))?;
+        let first = self.play(self.draft.clone())?;
+        if !first.is_premature {
+            return Ok(first);
+        }
+        // A log that was cut and has grown back to a stale position looks caught up. Only new records prove it, and
+        // only the first run tells which count those begin at.
+        let news = format!("received at least {}", first.received_when_due + 1);
+        let wait =
+            |state| DraftStep::Try(format!("wait until consumer {CONSUMER} {state} timeout {}", Span(self.patience)));
+        let (mut draft, due) = (first.draft, due_step(&self.draft));
+        draft.steps.splice(due..due, [news.as_str(), "caught-up"].map(wait));
+        let second = self.play(draft)?;
+        Ok(Outcome { simulated: first.simulated + second.simulated, ..second })
+    }
+
+    fn play(&self, draft: Draft) -> Result<Outcome, LabError> {
+        let scenario = draft.scenario("check").map_err(|error| LabError::Invalid(error.message))?;
         let mut cluster = Cluster::start(scenario.topology.clone(), self.seed())?;
         let report = scenario.run_on(&mut cluster)?;
         let mut waits = Waits::of(&cluster.ledger.lock().history.entries);
@@ -144,10 +173,10 @@ impl Trial {
             let text = failure.text.split_once(": ").filter(|(place, _)| place.starts_with(&report.scenario));
             return Err(LabError::Failed(cause.unwrap_or_else(|| text.map_or(&*failure.text, |it| it.1).to_owned())));
         }
-        Ok(self.judge(&cluster, &report, waits))
+        Ok(self.judge(draft, &cluster, &report, waits))
     }
 
-    fn judge(&self, cluster: &Cluster, report: &Report, waits: Waits) -> Outcome {
+    fn judge(&self, draft: Draft, cluster: &Cluster, report: &Report, waits: Waits) -> Outcome {
         let holds = |condition: &String| cluster.holds(&condition.parse().expect("the condition is well formed"));
         let fatality =
             ["fenced", "failed"].map(|state| format!("producer {PRODUCER} is {state}")).into_iter().find(holds);
@@ -157,10 +186,10 @@ impl Trial {
             Duration::from_millis(line.map_or(report.simulated_ms, |line| line.at_ms + 1))
         };
         let (warm, due) = (moment(WARM), moment(DUE));
-        let overdue = |waits: &[Wait]| {
-            waits.iter().filter(|wait| wait.from + self.usual_wait + SECOND < due && wait.until > due).count() as u64
-        };
+        let is_overdue = |wait: &&Wait| wait.from + self.usual_wait + SECOND < due && wait.until > due;
+        let overdue = |waits: &[Wait]| waits.iter().filter(is_overdue).count() as u64;
         let deliveries = if self.slows_consumer { &[][..] } else { &waits.deliveries };
+        let behind_since = deliveries.iter().filter(is_overdue).map(|wait| wait.from).min();
         let audited = Harm::AUDITED.map(|(harm, name)| (harm, report.audit.count(name)));
         let others = [
             (Harm::Blocked, overdue(&waits.acknowledgements) + overdue(&waits.endings)),
@@ -182,6 +211,8 @@ impl Trial {
             latencies,
             simulated: Duration::from_millis(report.simulated_ms),
             violations: report.violations.iter().map(ToString::to_string).collect(),
+            draft,
+            is_premature: behind_since.is_some_and(|since| due < since + self.patience),
             received_when_due: waits.receipts.partition_point(|at| *at <= due),
             first_error: waits.first_error,
             fatality,
@@ -198,9 +229,8 @@ impl Trial {
 
     /// The scenario that ran, with the expectation of the harm that it found. Looking changes no run.
     pub fn showing(&self, class: FaultClass, harm: Harm, outcome: &Outcome) -> Draft {
-        let mut draft = Draft { title: format!("{} ({class})", harm.meaning()), ..self.draft.clone() };
-        let due = draft.steps.iter().position(|step| *step == DraftStep::Say(DUE.to_owned()));
-        let (due, end) = (due.expect("a fault is mended"), draft.steps.len());
+        let mut draft = Draft { title: format!("{} ({class})", harm.meaning()), ..outcome.draft.clone() };
+        let (due, end) = (due_step(&draft), draft.steps.len());
         let (place, condition) = match Harm::AUDITED.iter().find(|(audited, _)| *audited == harm) {
             Some((_, name)) => (end, format!("{name} is at least 1")),
             None if harm == Harm::GaveUp => (end, outcome.fatality.clone().unwrap_or_default()),

@@ -1,9 +1,11 @@
 //! What real properties files are found to survive.
 
-use klamm_lab::Concern::{Availability, Duplicates, Loss, Order};
-use klamm_lab::FaultClass::{self, *};
-use klamm_lab::Party::{Consumer, Producer};
-use klamm_lab::{AssessmentRow, Assessor, Concern, ConfigFile, ConfigFiles, Dialect, Harm, Party, Remedy, Scenario};
+use klamm_lab::internal::Concern::{Availability, Duplicates, Loss, Order};
+use klamm_lab::internal::FaultClass::{self, *};
+use klamm_lab::internal::Party::{Consumer, Producer};
+use klamm_lab::internal::{
+    AssessmentRow, Assessor, Concern, ConfigFile, ConfigFiles, Dialect, Harm, Party, Remedy, Scenario,
+};
 use klamm_settings::Properties;
 use serde_json::{Value, json};
 
@@ -117,6 +119,47 @@ fn a_min_isr_with_no_replica_to_spare_blocks_writes() {
 }
 
 #[test]
+fn lingering_hides_no_loss() {
+    for (producer, class) in [("acks=1\nlinger.ms=20", BrokerKilled), ("acks=1\nlinger.ms=100", DiskLost)] {
+        let row = assessor(["", "", producer, ""]).survey(class).unwrap();
+        assert_eq!(harm(&row, Producer, Loss), Some(Harm::Lost), "{producer}");
+    }
+}
+
+#[test]
+fn a_fix_that_leaves_a_milder_harm_is_named_with_it() {
+    let assessor = assessor(["", "", "message.timeout.ms=30000\ntransactional.id=x", "enable.partition.eof=false"]);
+    let row = assessor.assess(RackLost).unwrap();
+    assert_eq!(harm(&row, Producer, Availability), Some(Harm::Blocked));
+    assert_eq!(fix(&row, Producer, Availability).unwrap(), ["broker.rack=ITS-RACK"]);
+    let said = assessor.conclude(vec![row]).to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(said.contains("A milder harm remains after") && said.contains(" FAILED)."), "{said}");
+}
+
+#[test]
+fn a_consumer_with_a_stale_position_gets_its_time_to_recover() {
+    let row = assessor(["", "", "acks=1\nretries=0", ""]).survey(PowerLoss).unwrap();
+    assert_eq!((harm(&row, Producer, Loss), harm(&row, Consumer, Availability)), (Some(Harm::Lost), None));
+    let scenario = &row.evidence(Producer, Loss).unwrap().scenario;
+    assert!(scenario.contains("try: wait until consumer billing received"), "no position was stale: {scenario}");
+    assert_scenarios_pass(&row);
+}
+
+#[test]
+fn keys_that_only_end_like_a_setting_are_left_out() {
+    let keys = [
+        "schema.registry.request.timeout.ms",
+        "spring.kafka.properties.schema.registry.retry.backoff.ms",
+        "confluent.monitoring.interceptor.acks",
+        "vault.client.http.retries",
+        "spring.kafka.consumer.properties.request.timeout.ms",
+        "spring.kafka.bootstrap-servers",
+    ];
+    let producer = keys.map(|key| format!("{key}=1\n")).concat();
+    assert_eq!(reading(["", "", &producer, ""])["inputs"][2]["left_out"], json!({"not Kafka's": keys}));
+}
+
+#[test]
 fn syncing_and_waiting_for_followers_cost_latency() {
     let median = |topic, producer| reading(["", topic, producer, ""])["latency"]["median_ms"].as_f64().unwrap();
     let rising = [median("", "acks=0"), median("", "acks=1"), median("", "acks=all"), median("flush.messages=1", "")];
@@ -172,6 +215,16 @@ fn bad_input_is_refused_with_its_place_and_without_its_value() {
             ["", "\nmin.insync.replica=2", "", ""],
             "topic.properties:2: min.insync.replica: unknown; did you mean min.in",
         ),
+        (
+            ["", "", "spring.kafka.producer.acks=1", ""],
+            "producer.properties:1: spring.kafka.producer.acks: is not Kafka's own name; write acks,",
+        ),
+        (["", "", "spring.kafka.producer.transaction-id-prefix=hunter2", ""], "write transactional.id,"),
+        (["", "", "spring.kafka.producer.properties[linger.ms]=9", ""], "write linger.ms,"),
+        (["", "", "shop.acks=1", ""], "write acks,"),
+        (["", "", "", "spring.kafka.consumer.enable-auto-commit=false"], "write enable.auto.commit,"),
+        (["", "", "", "spring.kafka.consumer.auto-commit-interval=1s"], "write auto.commit.interval.ms,"),
+        (["KAFKA_MIN_INSYNC_REPLICAS=1", "", "", ""], "write min.insync.replicas,"),
         (["", "partitons=2", "", ""], "topic.properties:1: partitons: unknown; did you mean partitions?"),
         (["", "", "mesage.timeout.ms=1\ndebug=all", ""], ":1: mesage.timeout.ms: unknown; did you mean message.time"),
         (["", "", "acks=all\\\nsasl.password=hunter2", ""], "producer.properties:1: acks: is neither a number nor"),

@@ -7,6 +7,7 @@ mod client;
 mod cluster;
 mod dialect;
 mod librdkafka;
+mod wrapped;
 
 use std::fmt;
 
@@ -166,8 +167,11 @@ impl Reading {
         Ok(())
     }
 
-    /// Plug-ins read keys of their own, so only a near miss of a setting that counts is an error.
+    /// Plug-ins read keys of their own, so only another spelling of a setting that counts is an error.
     fn unknown(&mut self, key: &str, nearest: Option<&str>) -> Read {
+        if let Some(name) = self.role.wrapped_setting(key) {
+            return Err(self.error(key, format!("is not Kafka's own name; write {name}, or remove the line")));
+        }
         let Some(nearest) = nearest else { return self.leave_out(key, UNKNOWN) };
         if self.role.scope().find(nearest).is_none_or(|setting| setting.effect == Effect::Applied) {
             return Err(self.error(key, format!("unknown; did you mean {nearest}?")));
