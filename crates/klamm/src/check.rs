@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use klamm_lab::{Assessment, Assessor, ConfigFiles, Dialect, FaultClass, Requirement};
+use klamm_lab::internal::{Assessment, Assessor, ConfigFiles, Dialect, FaultClass, Requirement};
 use klamm_settings::Properties;
 use serde::Serialize;
 

@@ -106,9 +106,11 @@ impl Write {
         let own = answered.filter(|_| !is_adrift).map_or(endings, |last| &endings[..=last]);
         let told = answered.and_then(|last| Some((acknowledged(endings[last].reply)?, endings[last].is_commit)));
         let (began, over) = (earlier.last().map_or(sent, |it| it.at), told.map_or(evidence.now, |(at, _)| at));
+        // Until it was answered, the coordinator's decisions were about the transaction before this one.
+        let followed = earlier.last().and_then(|it| acknowledged(it.reply)).map_or(began, |at| at.min(sent));
         if is_refused
             || excuse.max(evidence.transactor_excuse(id)).covers(began)
-            || evidence.was_ended_late(id, began, over)
+            || evidence.was_ended_late(id, followed, over)
         {
             return unsure;
         }
