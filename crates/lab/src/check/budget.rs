@@ -97,6 +97,7 @@ impl Cluster {
         for node in self.nodes.keys().filter(|node| !self.is_up(**node)) {
             witness.leaders.on_down(self.sim().now().since_origin(), *node);
         }
+        super::replicas::note_committed(&survey, witness);
         super::replicas::check_high_watermarks(&survey, &mut witness.noticed);
     }
 

@@ -19,8 +19,8 @@ const GRACE: Duration = Duration::from_secs(60);
 struct Walk {
     /// Where each one without a marker begins.
     open: BTreeMap<ProducerId, Offset>,
-    /// Where the earliest one begins whose marker is not committed yet.
-    first_ending: Option<Offset>,
+    /// Where each one begins whose marker is not below the high watermark, and that marker.
+    ending: Vec<(Offset, Offset)>,
     epochs: BTreeMap<ProducerId, ProducerEpoch>,
     zombie_writes: Vec<String>,
 }
@@ -39,7 +39,8 @@ pub(super) fn check(evidence: &Evidence<'_>, found: &mut Violations) {
         let is_offsets = *name.topic == *CONSUMER_OFFSETS && view.log.start < view.log.end;
         let offsets = is_offsets.then(|| evidence.cluster.read_log(leader, name));
         let Some(walk) = partition.log.or(offsets.as_ref()).map(|log| Walk::of(log, view)) else { continue };
-        walk.check_last_stable(view, found);
+        let committed = evidence.ledger.witness.committed.get(&(view.topic_id, name.index));
+        walk.check_last_stable(view, committed.copied().unwrap_or_default(), found);
         if may_have_forgotten || partition.excuse.0.is_some() || !timers.is_verifying {
             continue;
         }
@@ -66,7 +67,7 @@ impl Walk {
             *highest = epoch.max(*highest);
             if is_marker {
                 let first = walk.open.remove(&producer).filter(|_| offset >= view.high_watermark);
-                walk.first_ending = first.into_iter().chain(walk.first_ending).min();
+                walk.ending.extend(first.map(|first| (first, offset)));
                 continue;
             }
             walk.open.entry(producer).or_insert(offset);
@@ -78,15 +79,21 @@ impl Walk {
         walk
     }
 
-    fn check_last_stable(&self, view: &ReplicaView, found: &mut Violations) {
-        let undecided = self.open.values().copied().chain(self.first_ending).fold(view.high_watermark, Offset::min);
+    /// A marker below `once_committed` has decided its transaction, but a leader whose high watermark has gone back
+    /// may not know that.
+    fn check_last_stable(&self, view: &ReplicaView, once_committed: Offset, found: &mut Violations) {
+        let first_undecided = |committed: Offset| {
+            let ending = self.ending.iter().filter(|(_, marker)| *marker >= committed).map(|(first, _)| *first);
+            self.open.values().copied().chain(ending).fold(view.high_watermark, Offset::min)
+        };
+        let (undecided, doubtful) = (first_undecided(once_committed), first_undecided(view.high_watermark));
         let (name, stable) = (&view.partition, view.last_stable);
         if stable > undecided.max(view.log.start) {
             let case = format!("the last stable offset is {stable}, and offset {undecided} is not decided");
             found.one(Promise::ReadCommitted, name, case);
         // A transaction may have begun among records that are deleted.
-        } else if stable < undecided && stable > view.log.start {
-            let case = format!("the last stable offset is {stable}, though all below {undecided} is decided");
+        } else if stable < doubtful && stable > view.log.start {
+            let case = format!("the last stable offset is {stable}, though all below {doubtful} is decided");
             found.one(Promise::NoHangingTransactions, name, case);
         }
     }

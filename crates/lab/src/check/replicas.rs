@@ -6,9 +6,19 @@ use std::ops::Range;
 use klamm_wire::{NodeId, Offset};
 
 use super::evidence::{Partition, Seen};
+use super::witness::Witness;
 use super::{Evidence, Promise, Violations};
 use crate::audit::{Compaction, Log, Stored};
 use crate::cluster::Survey;
+
+/// A broker that restarts goes back to the high watermark that it last saved. What was committed stays so.
+pub(super) fn note_committed(survey: &Survey, witness: &mut Witness) {
+    for state in survey.partitions() {
+        let committed = witness.committed.entry((state.topic_id, state.partition.index)).or_default();
+        let views = state.replicas.iter().filter_map(|member| survey.replica(state, *member));
+        *committed = views.map(|view| view.high_watermark).fold(*committed, Offset::max);
+    }
+}
 
 /// Needs no disk, so it is done before every action too.
 pub(super) fn check_high_watermarks(survey: &Survey, found: &mut Violations) {

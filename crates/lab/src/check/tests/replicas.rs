@@ -87,3 +87,25 @@ fn a_retry_without_idempotence_may_be_written_twice() {
          send 1 records to orders from app");
     assert_eq!(cluster.audit().duplicated, 1);
 }
+
+#[test]
+fn a_transaction_stays_decided_when_the_high_watermark_goes_back_below_its_marker() {
+    // The high watermark is saved before the marker, and the log's snapshot after it.
+    let cluster = lab("create topic orders replicas=1,2 min.insync.replicas=2 internal.segment.bytes=200
+         add producer app transactional.id=t
+         begin transaction app
+         send 1 records to orders from app
+         wait 6s
+         commit transaction app
+         wait 100ms
+         send 1 records to orders
+         send 1 records to orders
+         wait 500ms
+         cut broker 1 broker 2
+         kill all brokers
+         start all nodes
+         wait 5s");
+    // Had the marker, at offset 1, never been committed, the last stable offset would be too high.
+    cluster.ledger.lock().witness.committed.values_mut().for_each(|committed| committed.0 = 1);
+    assert_eq!(broken(&cluster), [Promise::ReadCommitted]);
+}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_events::{ControllerEvent, Ending, Event, GroupEvent, LogEvent, NodeEvent, TransactionEvent};
-use klamm_wire::{LeaderEpoch, NodeId, ProducerEpoch, ProducerId, TopicName, TopicPartition};
+use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicId, TopicName, TopicPartition};
 
 pub(super) use leaders::{Leaders, Start};
 pub(super) use members::Members;
@@ -29,6 +29,8 @@ pub(crate) struct Witness {
     pub(super) deleted_topics: BTreeSet<TopicName>,
     /// The partitions that a replica has compacted, whatever their policy is now.
     pub(super) compacted: BTreeSet<TopicPartition>,
+    /// The highest high watermark that an action has found on any replica of each partition.
+    pub(super) committed: BTreeMap<(TopicId, i32), Offset>,
     /// How often `unclean.leader.election.enable` was set or removed.
     pub(super) unclean_changes: u64,
     pub(super) is_verification_waived: bool,
