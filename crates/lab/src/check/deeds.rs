@@ -52,6 +52,8 @@ pub(super) struct Sending<'a> {
     pub topic: &'a TopicName,
     pub content: u64,
     pub source: Option<&'a (TopicPartition, Offset)>,
+    /// The content that its process was given at `source`.
+    pub input: Option<u64>,
     /// Where it was acknowledged.
     pub place: Option<(&'a TopicPartition, Offset)>,
     /// `Unknown` without a place.
@@ -69,20 +71,23 @@ impl Transaction {
 }
 
 /// A client's present process, its transaction, and its sendings that have no answer yet, by number.
-struct Current {
+#[derive(Default)]
+struct Current<'a> {
     process: usize,
     transaction: Option<usize>,
     unanswered: BTreeMap<u64, usize>,
+    /// What an exactly-once processor was last given at each place.
+    given: BTreeMap<(&'a TopicPartition, Offset), u64>,
 }
 
 impl<'a> Deeds<'a> {
     pub fn of(evidence: &Evidence<'a>) -> Self {
         let mut deeds = Self::default();
-        let mut clients: BTreeMap<&str, Current> = BTreeMap::new();
+        let mut clients: BTreeMap<&str, Current<'a>> = BTreeMap::new();
         for entry @ Entry { at, client, deed } in &evidence.ledger.history.entries {
             if let Deed::Started(role) = deed {
                 let process = deeds.processes.len();
-                clients.insert(client, Current { process, transaction: None, unanswered: BTreeMap::new() });
+                clients.insert(client, Current { process, ..Current::default() });
                 deeds.processes.push(Process { client, role, started: *at, first_acknowledged: None, reading: vec![] });
             } else if let Some(current) = clients.get_mut(&**client) {
                 deeds.follow(current, entry, evidence);
@@ -113,7 +118,7 @@ impl<'a> Deeds<'a> {
         sending.transaction.map(|transaction| &self.transactions[transaction])
     }
 
-    fn follow(&mut self, current: &mut Current, entry: &'a Entry, evidence: &Evidence<'a>) {
+    fn follow(&mut self, current: &mut Current<'a>, entry: &'a Entry, evidence: &Evidence<'a>) {
         let (at, process) = (entry.at, current.process);
         match (&entry.deed, current.transaction.map(|transaction| &mut self.transactions[transaction])) {
             (Deed::Began, _) => {
@@ -134,7 +139,8 @@ impl<'a> Deeds<'a> {
                 current.unanswered.insert(*number, sending);
                 self.by_content.entry((topic, content)).or_default().push(sending);
                 let (transaction, place, seen) = (current.transaction, None, Seen::Unknown);
-                self.sendings.push(Sending { process, transaction, at, topic, content, source, place, seen });
+                let input = source.and_then(|(partition, offset)| current.given.get(&(partition, *offset)).copied());
+                self.sendings.push(Sending { process, transaction, at, topic, content, source, input, place, seen });
             }
             (Deed::Answered { number, outcome }, _) => {
                 if let (Some(sending), Ok((partition, Some(offset)))) = (current.unanswered.remove(number), outcome) {
@@ -144,6 +150,10 @@ impl<'a> Deeds<'a> {
                     sending.seen = seen.unwrap_or(Seen::Unknown);
                     self.processes[process].first_acknowledged.get_or_insert(at);
                 }
+            }
+            (Deed::Polled { partition, records }, _) if self.processes[process].role.is_exactly_once => {
+                current.given.extend(records.iter().map(|(offset, content)| ((partition, *offset), *content)));
+                self.processes[process].reading.push(entry);
             }
             (Deed::Polled { .. } | Deed::Assigned(_) | Deed::Moved { .. }, _) => {
                 self.processes[process].reading.push(entry);

@@ -51,7 +51,9 @@ fn faults(
     };
     let mut faults = Vec::new();
     for (offset, sendings) in outputs.iter().filter(|(_, sendings)| !sendings.iter().any(is_excused)) {
-        let copies = sendings.iter().filter(is_committed).count();
+        // After a loss an offset may hold a second record, which is another input. `faithful-reads` judges that.
+        let committed = || sendings.iter().filter(is_committed);
+        let copies = committed().map(|one| committed().filter(|it| it.input == one.input).count()).max().unwrap_or(0);
         faults.extend((copies > 1).then(|| format!("{input} offset {offset} has {copies} committed outputs")));
     }
 

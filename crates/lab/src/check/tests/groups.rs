@@ -107,3 +107,14 @@ fn a_partition_has_a_second_owner_only_once_the_first_is_out_of_the_group() {
     }
     assert_eq!(broken(&cluster), [Promise::OneOwner]);
 }
+
+#[test]
+fn a_static_member_that_has_left_for_a_while_owns_nothing() {
+    // `one` is too busy to give up a partition, and then leaves because it has not polled.
+    lab("create topic orders partitions=2
+         add consumer one topic=orders group.id=g group.protocol=consumer group.instance.id=one auto.offset.reset=earliest work=60s max.poll.interval.ms=15000
+         wait until consumer one holds 2
+         send 1 records to orders
+         add consumer two topic=orders group.id=g group.protocol=consumer
+         wait until consumer two holds 1 timeout 30s");
+}

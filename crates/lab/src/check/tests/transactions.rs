@@ -150,6 +150,31 @@ fn only_an_exactly_once_processor_owes_one_output_for_each_input() {
 }
 
 #[test]
+fn a_record_that_takes_the_offset_of_a_lost_one_is_another_input() {
+    // The processor is slow, and still works through what it has fetched when the election is long over.
+    let cluster = lab("create topic orders replicas=1,2 min.insync.replicas=1 unclean.leader.election.enable=true
+         create topic bills
+         add processor app from=orders to=bills group.id=g transactional.id=t offsets=inside auto.offset.reset=earliest work=8s max.poll.records=1
+         send 1 records to orders
+         wait 12s
+         kill broker 2
+         wait until isr orders-0 is 1
+         send 3 records to orders
+         wait 10s
+         kill broker 1
+         start broker 2
+         wait until leader orders-0 is 2
+         send 3 records to orders
+         wait 60s");
+    doctor_deeds(&cluster, |deed| {
+        if let Deed::Polled { records, .. } = deed {
+            records.iter_mut().for_each(|(_, content)| *content = 0);
+        }
+    });
+    assert!(broken(&cluster).contains(&Promise::ExactlyOnce), "had they been the same, one had two outputs");
+}
+
+#[test]
 fn offsets_move_only_with_their_transaction() {
     let cluster = processed("inside");
     doctor_endings(&cluster, |ending| ending.is_commit = false);

@@ -76,6 +76,11 @@ impl Members {
                 self.group(group).remove(member);
                 (group, Change::Removed(member.clone()))
             }
+            // It reads no more, so what it was asked to give up is handed on at once.
+            GroupEvent::MemberPaused { group, member } => {
+                self.group(group).remove(member);
+                return false;
+            }
             GroupEvent::GenerationFormed { group, generation, .. } => (group, Change::Generation(*generation)),
             GroupEvent::GroupConverted { group, .. } => (group, Change::Renumbered),
             GroupEvent::GroupRemoved { group, .. } => {
