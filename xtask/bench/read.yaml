@@ -16,4 +16,4 @@ consumers:
 
 steps:
   - wait 10m
-  - expect: delivered is at least 59900
+  - expect: consumer billing processed at least 59900

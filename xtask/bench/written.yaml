@@ -11,4 +11,4 @@ producers:
 
 steps:
   - wait 10m
-  - expect: acknowledged is at least 59900
+  - expect: producer shop acknowledged at least 59900

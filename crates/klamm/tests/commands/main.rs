@@ -2,7 +2,9 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod check;
 mod clients;
+mod explore;
 mod lab;
 mod processes;
 mod run;

@@ -12,6 +12,9 @@ use super::label::Label;
 use super::ledger::{Answer, Attempt};
 use super::print::{Print, Sequence, Session};
 
+/// A record's client, content and timestamp.
+type Likeness = (u64, u64, Option<Timestamp>);
+
 /// One record in one attempt.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sending<'a> {
@@ -61,8 +64,8 @@ pub(super) enum Stream {
 pub(super) struct Identities<'a> {
     pub records: Vec<Sent<'a>>,
     pub by_sequence: BTreeMap<(Sequence, u64), usize>,
-    /// Records whose latest attempt was not acknowledged, by client, content and timestamp.
-    unsettled: BTreeMap<(u64, u64, Option<Timestamp>), VecDeque<(usize, Sending<'a>)>>,
+    /// Records whose latest attempt was not acknowledged.
+    unsettled: BTreeMap<Likeness, VecDeque<(usize, Sending<'a>)>>,
     first_numbers: BTreeMap<Session, i32>,
     /// For a connection that carried a retry, an earlier one of the same producer.
     links: BTreeMap<u64, u64>,

@@ -68,7 +68,8 @@ pub(super) const COMBINATIONS: &[&str] = &[
      {kill|stop|isolate} broker {broker} or {stop|isolate|pause} leader {partition}; wait {fenced}; \
      ?start all nodes; release; wait {moment}; ?kill leader {partition}",
     "stop broker {broker}; wait {moment}; hold next alter-partition request; start broker {broker}; {held}; \
-     stop broker {broker}; ?start broker {broker}; wait {blink}; release; wait {moment}; ?stop leader {partition}",
+     stop broker {broker} or wait 2500ms; ?start broker {broker}; cut broker {broker} leader {partition}; \
+     wait {blink} or wait {lagged}; release; wait 30ms; ?stop leader {partition}",
     "hold next alter-partition {request|request|reply}; cut leader {partition} follower {partition}; wait {lagged}; \
      {stop|pause} leader {partition} or stop broker {broker} or kill active controller; wait {lull}; release",
     // A write lands, and its writer does not learn of it.

@@ -18,7 +18,7 @@ const FAST_FAILOVER: [(&str, &str); 5] = [
 ];
 
 /// The settings that follow from the shape.
-const RESERVED: [&str; 13] = [
+pub(crate) const RESERVED: [&str; 13] = [
     "advertised.listeners",
     "broker.id",
     "broker.rack",

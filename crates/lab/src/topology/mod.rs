@@ -12,6 +12,7 @@ use klamm_host::Address;
 use klamm_sim::{Conditions, SimDisk};
 use klamm_wire::NodeId;
 
+pub(crate) use identity::RESERVED;
 pub use roster::Roster;
 
 use crate::action::{Span, missing};

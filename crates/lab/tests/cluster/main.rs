@@ -2,6 +2,8 @@
 
 mod actions;
 mod admin;
+mod assess;
+mod audit;
 mod client;
 mod compaction;
 mod elections;

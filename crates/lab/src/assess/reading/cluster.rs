@@ -1,36 +1,21 @@
 //! The keys of a server's file and of a topic's.
 
 use super::{NAMES, Read, Reading, UNUSED};
+use crate::topology::RESERVED;
 
 pub(in crate::assess) const PARTITIONS: &str = "num.partitions";
 pub(in crate::assess) const REPLICAS: &str = "default.replication.factor";
 
-/// The lab lays out nodes of its own.
-const IDENTITY: [&str; 12] = [
-    "advertised.listeners",
-    "broker.id",
-    "controller.listener.names",
-    "controller.quorum.bootstrap.servers",
-    "controller.quorum.voters",
-    "inter.broker.listener.name",
-    "listener.security.protocol.map",
-    "listeners",
-    "log.dir",
-    "log.dirs",
-    "metadata.log.dir",
-    "node.id",
-];
-
 impl Reading {
     pub(super) fn server_key(&mut self, key: &str) -> Read {
         match key {
-            _ if IDENTITY.contains(&key) || key.starts_with("zookeeper.") => self.leave_out(key, NAMES),
             // That it has a rack counts, and its name does not.
             "broker.rack" if self.has(key) => {
                 self.used.insert(key.to_owned(), "(set)".to_owned());
                 Ok(())
             }
-            "broker.rack" => self.leave_out(key, NAMES),
+            // The lab lays out nodes of its own.
+            _ if RESERVED.contains(&key) || key.starts_with("zookeeper.") => self.leave_out(key, NAMES),
             "offsets.topic.num.partitions" | "transaction.state.log.num.partitions" | "replica.selector.class" => {
                 self.leave_out(key, UNUSED)
             }

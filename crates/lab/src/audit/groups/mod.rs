@@ -21,6 +21,9 @@ use super::stories::Teller;
 use super::{Audit, Basis, Case, GroupAudit};
 use crate::history::{Deed, Move};
 
+/// Each commit with whether it is confirmed.
+type CommitsByGroup<'a> = BTreeMap<&'a str, Vec<(&'a Commit, bool)>>;
+
 /// One group and one partition, with what the wire shows of them.
 pub(super) struct Subject<'a> {
     pub case: &'a Case<'a>,
@@ -108,7 +111,7 @@ pub(super) fn tally<'a>(
     teller: &mut Teller<'_>,
 ) {
     let is_current = |partition: &TopicPartition, at| at >= ledger.chronicle.born(&partition.topic);
-    let mut commits: BTreeMap<&TopicPartition, BTreeMap<&str, Vec<(&Commit, bool)>>> = BTreeMap::new();
+    let mut commits: BTreeMap<&TopicPartition, CommitsByGroup<'_>> = BTreeMap::new();
     for it in ledger.commits.iter().filter(|commit| is_current(&commit.partition, commit.at)) {
         commits.entry(&it.partition).or_default().entry(&it.group).or_default().push((it, endings.is_confirmed(it)));
     }

@@ -9,6 +9,9 @@ use super::{Cause, Readable, Reading, Subject, wire};
 use crate::audit::{Basis, GroupAudit};
 use crate::history::{Deed, Entry, History, Move};
 
+/// Records of one partition, each with the hash of its content.
+type Work<'a> = (&'a TopicPartition, &'a [(Offset, u64)]);
+
 /// How far one group has got in one partition.
 #[derive(Default)]
 pub(super) struct Progress<'a> {
@@ -47,7 +50,7 @@ struct Member<'a> {
     is_from_start: bool,
     partitions: BTreeSet<&'a TopicPartition>,
     /// What it has processed in its open transaction.
-    transaction: Option<Vec<(&'a TopicPartition, &'a [(Offset, u64)])>>,
+    transaction: Option<Vec<Work<'a>>>,
 }
 
 pub(super) fn follow<'a>(history: &'a History, is_current: impl Fn(&TopicPartition, Duration) -> bool) -> Groups<'a> {
@@ -144,10 +147,11 @@ impl<'a> Progress<'a> {
 
     fn on_processed(&mut self, records: &[(Offset, u64)]) {
         for &record @ (offset, _) in records {
-            if self.processed.contains_key(&record) {
+            let known = self.processed.len();
+            self.processed.entry(record).or_default();
+            if self.processed.len() == known {
                 self.repeats += 1;
             } else {
-                self.processed.insert(record, false);
                 let is_due = self.first.is_some_and(|first| offset >= first) && self.jump_over(offset).is_none();
                 self.late.extend(self.highest.filter(|it| is_due && *it > offset).map(|highest| (offset, highest)));
             }

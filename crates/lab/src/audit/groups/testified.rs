@@ -9,6 +9,9 @@ use crate::audit::ledger::Ledger;
 use crate::audit::testimony::Mention;
 use crate::audit::{Basis, Case, GroupAudit};
 
+/// The index of a partition, and an offset in it.
+type Place = (i32, Offset);
+
 /// What one group has processed of one topic.
 #[derive(Default)]
 pub(super) struct Processed {
@@ -24,7 +27,7 @@ pub(super) fn resolve<'a>(cases: &'a [Case<'a>], ledger: &'a Ledger) -> (BTreeMa
     let statements = ledger.statements.iter().filter(|it| !it.group.is_empty() && it.is_current(ledger));
     let mut statements = statements.filter(|statement| is_audited(&statement.topic)).peekable();
     // Where each id can be read; and else where it was once, since a consumer may have been given it there.
-    let mut places: BTreeMap<(&str, u64), [Vec<(i32, Offset)>; 2]> = BTreeMap::new();
+    let mut places: BTreeMap<(&str, u64), [Vec<Place>; 2]> = BTreeMap::new();
     for case in cases.iter().filter(|_| statements.peek().is_some()) {
         for trail in &case.judged.trails {
             let Some(id) = trail.sent.first.label().id else { continue };

@@ -7,8 +7,8 @@ use klamm_lab::internal::{Basis, Fate, LabError, Testimony};
 use klamm_wire::Offset;
 use serde_json::json;
 
+use crate::audit::staging::*;
 use crate::harness::*;
-use crate::staging::*;
 
 /// With ten records, whose keys are their offsets.
 fn filled() -> Lab {
@@ -104,7 +104,7 @@ fn a_group_does_not_begin_where_another_with_its_client_id_did() {
     let say = |offsets: &[i64]| {
         let processed = Vec::from_iter(offsets.iter().map(|offset| json!({ "partition": 0, "offset": offset })));
         testify(&lab, json!({ "topic": "orders", "group": "shipping", "processed": processed })).unwrap();
-        crate::staging::offsets(&lab.audit(), Fate::Skipped)
+        crate::audit::staging::offsets(&lab.audit(), Fate::Skipped)
     };
     assert_eq!(say(&[20, 21, 23, 24]), [22]);
     assert_eq!(say(&[22]), [0; 0]);

@@ -2,7 +2,7 @@
 
 use klamm_lab::internal::{Basis, Fate};
 
-use crate::staging::*;
+use crate::audit::staging::*;
 
 const QUICK: &str = "session.timeout.ms=4000 auto.commit.interval.ms=500";
 

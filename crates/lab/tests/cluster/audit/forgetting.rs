@@ -2,7 +2,7 @@
 
 use klamm_lab::internal::{Fate, Requirement, Verdict};
 
-use crate::staging::*;
+use crate::audit::staging::*;
 
 #[test]
 fn under_a_cap_the_oldest_is_forgotten_and_said_and_no_fault_is_made_up() {

@@ -4,7 +4,7 @@ use klamm_client::Record;
 use klamm_lab::internal::{Fate, Requirement, Verdict};
 use klamm_wire::Timestamp;
 
-use crate::staging::*;
+use crate::audit::staging::*;
 
 #[test]
 fn a_retry_without_idempotence_is_a_duplicate() {

@@ -4,7 +4,7 @@ use klamm_client::Record;
 use klamm_lab::internal::{Audit, Fate, LabError, Requirement, Testimony, Verdict};
 use klamm_wire::Offset;
 
-use crate::staging::*;
+use crate::audit::staging::*;
 
 #[test]
 fn each_lost_record_is_named_with_its_story() {

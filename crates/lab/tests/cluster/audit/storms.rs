@@ -8,8 +8,8 @@ use klamm_client::Record;
 use klamm_lab::internal::Fate;
 use parking_lot::Mutex;
 
+use crate::audit::staging::*;
 use crate::harness::*;
-use crate::staging::*;
 
 const SEEDS: u64 = 6;
 const FAULTS: [&str; 6] = [

@@ -4,8 +4,8 @@ use klamm_client::Producer;
 use klamm_lab::internal::{Fate, Requirement, Verdict};
 use klamm_wire::Offset;
 
+use crate::audit::staging::*;
 use crate::harness::*;
-use crate::staging::*;
 
 fn transactor(lab: &Lab) -> Producer {
     let app = lab.producer("shop", &[("transactional.id", "shop")]);
