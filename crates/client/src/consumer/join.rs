@@ -7,8 +7,9 @@ use klamm_wire::consumer_protocol::{self, PROTOCOL_TYPE};
 use klamm_wire::messages::join_group_request::JoinGroupRequestProtocol;
 use klamm_wire::messages::sync_group_request::SyncGroupRequestAssignment;
 use klamm_wire::messages::{
-    ConsumerProtocolAssignment, ConsumerProtocolSubscription, JoinGroupRequest, JoinGroupResponse, SyncGroupRequest,
-    SyncGroupResponse, consumer_protocol_assignment, consumer_protocol_subscription,
+    ConsumerProtocolAssignment, ConsumerProtocolSubscription, DescribeGroupsRequest, DescribeGroupsResponse,
+    JoinGroupRequest, JoinGroupResponse, SyncGroupRequest, SyncGroupResponse, consumer_protocol_assignment,
+    consumer_protocol_subscription,
 };
 use klamm_wire::{KafkaString, Message, TopicName, TopicPartition, WireError, text, topics};
 
@@ -96,7 +97,8 @@ async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subs
     };
     let joined = coordinator.ask(cluster, &request, (5..=9, settings.max_poll_interval), read).await?;
     shared.member(|member| member.generation = Some(joined.generation_id));
-    let assignments = if joined.leader == joined.member_id { deal(shared, &joined).await? } else { Vec::new() };
+    let is_leader = joined.leader == joined.member_id;
+    let assignments = if is_leader { deal(shared, coordinator, &joined).await? } else { Vec::new() };
     let request = SyncGroupRequest {
         group_id: coordinator.key.clone(),
         generation_id: joined.generation_id,
@@ -113,7 +115,11 @@ async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subs
 }
 
 /// The leader's part: every member's share of the partitions that exist now.
-async fn deal(shared: &Shared, joined: &JoinGroupResponse) -> Result<Vec<SyncGroupRequestAssignment>, Error> {
+async fn deal(
+    shared: &Shared,
+    coordinator: &Coordinator,
+    joined: &JoinGroupResponse,
+) -> Result<Vec<SyncGroupRequestAssignment>, Error> {
     let chosen = joined.protocol_name.as_ref().map(KafkaString::as_str);
     let assignor = shared.assignors.iter().find(|assignor| Some(assignor.name()) == chosen);
     let assignor = assignor.ok_or_else(|| Error::unanswered("an assignor that this consumer offered"))?;
@@ -137,11 +143,35 @@ async fn deal(shared: &Shared, joined: &JoinGroupResponse) -> Result<Vec<SyncGro
             _ => counts.extend(metadata.partition_count(topic).map(|count| (topic.clone(), count))),
         }
     }
+    // A static leader that came back to a stable group only has to watch the topics (KIP-814). They may have changed
+    // while it was away, so it compares them with what was dealt. If it cannot learn that, the group rebalances.
+    if joined.skip_assignment {
+        let mut dealt = count_dealt(shared, coordinator).await.unwrap_or_default();
+        dealt.retain(|topic, _| topics.contains(topic));
+        shared.member(|member| member.dealt_from = Some((topics, dealt)));
+        return Ok(Vec::new());
+    }
     let shares = assignor.assign(&members, &counts);
     shared.member(|member| member.dealt_from = Some((topics, counts)));
-    // A static leader that came back to a stable group only has to watch the topics (KIP-814).
-    let shares = shares.into_iter().filter(|_| !joined.skip_assignment);
-    shares.map(|(member, partitions)| share(&member, &partitions)).collect()
+    shares.into_iter().map(|(member, partitions)| share(&member, &partitions)).collect()
+}
+
+/// How many partitions of each topic the group's members hold.
+async fn count_dealt(shared: &Shared, coordinator: &Coordinator) -> Result<PartitionCounts, Error> {
+    let request = DescribeGroupsRequest { groups: vec![coordinator.key.clone()], ..Default::default() };
+    let read = |reply: DescribeGroupsResponse| {
+        let group = reply.groups.into_iter().next().ok_or_else(|| Error::unanswered(coordinator))?;
+        Error::check(group.error_code, coordinator, None).map(|()| group.members)
+    };
+    let limit = shared.settings.session_timeout / 2;
+    let members = coordinator.ask_within(&shared.cluster, &request, (4..=6, limit), read).await?;
+    let mut counts = PartitionCounts::new();
+    for member in members.into_iter().filter(|member| !member.member_assignment.is_empty()) {
+        for partition in assigned_partitions(&decode(member.member_assignment)?) {
+            *counts.entry(partition.topic).or_default() += 1;
+        }
+    }
+    Ok(counts)
 }
 
 fn share(member: &str, partitions: &[TopicPartition]) -> Result<SyncGroupRequestAssignment, Error> {
