@@ -23,6 +23,8 @@ pub(super) enum Demand {
     TakesWrites,
     EndsTransactions,
     CatchesUp,
+    /// Every record has a fate. One in an open transaction has none.
+    DecidesRecords,
     Meets(Requirement),
 }
 
@@ -47,7 +49,7 @@ pub(super) fn after(storm: &Draft) -> Vec<(Demand, DraftStep)> {
         calm.wait(Demand::Settles, &format!("broker {id} is unfenced"));
     }
     calm.wait(Demand::Settles, "settled");
-    calm.wait(Demand::Settles, "pending is 0");
+    calm.wait(Demand::DecidesRecords, "pending is 0");
     calm.steps
 }
 

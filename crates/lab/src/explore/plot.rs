@@ -101,7 +101,8 @@ impl Plot {
 
     fn ending(&self) -> Vec<(Demand, DraftStep)> {
         let mut steps = if self.calm == Calm::None { Vec::new() } else { calm::after(&self.storm) };
-        steps.retain(|(demand, _)| self.calm == Calm::Whole || *demand != Demand::EndsTransactions);
+        let needs_transactions = |demand| matches!(demand, Demand::EndsTransactions | Demand::DecidesRecords);
+        steps.retain(|(demand, _)| self.calm == Calm::Whole || !needs_transactions(*demand));
         steps.extend(self.requirements.iter().copied().flat_map(calm::require));
         steps
     }

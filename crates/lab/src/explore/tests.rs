@@ -68,6 +68,29 @@ steps: [wipe controller 1, wipe controller 2]
 }
 
 #[test]
+fn a_transaction_may_hang_once_its_coordinator_has_lost_its_log() {
+    let text = "
+cluster: {fast-failover: true}
+settings: {transaction.state.log.num.partitions: 1}
+topics: {orders: {flush.messages: 1}}
+producers: {teller: {transactional.id: till}}
+steps:
+  - begin transaction teller
+  - send 1 record to orders from teller
+  - kill producer teller
+  - power-off all brokers
+  - start all brokers
+";
+    let hangs = |plot: &Plot| {
+        let report = plot.draft().scenario("file").unwrap().run(plot.seed()).unwrap();
+        report.failure.is_some_and(|failure| failure.text.contains("orders-0 has a transaction open"))
+    };
+    // What a power loss spares depends on the seed.
+    let plot = (1..10).map(|seed| plot(&format!("seed: {seed}{text}"), Calm::Whole, &[])).find(hangs).unwrap();
+    assert_eq!(plot.play().unwrap().find.map(|find| find.to_string()), None);
+}
+
+#[test]
 fn a_seed_plays_as_its_file_does() {
     for seed in 1..=2 {
         let trial = Plot::random(seed).play().unwrap();
