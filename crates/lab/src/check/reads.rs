@@ -104,12 +104,15 @@ impl Source<'_> {
     fn check_coverage(&self, group: &str, given: &BTreeSet<Given>, found: &mut Violations) {
         let (mut from, mut may_have_jumped) = (Offset(0), self.partition.excuse.0.is_some());
         for &(offset, content) in given {
-            if offset > from && !may_have_jumped {
+            let is_covered = self.is_covered(self.partition.excuse, content);
+            // A record that was lost does not show how far the group has come in the log that took its place.
+            let is_lost = is_covered && matches!(self.partition.look_up(offset, content), Seen::Absent | Seen::Unknown);
+            if offset > from && !may_have_jumped && !is_lost {
                 let skipped = self.due(from, offset).map(|offset| format!("group {group:?} skipped offset {offset}"));
                 found.add(Promise::FaithfulReads, self.name, skipped);
             }
             // After a loss, a position from the old log means something else in the new one.
-            may_have_jumped = offset < from && may_have_jumped || self.is_covered(self.partition.excuse, content);
+            may_have_jumped = offset < from && may_have_jumped || is_covered;
             from = offset.next();
         }
     }

@@ -87,3 +87,25 @@ fn a_record_may_not_be_given_before_its_commit_is_asked_for() {
     });
     assert_eq!(broken(&cluster), [Promise::ReadCommitted]);
 }
+
+#[test]
+fn a_lost_record_does_not_show_how_far_a_group_has_come() {
+    for is_lost in [true, false] {
+        let cluster = lab("create topic orders replicas=1,2 min.insync.replicas=1 unclean.leader.election.enable=true
+             stop broker 2
+             kill broker 1
+             start broker 2
+             wait 5s
+             send 5 records to orders
+             add consumer reader topic=orders group.id=g auto.offset.reset=earliest
+             wait until consumer reader caught-up");
+        assert!(cluster.has_had_unclean_election());
+        // The group has offset 0 of the new log, and an offset 4 of the old log or of the new.
+        doctor_polls(&cluster, |records| records.retain(|(offset, _)| offset.0 == 0));
+        let partition = partition("orders-0");
+        let content = cluster.read_log(NodeId(2), &partition).records[4].print.content ^ u64::from(is_lost);
+        forge_deed(&cluster, "reader", Deed::Assigned(vec![partition.clone()]));
+        forge_deed(&cluster, "reader", Deed::Polled { partition, records: vec![(Offset(4), content)] });
+        assert_eq!(broken(&cluster), Vec::from_iter((!is_lost).then_some(Promise::FaithfulReads)));
+    }
+}
