@@ -77,7 +77,16 @@ fn faults(
         Some(sendings) => !sendings.iter().any(|sending| is_excused(sending) || may_be_committed(sending)),
         None => !was_lost,
     };
-    let missing = partition.due(from, consumed.offset, true).map(|record| record.offset).filter(is_missing);
+    // The group's offset may be one of a log that was lost. Then only its outputs show how far it has come in this one.
+    let mut until = consumed.offset;
+    if partition.excuse.0.is_some() {
+        let is_kept = |offset, input| partition.look_up(offset, input) == Seen::Visible;
+        let last = outputs.range(..until).rfind(|(offset, sendings)| {
+            sendings.iter().filter(is_committed).filter_map(|it| it.input).any(|input| is_kept(**offset, input))
+        });
+        until = last.map_or(from, |(offset, _)| *offset);
+    }
+    let missing = partition.due(from, until, true).map(|record| record.offset).filter(is_missing);
     let consumed = consumed.offset;
     faults.extend(missing.map(|it| format!("{input} is consumed up to {consumed}, and offset {it} has no output")));
     Some(faults)

@@ -104,3 +104,31 @@ fn lost_disks_excuse_nothing_once_the_isr_is_whole_again() {
     [1, 2].into_iter().for_each(|broker| spoil_last_batch(&cluster, broker, "orders-0"));
     assert_eq!(Vec::from_iter(cluster.violations().iter().map(|it| (it.promise, it.cases))), [(Promise::NoLoss, 1)]);
 }
+
+#[test]
+fn an_offset_committed_in_a_lost_log_owes_no_outputs_in_the_new_one() {
+    let cluster = lab("create topic orders replicas=1,2 min.insync.replicas=1 unclean.leader.election.enable=true
+         create topic bills replicas=3 min.insync.replicas=1
+         add producer till transactional.id=till
+         add processor app from=orders to=bills group.id=g transactional.id=t offsets=inside auto.offset.reset=earliest
+         wait 2s
+         stop broker 2
+         begin transaction till
+         send 1 records to orders from till
+         commit transaction till
+         wait 1s
+         send 1 records to orders
+         wait until committed g orders-0 is 3
+         wait 1s
+         pause processor app
+         kill broker 1
+         start broker 2
+         wait 5s
+         send 2 records to orders");
+    // The old log had a marker at offset 1. The processor has begun on the record that the new log has there.
+    let source = Some((partition("orders-0"), klamm_wire::Offset(1)));
+    forge_deed(&cluster, "app", Deed::Began);
+    forge_deed(&cluster, "app", Deed::Sent { number: 9, topic: "bills".into(), content: 0, source });
+    assert_eq!(broken(&cluster), []);
+    cluster.verify(&"committed g orders-0 is 3".parse().unwrap()).unwrap();
+}
