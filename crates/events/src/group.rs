@@ -80,6 +80,12 @@ pub enum GroupEvent {
         group: Arc<str>,
         member: Arc<str>,
     },
+    /// A classic group has formed `generation` without hearing from a static member, which keeps its place.
+    MemberAbsent {
+        group: Arc<str>,
+        member: Arc<str>,
+        generation: i32,
+    },
     /// `to` is `classic` or `consumer`.
     GroupConverted {
         group: Arc<str>,
@@ -198,6 +204,7 @@ impl GroupEvent {
             | Self::GroupStabilised { .. }
             | Self::GroupEmptied { .. }
             | Self::MemberPaused { .. }
+            | Self::MemberAbsent { .. }
             | Self::GroupConverted { .. }
             | Self::GroupRemoved { .. }
             | Self::OffsetsRemoved { .. }
@@ -246,6 +253,9 @@ impl fmt::Display for GroupEvent {
             Self::TargetAssigned { group, epoch, assignor, members } => {
                 let members = Counted((*members).into(), "member");
                 write!(f, "group {group:?} has a {assignor} assignment for {members} in epoch {epoch}")
+            }
+            Self::MemberAbsent { group, member, generation } => {
+                write!(f, "static member {member:?} missed generation {generation} of group {group:?}, and stays in it")
             }
             Self::MemberPaused { group, member } => {
                 write!(f, "static member {member:?} left group {group:?} for a while, and keeps its partitions")

@@ -81,6 +81,9 @@ impl ClassicGroup {
         self.enter(Phase::Completing, Some(turn.now + timeout), turn);
         let (generation, members) = (self.generation, self.roster.count());
         turn.report(|group| GroupEvent::GenerationFormed { group, generation, protocol, leader, members });
+        for member in self.roster.ids_where(|member| !member.has_joined()) {
+            turn.report(|group| GroupEvent::MemberAbsent { group, member, generation });
+        }
 
         for id in self.roster.ids_where(|_| true) {
             if let Some(parked) = self.roster.park(&id, None) {

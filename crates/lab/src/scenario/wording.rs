@@ -43,9 +43,11 @@ pub(super) fn sentence(Happening { source, event, .. }: &Happening) -> String {
             format!("{source} recognised a retry of what {partition} already has at offset {first_offset}")
         }
         Event::Controller(_) => format!("the controller {event}"),
-        Event::Group(GroupEvent::MemberRemoved { member, .. } | GroupEvent::MemberPaused { member, .. }) => {
-            event.to_string().replace(&**member, client_of(member))
-        }
+        Event::Group(
+            GroupEvent::MemberRemoved { member, .. }
+            | GroupEvent::MemberPaused { member, .. }
+            | GroupEvent::MemberAbsent { member, .. },
+        ) => event.to_string().replace(&**member, client_of(member)),
         Event::Client(_)
         | Event::Group(_)
         | Event::Replica(ReplicaEvent::UnderMinIsr { .. } | ReplicaEvent::BackAtMinIsr { .. })

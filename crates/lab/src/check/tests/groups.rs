@@ -118,3 +118,25 @@ fn a_static_member_that_has_left_for_a_while_owns_nothing() {
          add consumer two topic=orders group.id=g group.protocol=consumer
          wait until consumer two holds 1 timeout 30s");
 }
+
+#[test]
+fn a_static_member_that_misses_a_generation_owns_nothing_from_before_it() {
+    let keys = "topic=orders group.id=g max.poll.interval.ms=5000 \
+                partition.assignment.strategy=org.apache.kafka.clients.consumer.CooperativeStickyAssignor";
+    let cluster = lab(&format!(
+        "create topic orders partitions=2
+         add consumer one {keys} group.instance.id=one
+         wait until consumer one holds 2
+         pause consumer one
+         add consumer two {keys}
+         wait until consumer two holds 1 timeout 20s"
+    ));
+    let give = |generation| {
+        let (client, partitions) = ("one".to_owned(), vec![partition("orders-0"), partition("orders-1")]);
+        let event = ClientEvent::PartitionsAssigned { client, group: "g".into(), generation, partitions };
+        forge_event(&cluster, None, event);
+        broken(&cluster)
+    };
+    assert_eq!(give(1), []);
+    assert_eq!(give(2), [Promise::OneOwner]);
+}

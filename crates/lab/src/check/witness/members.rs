@@ -23,6 +23,8 @@ struct Group {
     clients: BTreeMap<Arc<str>, Arc<str>>,
     /// The clients that were removed, and have not joined again. They may not know it yet.
     removed: BTreeSet<Arc<str>>,
+    /// The static clients that have missed a generation, and which. What they were given before it may have moved on.
+    absent: BTreeMap<Arc<str>, i32>,
     holders: BTreeMap<TopicPartition, Holder>,
     overlaps: Vec<Overlap>,
     offsets_removed: Vec<Duration>,
@@ -60,6 +62,7 @@ impl Members {
             GroupEvent::MemberJoined { group, member, client_id } => {
                 self.group(group).clients.insert(member.clone(), client_id.clone());
                 self.group(group).removed.remove(client_id);
+                self.group(group).absent.remove(client_id);
                 (group, Change::Joined(member.clone()))
             }
             // A static member that had left for a while may come back under the same id.
@@ -81,6 +84,10 @@ impl Members {
                 self.group(group).remove(member);
                 return false;
             }
+            GroupEvent::MemberAbsent { group, member, generation } => {
+                self.group(group).pass_over(member, *generation);
+                return false;
+            }
             GroupEvent::GenerationFormed { group, generation, .. } => (group, Change::Generation(*generation)),
             GroupEvent::GroupConverted { group, .. } => (group, Change::Renumbered),
             GroupEvent::GroupRemoved { group, .. } => {
@@ -100,9 +107,9 @@ impl Members {
     /// Returns how many facts it kept.
     pub fn on_client(&mut self, at: Duration, event: &ClientEvent) -> usize {
         match event {
-            ClientEvent::PartitionsAssigned { client, group, partitions, .. } => {
+            ClientEvent::PartitionsAssigned { client, group, generation, partitions } => {
                 let holder = Holder { client: client.clone(), since: at };
-                self.group(group).assign(&holder, partitions);
+                self.group(group).assign(&holder, *generation, partitions);
                 partitions.len()
             }
             ClientEvent::PartitionsRevoked { client, group, partitions, .. }
@@ -172,9 +179,17 @@ impl Group {
         self.holders.retain(|_, holder| !self.removed.contains(holder.client.as_str()));
     }
 
-    fn assign(&mut self, holder: &Holder, partitions: &[TopicPartition]) {
+    fn pass_over(&mut self, member: &str, generation: i32) {
+        if let Some(client) = self.clients.get(member) {
+            self.absent.insert(client.clone(), generation);
+            self.holders.retain(|_, holder| *holder.client != **client);
+        }
+    }
+
+    fn assign(&mut self, holder: &Holder, generation: i32, partitions: &[TopicPartition]) {
         let client = holder.client.as_str();
-        if self.removed.contains(client) || !self.clients.values().any(|known| **known == *client) {
+        let is_outdated = self.absent.get(client).is_some_and(|missed| generation < *missed);
+        if is_outdated || self.removed.contains(client) || !self.clients.values().any(|known| **known == *client) {
             return;
         }
         for partition in partitions {
