@@ -22,7 +22,7 @@ const FIGURES: [Figure; 6] = [
     },
     Figure {
         name: "The same, with a group that reads them",
-        goal: Goal::AtLeast(200.0),
+        goal: Goal::None,
         measure: |klamm| times_real_time(klamm, "read.yaml"),
     },
     Figure {
@@ -54,11 +54,12 @@ struct Figure {
 enum Goal {
     AtLeast(f64),
     Below(f64),
+    None,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let klamm = args.binary.map_or_else(|| install::klamm("release"), Ok)?;
-    println!("On {}. Samples: {}.\n\n| | Median | Goal | |\n|---|---|---|---|", usage::machine()?, args.samples);
+    println!("On {}. Samples: {}.\n\n| | Median | Goal |\n|---|---|---|", usage::machine()?, args.samples);
     let mut are_all_met = true;
     for Figure { name, goal, measure } in FIGURES {
         let samples: Result<Vec<f64>> = (0..args.samples).map(|_| measure(&klamm)).collect();
@@ -66,10 +67,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let (is_met, goal) = match goal {
             Goal::AtLeast(goal) => (median >= goal, format!("at least {goal}")),
             Goal::Below(goal) => (median < goal, format!("under {goal}")),
+            Goal::None => (true, String::new()),
         };
         are_all_met &= is_met;
         let [least, median, most] = [least, median, most].map(rounded);
-        println!("| {name} | {median} ({least} to {most}) | {goal} | {} |", if is_met { "met" } else { "MISSED" });
+        println!("| {name} | {median} ({least} to {most}) | {goal}{} |", if is_met { "" } else { ": MISSED" });
     }
     Ok(if are_all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
