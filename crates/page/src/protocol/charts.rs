@@ -1,0 +1,24 @@
+//! Metrics over time, under Kafka's names.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Chart {
+    /// Such as `UnderReplicatedPartitions`.
+    pub name: String,
+    pub meaning: String,
+    pub unit: String,
+    pub series: Vec<Series>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Series {
+    /// Empty where a chart has only one.
+    pub name: String,
+    /// The highest value in each of equal stretches of the time that was asked for.
+    pub values: Vec<Option<f64>>,
+    pub at_cursor: Option<f64>,
+}

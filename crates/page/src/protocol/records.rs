@@ -1,0 +1,111 @@
+//! The records of a partition, fetched by range.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{Badge, Bookmark, Fact, Partition};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct LogWindow {
+    pub partition: String,
+    /// `None` follows the end of the longest replica.
+    pub from: Option<i64>,
+    pub count: u32,
+}
+
+/// A window on a partition's replicas, offset by offset.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Strip {
+    pub partition: Partition,
+    pub from: i64,
+    /// One for each of the partition's replicas, in their order.
+    pub rows: Vec<StripRow>,
+    /// Each with its group.
+    pub bookmarks: Vec<(String, Bookmark)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct StripRow {
+    pub cells: Vec<Cell>,
+    /// What this replica once held in the window, and lost to truncation, a power cut or a wipe.
+    pub truncated: Vec<Cell>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum CellKind {
+    /// Outside any transaction.
+    Record,
+    Open,
+    Committed,
+    Aborted,
+    CommitMarker,
+    AbortMarker,
+    /// Left by compaction.
+    Gap,
+    /// The lab no longer remembers what was here at this time.
+    Forgotten,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Cell {
+    pub offset: i64,
+    pub kind: CellKind,
+    /// With the offset, this tells a record from any other that was ever there.
+    pub leader_epoch: i32,
+    /// The first few characters of each.
+    pub key: Option<String>,
+    pub value: Option<String>,
+    pub is_tombstone: bool,
+    /// It was acknowledged, and the elected leader does not have it.
+    pub is_lost: bool,
+}
+
+/// What readers at the two isolation levels are given of a partition's newest records.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Reading {
+    pub high_watermark: i64,
+    pub last_stable: i64,
+    pub rows: Vec<ReadingRow>,
+    /// Why nobody can read at all.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ReadingRow {
+    pub cell: Cell,
+    /// Why a `read_uncommitted` reader is not given it; `None` if it is.
+    pub hidden_uncommitted: Option<String>,
+    pub hidden_committed: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordPlace {
+    pub partition: String,
+    pub offset: i64,
+    pub leader_epoch: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordStory {
+    pub title: String,
+    /// The audit's verdict, as of the present.
+    pub fate: Badge,
+    pub facts: Vec<Fact>,
+    /// From its sending to the present, in order.
+    pub chapters: Vec<Chapter>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Chapter {
+    pub at_ms: Option<f64>,
+    pub text: String,
+}

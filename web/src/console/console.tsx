@@ -1,0 +1,5 @@
+import type { JSX } from "preact";
+
+export function Console(): JSX.Element {
+  return <div class="empty">Console</div>;
+}

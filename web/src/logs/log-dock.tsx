@@ -1,0 +1,5 @@
+import type { JSX } from "preact";
+
+export function LogDock(): JSX.Element {
+  return <div class="empty">LogDock</div>;
+}

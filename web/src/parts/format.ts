@@ -1,0 +1,25 @@
+// Numbers and times as the page writes them.
+
+const whole = new Intl.NumberFormat("en");
+
+export function count(value: number): string {
+  return whole.format(value);
+}
+
+export function plural(value: number, noun: string): string {
+  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+}
+
+/** A simulated time, in seconds as the lab's stories have it. */
+export function time(ms: number, decimals = 3): string {
+  return `${(ms / 1000).toFixed(decimals)} s`;
+}
+
+export function sentence(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Joins class names, and leaves out those that are switched off. */
+export function classes(...names: (string | false | null | undefined)[]): string {
+  return names.filter(Boolean).join(" ");
+}

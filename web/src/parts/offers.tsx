@@ -1,0 +1,39 @@
+import type { JSX } from "preact";
+import { act } from "../lab/acting";
+import type { Offer } from "../protocol";
+import { classes } from "./format";
+
+/** One that is switched off keeps the focus, so that the keyboard stays in place when its action has been taken. */
+export function OfferButton({ offer, isPrimary }: { offer: Offer; isPrimary?: boolean }): JSX.Element {
+  return (
+    <button
+      type="button"
+      class={classes("button", isPrimary ? "primary" : `tone-${offer.tone}`)}
+      aria-disabled={!offer.isEnabled}
+      title={[offer.meaning, "", ...offer.actions].join("\n")}
+      onClick={() => offer.isEnabled && act(...offer.actions)}
+    >
+      {offer.label}
+    </button>
+  );
+}
+
+/** Buttons under the headings of their sections. */
+export function Offers({ offers }: { offers: readonly Offer[] }): JSX.Element {
+  return (
+    <div class="offers">
+      {[...new Set(offers.map((offer) => offer.section))].map((section) => (
+        <div key={section}>
+          <h3 class="label">{section}</h3>
+          <div class="buttons">
+            {offers
+              .filter((offer) => offer.section === section)
+              .map((offer) => (
+                <OfferButton key={offer.label} offer={offer} />
+              ))}
+          </div>
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,650 @@
+// Made from crates/page/src/protocol by: UPDATE_DOCS=1 cargo test -p klamm-page typescript
+
+/**
+ * Each has the name of its command. Those that only move the cursor or the clock are answered with `Done`.
+ */
+export type Answer = { "type": "done" } | { "type": "act", "value": string } | { "type": "dropMessage", "value": string } | { "type": "set", "value": string } | { "type": "share", "value": Shared } | { "type": "export", "value": Exported } | { "type": "catalogue", "value": Catalogue } | { "type": "guide", "value": Guide | null } | { "type": "inspect", "value": Inspection } | { "type": "strips", "value": Array<Strip> } | { "type": "reading", "value": Reading } | { "type": "record", "value": RecordStory } | { "type": "messages", "value": Array<Message> } | { "type": "message", "value": MessageDetail } | { "type": "story", "value": Array<Entry> } | { "type": "marks", "value": Array<Mark> } | { "type": "charts", "value": Array<Chart> } | { "type": "forms", "value": Array<FormGroup> } | { "type": "complete", "value": Completion } | { "type": "settings", "value": SettingSheet };
+
+/**
+ * A state in a word or two, and what it means in a sentence.
+ */
+export type Badge = { label: string, meaning: string, tone: Tone, };
+
+/**
+ * A piece of narration, and the steps that follow it up to the next. The first may have no narration.
+ */
+export type Beat = { narration: string,
+/**
+ * Before its first step.
+ */
+frame: number,
+/**
+ * After its last.
+ */
+endFrame: number, lines: Array<GuideLine>, };
+
+/**
+ * Where a group is in one partition.
+ */
+export type Bookmark = { partition: string,
+/**
+ * The next record for the application. Of an outside member, where it fetches.
+ */
+position: number | null, committed: number | null,
+/**
+ * From the commit to the high watermark.
+ */
+lag: number | null, };
+
+export type BrokerRole = { number: number,
+/**
+ * Where outside clients reach it, if they can.
+ */
+address: string | null, isServing: boolean, isFenced: boolean, };
+
+export type Candidate = { label: string, meaning: string,
+/**
+ * The whole text once it is chosen.
+ */
+text: string, };
+
+/**
+ * What does not change while a lab runs.
+ */
+export type Catalogue = { version: string, modules: Array<Module>, topologies: Array<TopologyChoice>,
+/**
+ * The states of a transactional producer.
+ */
+phases: Array<Phase>, };
+
+/**
+ * A link in a chain of causes.
+ */
+export type Cause = { text: string,
+/**
+ * Of the event or the action that it quotes.
+ */
+frame: number | null, atMs: number | null, };
+
+export type Cell = { offset: number, kind: CellKind,
+/**
+ * With the offset, this tells a record from any other that was ever there.
+ */
+leaderEpoch: number,
+/**
+ * The first few characters of each.
+ */
+key: string | null, value: string | null, isTombstone: boolean,
+/**
+ * It was acknowledged, and the elected leader does not have it.
+ */
+isLost: boolean, };
+
+export type CellKind = "record" | "open" | "committed" | "aborted" | "commitMarker" | "abortMarker" | "gap" | "forgotten";
+
+/**
+ * What turns one table into another.
+ */
+export type Change<T> = { set: Array<T>, removed: Array<string>, };
+
+/**
+ * A change to each table of a scene.
+ */
+export type Changes = { nodes: Change<Node>, clients: Change<Client>,
+/**
+ * Only those with a fault.
+ */
+links: Change<Link>, topics: Change<Topic>, partitions: Change<Partition>, groups: Change<Group>, transactions: Change<Transaction>,
+/**
+ * What is amiss now, and why.
+ */
+notices: Change<Notice>,
+/**
+ * The audit's counts.
+ */
+totals: Change<Total>, };
+
+export type Chapter = { atMs: number | null, text: string, };
+
+export type Chart = {
+/**
+ * Such as `UnderReplicatedPartitions`.
+ */
+name: string, meaning: string, unit: string, series: Array<Series>, };
+
+export type Client = { id: string,
+/**
+ * For an outside client, its `client.id`.
+ */
+name: string, kind: ClientKind, region: string,
+/**
+ * An outside client is down while it has no connection.
+ */
+life: Life, badges: Array<Badge>,
+/**
+ * Topics.
+ */
+writes: Array<string>, reads: Array<string>, groups: Array<string>, recordsWritten: number, recordsRead: number,
+/**
+ * Written and read together, of late.
+ */
+recordsPerSecond: number, transactor: Transactor | null, };
+
+export type ClientKind = "producer" | "consumer" | "processor" | "outside";
+
+export type Clock = { cursorMs: number,
+/**
+ * The last frame at or before the cursor.
+ */
+frame: number,
+/**
+ * The oldest moment that is remembered.
+ */
+startMs: number, presentMs: number, isAtPresent: boolean,
+/**
+ * Whether the cursor moves.
+ */
+isPlaying: boolean, speed: number,
+/**
+ * Why the cluster's time cannot be paused, hurried or rewound now. The cursor can still look back.
+ */
+lock: string | null,
+/**
+ * Why the run cannot be rewound, whether by the lock or otherwise.
+ */
+noRewind: string | null,
+/**
+ * Set while the run is being simulated again or ahead.
+ */
+work: Work | null,
+/**
+ * The actions that have begun and not ended.
+ */
+actions: Array<string>,
+/**
+ * Changes whenever the story gains an entry, also one after the cursor.
+ */
+storyVersion: number,
+/**
+ * Of the run up to the cursor's frame, in sixteen hexadecimal digits.
+ */
+traceHash: string, };
+
+/**
+ * Whatever looks at the cluster sees it at the moment that the asker's cursor is on.
+ */
+export type Command = { "type": "open", opening: Opening, } | { "type": "next" } | { "type": "play" } | { "type": "pause" } | { "type": "speed", speed: number, } | { "type": "seek", to: Place, } | { "type": "playTo", frame: number, } | { "type": "step", stride: Stride, isBackwards: boolean, } | { "type": "rewind" } | { "type": "act", action: string, } | { "type": "dropMessage", number: number, } | { "type": "set", scope: SettingScope, name: string, value: string, } | { "type": "share", isWhole: boolean, } | { "type": "export" } | { "type": "catalogue" } | { "type": "guide" } | { "type": "inspect", subject: Subject, } | { "type": "strips", windows: Array<LogWindow>, } | { "type": "reading", partition: string, count: number, } | { "type": "record", place: RecordPlace, } | { "type": "messages", filter: MessageFilter, } | { "type": "message", number: number, } | { "type": "story", filter: StoryFilter, } | { "type": "marks", fromMs: number, toMs: number, places: number, } | { "type": "charts", fromMs: number, toMs: number, points: number, } | { "type": "forms" } | { "type": "complete", text: string, } | { "type": "settings", scope: SettingScope, };
+
+export type Completion = { candidates: Array<Candidate>,
+/**
+ * Why the text is no action as it stands.
+ */
+obstacle: string | null, };
+
+export type ControllerRole = { number: number, isActive: boolean,
+/**
+ * `active`, `follower`, `learner` or `no leader`.
+ */
+part: Badge, term: number,
+/**
+ * The node that it takes for the quorum's leader.
+ */
+leader: string | null, lastOffset: number, };
+
+export type Delta = {
+/**
+ * The changes apply to an empty scene.
+ */
+isKeyframe: boolean, changes: Changes, };
+
+export type Entry = { number: number,
+/**
+ * The first frame that shows it.
+ */
+frame: number, atMs: number, kind: EntryKind, tone: Tone,
+/**
+ * Who reported it.
+ */
+source: string, text: string,
+/**
+ * How many like it are folded into it, itself included.
+ */
+count: number,
+/**
+ * The nearest first.
+ */
+causes: Array<Cause>, subjects: Array<Subject>, };
+
+export type EntryKind = "action" | "election" | "replication" | "rebalance" | "transaction" | "error" | "membership" | "storage" | "other";
+
+export type Exported = { fileName: string, text: string,
+/**
+ * What the file cannot hold.
+ */
+remarks: Array<string>, };
+
+/**
+ * A row of a table that describes something.
+ */
+export type Fact = { name: string, value: string,
+/**
+ * Explains the name.
+ */
+meaning: string | null, };
+
+export type Field = { name: string, value: string | null, fields: Array<Field>, };
+
+/**
+ * One way to write an action.
+ */
+export type Form = { pattern: string, example: string, meaning: string, };
+
+export type FormGroup = { name: string, forms: Array<Form>, };
+
+export type Group = { id: string, state: Badge,
+/**
+ * `classic` or `consumer`, with the assignor.
+ */
+protocol: string, generation: number,
+/**
+ * A node; `None` while no broker has the group, and the rest is as last seen.
+ */
+coordinator: string | null, members: Array<Member>, bookmarks: Array<Bookmark>, lag: number, };
+
+/**
+ * A scenario's own lines, as far as it has been played.
+ */
+export type Guide = { title: string, about: string, beats: Array<Beat>,
+/**
+ * Once its steps are over.
+ */
+verdict: Badge | null, };
+
+export type GuideLine = { kind: GuideLineKind, text: string, frame: number, };
+
+export type GuideLineKind = "action" | "outcome" | "met" | "failure";
+
+export type Inspection = { title: string,
+/**
+ * What such a thing is, for a newcomer.
+ */
+about: string, badges: Array<Badge>, facts: Array<Fact>,
+/**
+ * Each with its name.
+ */
+related: Array<[string, Subject]>,
+/**
+ * For the whole cluster: what is worth trying next, the best first.
+ */
+offers: Array<Offer>, settings: SettingScope | null, };
+
+export type Life = "running" | "paused" | "down";
+
+/**
+ * One direction between two machines.
+ */
+export type Link = { id: string, from: string, to: string, isCut: boolean,
+/**
+ * `cut`, `+500ms`, `100kB/s`.
+ */
+badge: Badge, };
+
+export type LogWindow = { partition: string,
+/**
+ * `None` follows the end of the longest replica.
+ */
+from: number | null, count: number, };
+
+/**
+ * The gravest of the entries in one stretch of the timeline.
+ */
+export type Mark = { frame: number, atMs: number, isAction: boolean, tone: Tone, text: string, count: number, };
+
+export type Member = { id: string,
+/**
+ * A machine.
+ */
+client: string, partitions: Array<string>,
+/**
+ * For the others, in a rebalance.
+ */
+isWaiting: boolean, };
+
+export type Message = { number: number,
+/**
+ * Machines.
+ */
+from: string, to: string,
+/**
+ * Kafka's name, such as `Produce`.
+ */
+api: string, isReply: boolean, purpose: Purpose,
+/**
+ * A heartbeat, or a fetch that finds nothing.
+ */
+isRoutine: boolean,
+/**
+ * Such as `3 records for orders-0`.
+ */
+summary: string,
+/**
+ * Kafka's name for the first error that it holds.
+ */
+error: string | null, bytes: number, sentMs: number,
+/**
+ * As of the cursor.
+ */
+state: MessageState,
+/**
+ * How far it has come at the cursor, from 0 to 1.
+ */
+progress: number, };
+
+export type MessageDetail = { message: Message,
+/**
+ * What this API does.
+ */
+about: string, fields: Array<Field>,
+/**
+ * The number of its request or its reply.
+ */
+counterpart: number | null,
+/**
+ * Why [`DropMessage`](super::Command::DropMessage) cannot lose it.
+ */
+noDrop: string | null,
+/**
+ * Rules for the next message like it.
+ */
+offers: Array<Offer>, };
+
+/**
+ * Chooses among the newest messages up to the cursor.
+ */
+export type MessageFilter = { machine: string | null, withRoutine: boolean, onlyErrors: boolean, count: number, };
+
+export type MessageState = "flying" | "stalled" | "delivered" | "lost";
+
+export type Module = { name: string, scenarios: Array<ScenarioCard>, };
+
+/**
+ * A broker, a controller, or both in one process.
+ */
+export type Node = { id: string, region: string, rack: string | null, life: Life,
+/**
+ * How it went down, and what ails it: `killed`, `fenced`, `isolated`, `disk full`. The gravest first.
+ */
+badges: Array<Badge>, broker: BrokerRole | null, controller: ControllerRole | null, };
+
+/**
+ * Something that is amiss for as long as it stands: a stall, a refusal, a rebalance.
+ */
+export type Notice = { id: string, tone: Tone, title: string, sinceMs: number,
+/**
+ * The nearest cause first.
+ */
+causes: Array<Cause>, subjects: Array<Subject>, };
+
+export type Notification = { "type": "answered", id: number, answer: Answer, } | { "type": "refused", id: number, reason: string, } | { "type": "update", update: Update, };
+
+/**
+ * A button.
+ */
+export type Offer = { label: string, meaning: string,
+/**
+ * The heading that it stands under, such as `Process` or `Transaction`.
+ */
+section: string, tone: Tone,
+/**
+ * To take one after another.
+ */
+actions: Array<string>,
+/**
+ * False for one that keeps its place while it makes no sense, such as a commit without a transaction.
+ */
+isEnabled: boolean, };
+
+/**
+ * The offsets from `from` up to `to`, which is not one of them.
+ */
+export type OffsetRange = { from: number, to: number, };
+
+/**
+ * All but `Live` start a private run, which has no real ports and which only its opener sees.
+ */
+export type Opening = { "kind": "live" } | { "kind": "free", topology: string, brokers: number | null, seed: string, fastFailover: boolean, settings: Array<[string, string]>, } | { "kind": "scenario", id: string, } | { "kind": "file", name: string, base64: string, } | { "kind": "link", link: string, };
+
+/**
+ * As the controller has decided it, with each replica as its own broker sees it.
+ */
+export type Partition = { id: string, topic: string, index: number, isInternal: boolean, leader: number | null, leaderEpoch: number, isr: Array<number>, elr: Array<number>, minIsr: number,
+/**
+ * `in sync`, `under-replicated`, `below min ISR` or `offline`.
+ */
+health: Badge,
+/**
+ * In the order of the assignment.
+ */
+replicas: Array<Replica>,
+/**
+ * Where the audit has found acknowledged records that are gone.
+ */
+lost: Array<OffsetRange>, };
+
+export type Phase = { id: string, label: string, meaning: string, tone: Tone,
+/**
+ * Where to draw it, in a grid.
+ */
+column: number, row: number,
+/**
+ * Each a phase that can follow, and what leads there.
+ */
+next: Array<[string, string]>, };
+
+export type Place = { "kind": "time", ms: number, } | { "kind": "frame", frame: number, } | { "kind": "present" };
+
+/**
+ * What a message is for, which decides how it is drawn.
+ */
+export type Purpose = "write" | "replicate" | "read" | "coordinate" | "control";
+
+/**
+ * What readers at the two isolation levels are given of a partition's newest records.
+ */
+export type Reading = { highWatermark: number, lastStable: number, rows: Array<ReadingRow>,
+/**
+ * Why nobody can read at all.
+ */
+obstacle: string | null, };
+
+export type ReadingRow = { cell: Cell,
+/**
+ * Why a `read_uncommitted` reader is not given it; `None` if it is.
+ */
+hiddenUncommitted: string | null, hiddenCommitted: string | null, };
+
+export type RecordPlace = { partition: string, offset: number, leaderEpoch: number, };
+
+export type RecordStory = { title: string,
+/**
+ * The audit's verdict, as of the present.
+ */
+fate: Badge, facts: Array<Fact>,
+/**
+ * From its sending to the present, in order.
+ */
+chapters: Array<Chapter>, };
+
+export type Replica = { broker: number, node: string, role: ReplicaRole, isInIsr: boolean, isInElr: boolean, leaderEpoch: number, start: number, end: number,
+/**
+ * From here on, records are only in the page cache.
+ */
+flushed: number, highWatermark: number, lastStable: number,
+/**
+ * Where each segment begins; the newest hundred.
+ */
+segments: Array<number>, };
+
+export type ReplicaRole = "leader" | "staleLeader" | "follower" | "down";
+
+export type Request = {
+/**
+ * Returned with the answer.
+ */
+id: number, command: Command, };
+
+export type RunInfo = {
+/**
+ * Changes when another run is opened, and when this one is rewound. Older answers no longer hold then.
+ */
+take: number, title: string, seed: string,
+/**
+ * `None` for a private run.
+ */
+bootstrap: string | null,
+/**
+ * A scenario decides what happens, until it is taken over.
+ */
+isGuided: boolean,
+/**
+ * What the viewer should know of the run as a whole, such as that a link did not reproduce its trace.
+ */
+remarks: Array<Badge>, };
+
+export type ScenarioCard = { id: string, title: string, about: string,
+/**
+ * Its narration and the names of its settings, to search in.
+ */
+keywords: string, };
+
+export type Series = {
+/**
+ * Empty where a chart has only one.
+ */
+name: string,
+/**
+ * The highest value in each of equal stretches of the time that was asked for.
+ */
+values: Array<number | null>, atCursor: number | null, };
+
+export type SettingRow = { name: string, meaning: string, value: string, default: string,
+/**
+ * Empty unless it takes only these.
+ */
+choices: Array<string>,
+/**
+ * Why it cannot be changed here.
+ */
+lock: string | null, };
+
+export type SettingScope = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "topic", "id": string } | { "kind": "client", "id": string };
+
+export type SettingSheet = { title: string, rows: Array<SettingRow>, };
+
+export type Shared = {
+/**
+ * Safe in a URL as it is.
+ */
+link: string, traceHash: string, untilMs: number, actions: number, };
+
+/**
+ * Chooses among the newest entries up to the cursor.
+ */
+export type StoryFilter = { subject: Subject | null, search: string,
+/**
+ * Also everyday work, and Kafka's internal topics.
+ */
+withDetail: boolean, count: number, };
+
+export type Stride = "event" | "message";
+
+/**
+ * A window on a partition's replicas, offset by offset.
+ */
+export type Strip = { partition: Partition, from: number,
+/**
+ * One for each of the partition's replicas, in their order.
+ */
+rows: Array<StripRow>,
+/**
+ * Each with its group.
+ */
+bookmarks: Array<[string, Bookmark]>, };
+
+export type StripRow = { cells: Array<Cell>,
+/**
+ * What this replica once held in the window, and lost to truncation, a power cut or a wipe.
+ */
+truncated: Array<Cell>, };
+
+/**
+ * A thing in the scene, by its table and its id there.
+ */
+export type Subject = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "client", "id": string } | { "kind": "link", "id": string } | { "kind": "rack", "id": string } | { "kind": "topic", "id": string } | { "kind": "partition", "id": string } | { "kind": "group", "id": string } | { "kind": "transaction", "id": string };
+
+/**
+ * How something should strike the reader. The page gives each a shape as well as a colour.
+ */
+export type Tone = "plain" | "good" | "warning" | "bad";
+
+export type Topic = { id: string, isInternal: boolean, partitions: number,
+/**
+ * The settings that it overrides, each a name and a value.
+ */
+settings: Array<[string, string]>, };
+
+export type TopologyChoice = { name: string, about: string, brokers: number, };
+
+/**
+ * One of the audit's counts, whose name is its id.
+ */
+export type Total = { id: string,
+/**
+ * Its place in the row.
+ */
+rank: number, count: number, meaning: string, tone: Tone,
+/**
+ * Shown even at zero.
+ */
+isHeadline: boolean,
+/**
+ * When it was counted, if the cluster has written or read since. A large audit is not repeated for every frame.
+ */
+countedMs: number | null, };
+
+/**
+ * A transactional id, as its coordinator has it.
+ */
+export type Transaction = { id: string, coordinator: string | null, producerId: number, epoch: number,
+/**
+ * Under Kafka's name, such as `PrepareCommit`.
+ */
+state: Badge, partitions: Array<string>, };
+
+/**
+ * A simulated producer's side of its transactions.
+ */
+export type Transactor = { transactionalId: string,
+/**
+ * The id of one of the [catalogue's](super::Catalogue) phases.
+ */
+phase: string, producerId: number | null, epoch: number | null, partitions: Array<string>, committed: number, aborted: number, failure: string | null, };
+
+/**
+ * How things stand at the viewer's cursor.
+ */
+export type Update = { run: RunInfo, clock: Clock,
+/**
+ * Against the scene of the last update. `None` if nothing in it has changed.
+ */
+delta: Delta | null,
+/**
+ * Those on their way at the cursor, and a sample of those that it has just passed while playing.
+ */
+messages: Array<Message>, };
+
+export type Work = { label: string,
+/**
+ * From 0 to 1, if the end is known.
+ */
+share: number | null, };

@@ -1,0 +1,5 @@
+import type { JSX } from "preact";
+
+export function SettingsView(): JSX.Element {
+  return <div class="empty">SettingsView</div>;
+}

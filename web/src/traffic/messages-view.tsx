@@ -1,0 +1,5 @@
+import type { JSX } from "preact";
+
+export function MessagesView(): JSX.Element {
+  return <div class="empty">MessagesView</div>;
+}
