@@ -21,7 +21,9 @@ mod process;
 mod sim;
 mod world;
 
-pub use disk::{Failing, SimDisk};
+pub use disk::{Failing, FileImage, Mishaps, SimDisk};
 pub use machine::SimMachine;
-pub use net::{Conditions, ConnectionId, Frame, Gate, Link, Network, Opening, Passage, Side, Traffic};
+pub use net::{
+    Conditions, ConnectionId, Frame, Gate, Link, Network, Obstacle, Opening, Passage, Side, Traffic, Transit,
+};
 pub use sim::Sim;

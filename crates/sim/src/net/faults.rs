@@ -34,6 +34,8 @@ impl Wires {
         } else {
             server.fail(ErrorKind::ConnectionReset);
         }
+        self.report_loss(world, (id, Side::Client));
+        self.report_loss(world, (id, Side::Server));
     }
 
     pub(super) fn link(&self, from: MachineId, to: MachineId) -> Link {

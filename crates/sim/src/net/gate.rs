@@ -112,7 +112,7 @@ impl Wires {
                 while !rest.is_empty() {
                     rest = &rest[framing.advance(rest, is_client).0..];
                 }
-                return self.send(world, pipe, Packet::Data(bytes), jitter);
+                return self.pass(world, pipe, bytes, jitter);
             }
             if framing.written == 0 {
                 framing.kept = Some(BytesMut::new());
@@ -121,15 +121,27 @@ impl Wires {
             let part = bytes.split_to(length);
             let is_too_large = framing.size().is_some_and(|size| size > LARGEST_FRAME);
             let Some(kept) = &mut framing.kept else {
-                self.send(world, pipe, Packet::Data(part), jitter);
+                self.pass(world, pipe, part, jitter);
                 continue;
             };
             kept.extend_from_slice(&part);
+            let mut passage = Passage::Pass;
             if let Some(kept) = framing.kept.take_if(|_| is_whole || is_too_large) {
                 let frame = kept.freeze();
-                let passage = if is_whole { self.judge(world, pipe, &frame) } else { Passage::Pass };
-                self.let_through(world, pipe, frame, passage, jitter);
+                if is_whole {
+                    passage = self.judge(world, pipe, &frame);
+                }
+                self.let_through(world, pipe, frame, &passage, jitter);
             }
+            self.report_written(world, pipe, &part, &passage);
+        }
+    }
+
+    fn pass(&mut self, world: &World, pipe: Pipe, bytes: Bytes, jitter: Duration) {
+        let observed = self.observer.is_some().then(|| bytes.clone());
+        self.send(world, pipe, Packet::Data(bytes), jitter);
+        if let Some(bytes) = observed {
+            self.report_written(world, pipe, &bytes, &Passage::Pass);
         }
     }
 
@@ -143,16 +155,16 @@ impl Wires {
         passage
     }
 
-    fn let_through(&mut self, world: &World, pipe: Pipe, bytes: Bytes, passage: Passage, jitter: Duration) {
+    fn let_through(&mut self, world: &World, pipe: Pipe, bytes: Bytes, passage: &Passage, jitter: Duration) {
         let packet = match passage {
             Passage::Pass => Packet::Data(bytes),
             Passage::Hold => Packet::Late { bytes, delay: Duration::ZERO, is_withheld: true },
-            Passage::Delay(delay) => Packet::Late { bytes, delay, is_withheld: false },
+            Passage::Delay(delay) => Packet::Late { bytes, delay: *delay, is_withheld: false },
             Passage::Break => Packet::Break,
             Passage::Replace(other) => {
                 let mut frame = BytesMut::with_capacity(LENGTH_BYTES + other.len());
                 frame.put_u32(u32::try_from(other.len()).expect("a frame's length fits its four bytes"));
-                frame.extend_from_slice(&other);
+                frame.extend_from_slice(other);
                 Packet::Data(frame.freeze())
             }
         };

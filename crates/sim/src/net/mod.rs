@@ -5,6 +5,7 @@
 
 mod faults;
 mod gate;
+mod observer;
 mod socket;
 mod tap;
 mod wires;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 pub use gate::{Frame, Gate, Opening, Passage};
 use klamm_host::Instant;
+pub use observer::{Obstacle, Transit};
 pub(crate) use socket::{connect, listen};
 pub use tap::{ConnectionId, Side, Traffic};
 pub(crate) use wires::{MachineId, Pipe, Wires};
@@ -154,5 +156,11 @@ impl Network {
     /// it must not use a `Network`, a `SimMachine` or a socket.
     pub fn tap(&self, tap: impl FnMut(Instant, ConnectionId, Traffic<'_>) + Send + 'static) {
         self.0.wires.lock().tap = Some(Box::new(tap));
+    }
+
+    /// Tells `observer` what becomes of all bytes from now on, in place of any earlier one. It is independent of the
+    /// [`tap`](Self::tap), and under the same restrictions.
+    pub fn observe(&self, observer: impl FnMut(Instant, ConnectionId, Transit<'_>) + Send + 'static) {
+        self.0.wires.lock().observer = Some(Box::new(observer));
     }
 }

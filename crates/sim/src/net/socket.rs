@@ -10,7 +10,7 @@ use klamm_host::{Acceptor, Address, Chunk, FileRange, Listener, Outgoing, Socket
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::wires::{Packet, Pipe, Port, wake};
-use super::{Side, Traffic};
+use super::{Side, Traffic, Transit};
 use crate::process::Process;
 
 /// One read in this many is short.
@@ -137,6 +137,7 @@ impl Socket for SimSocket {
             read += bytes.len();
             wires.show(world, id, Traffic::Delivered { from, bytes: &bytes });
         }
+        wires.report(world, id, Transit::Read { from, length: read });
         let sender = wires.end((id, from));
         sender.unread_bytes -= read;
         wake(&mut sender.writer);

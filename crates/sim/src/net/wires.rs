@@ -13,8 +13,9 @@ use klamm_host::{Address, Instant};
 use rustc_hash::FxBuildHasher;
 
 use super::gate::{Framing, Gate};
+use super::observer::Observer;
 use super::tap::Tap;
-use super::{Conditions, ConnectionId, Link, Side, Traffic};
+use super::{Conditions, ConnectionId, Link, Obstacle, Side, Traffic, Transit};
 use crate::agenda::Due;
 use crate::dice::Dice;
 use crate::world::World;
@@ -119,6 +120,7 @@ pub(crate) struct Wires {
     pub(super) kernels: Vec<Kernel>,
     pub(super) connections: IndexMap<ConnectionId, Box<[End; 2]>, FxBuildHasher>,
     pub tap: Option<Tap>,
+    pub observer: Option<Observer>,
     pub gate: Option<Box<dyn Gate>>,
     pub(super) links: BTreeMap<(MachineId, MachineId), Link>,
     connections_made: u64,
@@ -132,6 +134,7 @@ impl Wires {
             kernels: Vec::new(),
             connections: IndexMap::default(),
             tap: None,
+            observer: None,
             gate: None,
             links: BTreeMap::new(),
             connections_made: 0,
@@ -213,14 +216,25 @@ impl Wires {
                 return;
             }
             let is_cut = self.links.get(&(sender.machine, to)).is_some_and(|link| link.is_cut);
-            let is_stalled = is_cut || sender.is_severed || first.is_withheld() || !self.kernels[to].has_power;
-            sender.is_stalled = is_stalled;
-            let Some((_, packet)) = sender.in_flight.pop_front_if(|_| !is_stalled) else { return };
+            let obstacle = match () {
+                () if first.is_withheld() => Some(Obstacle::Gate),
+                () if is_cut => Some(Obstacle::Cut),
+                () if sender.is_severed => Some(Obstacle::Severed),
+                () => (!self.kernels[to].has_power).then_some(Obstacle::Power),
+            };
+            sender.is_stalled = obstacle.is_some();
+            if let Some(obstacle) = obstacle {
+                return self.report(world, id, Transit::Stalled { from: side, obstacle });
+            }
+            let Some((_, packet)) = sender.in_flight.pop_front() else { return };
             if matches!(packet, Packet::Late { .. }) {
                 let is_farewell = |packet: &Packet| matches!(packet, Packet::Close | Packet::Reset);
                 for (arrival, _) in sender.in_flight.iter_mut().filter(|(_, packet)| is_farewell(packet)) {
                     *arrival = (world.now() + LINGER).max(*arrival);
                 }
+            }
+            if let length @ 1.. = packet.length() {
+                self.report(world, id, Transit::Arrived { from: side, length });
             }
             self.receive(world, (id, side.other()), packet);
         }
@@ -271,6 +285,7 @@ impl Wires {
         self.send(world, (id, Side::Server), Packet::Accept, jitter);
         let (client, server) = (self.address(client.0, client.1), self.address(server.0, server.1));
         self.show(world, id, Traffic::Opened { client: &client, server: &server });
+        self.report(world, id, Transit::Opened { client: &client.host, server: &server.host });
     }
 
     /// Lets go of one end, with a last packet for the peer unless the power is gone.
@@ -282,13 +297,16 @@ impl Wires {
         wake(&mut end.writer);
         if farewell.is_none() {
             end.lose_all_but_late();
+            self.report_loss(world, pipe);
         }
+        self.report(world, id, Transit::Left { side });
         if self.end((id, side.other())).is_held {
             if let Some(packet) = farewell {
                 self.send(world, pipe, packet, Duration::ZERO);
             }
         } else if self.connections.swap_remove(&id).is_some_and(|ends| ends[Side::Server as usize].is_established) {
             self.show(world, id, Traffic::Closed);
+            self.report(world, id, Transit::Closed);
             self.gate.take_if(|gate| {
                 gate.closed(id);
                 gate.is_spent()
