@@ -7,11 +7,11 @@ use klamm_events::Listed;
 use klamm_sim::{Failing, Link, SimMachine};
 use klamm_wire::NodeId;
 
-use super::Cluster;
 use super::nodes::Wish;
+use super::{Ailments, Cluster};
 use crate::LabError;
 use crate::action::{Action, DiskFault, Endpoint, Rate, Skew, Span, missing};
-use crate::topology::{node_name, node_of_host};
+use crate::topology::{host_name, node_name, node_of_host};
 
 /// The faults in force, as far as they also hold for machines that do not exist yet.
 #[derive(Default)]
@@ -20,6 +20,10 @@ pub(super) struct Impairments {
     delays: BTreeMap<String, Duration>,
     rates: BTreeMap<String, u64>,
     isolated: BTreeSet<NodeId>,
+    /// By machine. Only for looking at, like `links`.
+    ailments: BTreeMap<String, Ailments>,
+    /// The directions between machines that an action has singled out.
+    links: BTreeSet<(String, String)>,
     /// Whether any fault at all has been set since the last `heal`.
     is_any: bool,
     last_trouble: Duration,
@@ -91,6 +95,7 @@ impl Cluster {
 
     fn impair_machine(&mut self, action: &Action, machine: &SimMachine) {
         let (network, disk, others) = (self.sim.network(), machine.disk(), self.others(machine));
+        self.ailments_of(machine).note(action);
         match *action {
             Action::Slow(_, delay) => {
                 others.iter().for_each(|other| network.slow(machine, other, delay));
@@ -120,13 +125,14 @@ impl Cluster {
             self.sim.network().cut(machine, &self.nodes[other].machine);
         }
         self.impairments.isolated.extend(&inside);
+        party.machines.iter().for_each(|machine| self.ailments_of(machine).is_isolated = true);
         Ok(match inside.len() {
             1 => format!("{} reaches no other node", party.name),
             _ => format!("{} reach only each other", Listed(&Vec::from_iter(inside.into_iter().map(node_name)))),
         })
     }
 
-    fn change_links(&self, from: &Party, to: &Party, change: impl Fn(&mut Link)) -> Result<(), LabError> {
+    fn change_links(&mut self, from: &Party, to: &Party, change: impl Fn(&mut Link)) -> Result<(), LabError> {
         let pairs = from.machines.iter().flat_map(|from| to.machines.iter().map(move |to| (from, to)));
         let mut pairs = pairs.filter(|(from, to)| from.name() != to.name()).peekable();
         pairs.peek().ok_or_else(|| LabError::Invalid(format!("both ends of the link are {}", from.name)))?;
@@ -135,6 +141,7 @@ impl Cluster {
             let mut link = network.link(from, to);
             change(&mut link);
             network.set_link(from, to, link);
+            self.impairments.links.insert((from.name().to_owned(), to.name().to_owned()));
         }
         Ok(())
     }
@@ -180,6 +187,30 @@ impl Cluster {
             let status = self.nodes[&id].status.get();
             (self.nodes[&id].is_up() && status.wish == Wish::Run).then(|| since.max(status.running_since))
         })
+    }
+
+    /// By the machines' names.
+    pub fn ailments(&self) -> &BTreeMap<String, Ailments> {
+        &self.impairments.ailments
+    }
+
+    /// Each direction that is cut, or that was slowed on its own, with the names of the machines at its ends.
+    pub fn faulty_links(&self) -> Vec<(String, String, Link)> {
+        let mut pairs = self.impairments.links.clone();
+        for (one, other) in self.impairments.isolated.iter().flat_map(|id| self.nodes.keys().map(move |to| (id, to))) {
+            pairs.extend([(host_name(*one), host_name(*other)), (host_name(*other), host_name(*one))]);
+        }
+        let network = self.sim.network();
+        let faulty = |pair: (String, String)| {
+            let link = network.link(&self.sim.machine(&pair.0), &self.sim.machine(&pair.1));
+            let is_singled_out = link != Link::default() && self.impairments.links.contains(&pair);
+            (link.is_cut || is_singled_out).then_some((pair.0, pair.1, link))
+        };
+        pairs.into_iter().filter_map(faulty).collect()
+    }
+
+    fn ailments_of(&mut self, machine: &SimMachine) -> &mut Ailments {
+        self.impairments.ailments.entry(machine.name().to_owned()).or_default()
     }
 
     fn is_outside(&self, client: &str) -> bool {

@@ -4,10 +4,12 @@
 
 mod administer;
 mod conditions;
+mod configs;
 mod faults;
 mod nodes;
 mod perform;
 mod processes;
+mod roll;
 mod rules;
 mod survey;
 mod targets;
@@ -23,10 +25,12 @@ use parking_lot::Mutex;
 
 pub(crate) use perform::Awaited;
 pub use perform::Pending;
+pub use roll::{Ailments, NodeReport, ProcessState, home_index};
 pub use rules::Interception;
 pub(crate) use rules::check_refusal;
-pub(crate) use survey::Survey;
+pub(crate) use survey::{Recollection, Survey};
 
+use crate::action::ProcessChange;
 use crate::audit::{self, Ledger};
 use crate::check::Budget;
 use crate::journal::{Happening, Journal};
@@ -51,6 +55,8 @@ pub struct Cluster {
     pub(crate) budget: Budget,
     /// Brokers that were removed stay here, and are down.
     pub(crate) nodes: BTreeMap<NodeId, nodes::Node>,
+    /// What struck each node down, until it is started again.
+    downfalls: BTreeMap<NodeId, ProcessChange>,
     clients: Mutex<BTreeMap<String, Host>>,
     pub(crate) workload: Workload,
     impairments: faults::Impairments,
@@ -81,6 +87,7 @@ impl Cluster {
             ledger,
             budget: Budget::default(),
             nodes: BTreeMap::new(),
+            downfalls: BTreeMap::new(),
             clients: Mutex::default(),
             workload: Workload::default(),
             impairments: faults::Impairments::default(),

@@ -60,6 +60,12 @@ impl Cluster {
     fn change_process(&mut self, change: ProcessChange, id: NodeId) -> (&'static str, bool) {
         let node = self.nodes[&id].clone();
         let machine = &node.machine;
+        match change {
+            ProcessChange::Start | ProcessChange::Restart => drop(self.downfalls.remove(&id)),
+            ProcessChange::PowerOff | ProcessChange::Wipe => drop(self.downfalls.insert(id, change)),
+            ProcessChange::Kill if machine.is_running() => drop(self.downfalls.insert(id, change)),
+            _ => {}
+        }
         let state = match change {
             ProcessChange::Start if machine.is_running() => "is already running",
             ProcessChange::Restart if machine.is_running() => {
@@ -103,6 +109,7 @@ impl Cluster {
 
     pub(super) fn reset(&mut self) -> Awaited {
         let healed = self.heal();
+        self.downfalls.clear();
         let mut started = Vec::new();
         for id in self.topology.node_ids() {
             let node = &self.nodes[&id];

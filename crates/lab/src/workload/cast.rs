@@ -87,6 +87,10 @@ impl Cast {
         missing("client", name, self.plans.iter().map(|plan| plan.name.as_str()))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.plans.iter().any(|plan| plan.name == name)
+    }
+
     pub fn group(&self, group: &str) -> Checked {
         missing("group", group, self.groups.iter().map(String::as_str))
     }

@@ -6,10 +6,12 @@
 mod app;
 mod cast;
 mod groups;
+mod implied;
 mod keys;
 mod orders;
 mod plan;
 mod processes;
+mod roll;
 mod spec;
 mod tally;
 mod values;
@@ -23,6 +25,7 @@ use parking_lot::Mutex;
 
 pub(crate) use cast::Cast;
 pub use plan::{ClientKind, ClientPlan};
+pub use roll::ClientReport;
 pub use tally::ProducerReport;
 pub use words::{ClientAction, ClientCondition};
 

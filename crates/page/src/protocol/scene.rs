@@ -24,6 +24,8 @@ pub struct Node {
     pub life: Life,
     /// How it went down, and what ails it: `killed`, `fenced`, `isolated`, `disk full`. The gravest first.
     pub badges: Vec<Badge>,
+    /// Whether `heal` would end a fault of its own. Faults of single links are not its own.
+    pub is_impaired: bool,
     pub broker: Option<BrokerRole>,
     pub controller: Option<ControllerRole>,
 }
@@ -71,12 +73,21 @@ pub struct Client {
     pub region: String,
     /// An outside client is down while it has no connection.
     pub life: Life,
+    /// In the words of the condition `is`, such as `stopping`. An outside client is `connected` or `gone`.
+    pub state: String,
     pub badges: Vec<Badge>,
+    /// Whether `heal` would end a fault of its own.
+    pub is_impaired: bool,
+    /// The keys that a simulated client was given, each with its value.
+    pub settings: Vec<(String, String)>,
+    /// The records a second that a simulated producer is set to send.
+    pub steady_rate: u32,
     /// Topics.
     pub writes: Vec<String>,
     pub reads: Vec<String>,
     pub groups: Vec<String>,
     pub records_written: u64,
+    pub records_failed: u64,
     pub records_read: u64,
     /// Written and read together, of late.
     pub records_per_second: f64,
@@ -190,7 +201,7 @@ pub struct Group {
 #[serde(rename_all = "camelCase")]
 pub struct Member {
     pub id: String,
-    /// A machine.
+    /// A machine. The scene lacks it if it is the lab's own, or has been removed.
     pub client: String,
     pub partitions: Vec<String>,
     /// For the others, in a rebalance.
@@ -229,6 +240,8 @@ pub struct Notice {
     pub id: String,
     pub tone: Tone,
     pub title: String,
+    /// What follows from it, and what will end it.
+    pub meaning: String,
     pub since_ms: f64,
     /// The nearest cause first.
     pub causes: Vec<super::Cause>,

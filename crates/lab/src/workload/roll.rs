@@ -1,0 +1,68 @@
+//! A roll call of the simulated clients.
+
+use klamm_wire::TopicName;
+
+use super::ClientPlan;
+use super::app::{Client, Life};
+use super::tally::name_of;
+use crate::Cluster;
+
+/// A simulated client as it stands. Its counts add up over its processes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClientReport {
+    pub plan: ClientPlan,
+    /// In the words of the condition `is`.
+    pub state: &'static str,
+    /// Whether it has a process, paused or not.
+    pub is_alive: bool,
+    pub inputs: Vec<TopicName>,
+    pub outputs: Vec<TopicName>,
+    pub rate: u32,
+    pub group: Option<String>,
+    pub transactional_id: Option<String>,
+    pub sent: u64,
+    pub acknowledged: u64,
+    pub failed: u64,
+    pub committed: u64,
+    pub aborted: u64,
+    pub received: u64,
+    pub processed: u64,
+    /// Its name, and all that the client was told.
+    pub latest_error: Option<(String, String)>,
+}
+
+impl Cluster {
+    /// One that was removed is among them until its process has ended.
+    pub fn client_reports(&self) -> Vec<ClientReport> {
+        let reports = self.workload.clients.values().map(|client| self.report_on(client));
+        reports.filter(|report| report.is_alive || self.workload.cast.has(&report.plan.name)).collect()
+    }
+
+    pub(crate) fn was_simulated(&self, client: &str) -> bool {
+        self.workload.clients.contains_key(client)
+    }
+
+    fn report_on(&self, client: &Client) -> ClientReport {
+        let (spec, state) = (client.spec(), self.state_of(client));
+        let is_alive = client.control.read(|control| control.life == Life::Running);
+        let tally = client.tally.lock();
+        ClientReport {
+            plan: spec.plan.clone(),
+            state,
+            is_alive,
+            inputs: spec.inputs.clone(),
+            outputs: spec.outputs.clone(),
+            rate: spec.rate,
+            group: spec.group().map(str::to_owned),
+            transactional_id: spec.transactional_id().map(str::to_owned),
+            sent: tally.sent,
+            acknowledged: tally.acknowledged,
+            failed: tally.failed,
+            committed: tally.committed,
+            aborted: tally.aborted,
+            received: tally.received,
+            processed: tally.processed,
+            latest_error: tally.latest_error.as_ref().map(|error| (name_of(error), error.to_string())),
+        }
+    }
+}

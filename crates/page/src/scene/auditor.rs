@@ -1,0 +1,158 @@
+//! Keeps the audit's counts as fresh as their cost allows.
+//!
+//! An audit reads every log again. So it is repeated only when something that it judges has changed, and after a pause
+//! in simulated time that grows with its size.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::time::Duration;
+
+use klamm_lab::internal::{Audit, Fate};
+use klamm_wire::topics::is_internal;
+
+use super::sight::Sight;
+use super::{Diligence, table};
+use crate::protocol::{OffsetRange, Scene, Table, Tone, Total};
+use crate::shot::milliseconds;
+
+/// An audit's size is in records, and so many bytes of log count as one more.
+const BYTES_PER_RECORD: u64 = 1000;
+/// Up to this size, an audit is kept up for nobody.
+const SMALL: u32 = 5000;
+/// For each record of its size: a tenth of a second after a thousand.
+const PAUSE: Duration = Duration::from_micros(100);
+/// After so long without a change, the last replies have been read too.
+const QUIET: Duration = Duration::from_millis(500);
+/// Testimony and compaction change no number that is watched, so even a quiet cluster is audited at such intervals.
+const REVIEW: Duration = Duration::from_secs(5);
+/// For each partition.
+const MOST_LOST_RANGES: usize = 200;
+
+/// Each count with its tone when it is not zero. The first four are always shown.
+const COUNTS: [(&str, Tone, &str); 12] = [
+    ("acknowledged", Tone::Plain, "Records answered with an offset, in a reply that the client has read."),
+    ("lost", Tone::Bad, "Records that were acknowledged, and are not in the leader's log."),
+    ("duplicated", Tone::Bad, "Records that are in the log more than once."),
+    ("reordered", Tone::Bad, "Records stored, or first processed, after one that the same producer sent later."),
+    ("dropped", Tone::Bad, "Records that were sent with acks=0, and are not in the leader's log."),
+    ("skipped", Tone::Bad, "Records that a group went past and never processed."),
+    ("redelivered", Tone::Warning, "The times that a group processed a record again."),
+    ("read-aborted", Tone::Warning, "Records that were delivered though their transaction was aborted."),
+    ("refused", Tone::Warning, "Records answered only with errors that rule out a write."),
+    ("unknown", Tone::Plain, "Records not answered yet, or answered with an error that may follow a write."),
+    ("aborted", Tone::Plain, "Records written in a transaction that was aborted."),
+    ("pending", Tone::Plain, "Records in an open transaction, on their way with acks=0, or without a running leader."),
+];
+const HEADLINES: usize = 4;
+
+#[derive(Default)]
+pub struct Auditor {
+    audit: Audit,
+    audited_at: Duration,
+    /// Of all that the audit judges: when it was last made, and at the last frame.
+    audited: Option<u64>,
+    latest: u64,
+    changed_at: Duration,
+}
+
+impl Auditor {
+    /// Fills the totals, and marks the lost offsets anew if they have changed.
+    pub fn fill(&mut self, sight: &Sight<'_>, scene: &mut Scene, last: &Table<Total>, diligence: Diligence) {
+        let fingerprint = fingerprint(sight, scene);
+        if std::mem::replace(&mut self.latest, fingerprint) != fingerprint {
+            self.changed_at = sight.now;
+        }
+        if self.is_due(sight, diligence) {
+            let audit = sight.cluster.audit_counts();
+            if audit.lost != self.audit.lost {
+                mark_losses(&if audit.lost > 0 { sight.cluster.audit() } else { Audit::default() }, scene);
+            }
+            (self.audit, self.audited_at, self.audited) = (audit, sight.now, Some(fingerprint));
+        }
+        scene.totals = table(last, self.totals(), |total| &total.id);
+    }
+
+    fn is_due(&self, sight: &Sight<'_>, diligence: Diligence) -> bool {
+        let size = self.size(sight);
+        let (waited, pause) = (sight.now.saturating_sub(self.audited_at), PAUSE * size);
+        let has_changed = self.audited != Some(self.latest);
+        let is_quiet = sight.now >= self.changed_at + QUIET;
+        let is_final = !has_changed && self.audited_at >= self.changed_at + QUIET;
+        match diligence {
+            Diligence::Exact => has_changed || size <= SMALL || (!is_final && !waited.is_zero()),
+            Diligence::Unwatched if size > SMALL => false,
+            _ if is_final => waited >= REVIEW.max(pause * 10),
+            _ if is_quiet => waited >= pause / 4,
+            Diligence::Unwatched => has_changed && waited >= pause * 2,
+            Diligence::Watched => has_changed && waited >= pause,
+        }
+    }
+
+    fn size(&self, sight: &Sight<'_>) -> u32 {
+        let leaders = sight.replicas.iter().filter(|((broker, ..), view)| view.leader == Some(*broker));
+        let logs = leaders.filter(|(_, view)| !is_internal(&view.partition.topic)).map(|(_, view)| &view.log);
+        let (mut records, mut bytes) = (0, 0);
+        for log in logs {
+            records += log.end.0.abs_diff(log.start.0);
+            bytes += log.segments.iter().map(|segment| segment.bytes).sum::<u64>();
+        }
+        // The audit remembers records that the logs have shed.
+        (records.max(self.audit.sent) + bytes / BYTES_PER_RECORD).try_into().unwrap_or(u32::MAX)
+    }
+
+    fn totals(&self) -> impl Iterator<Item = Total> {
+        let counts = COUNTS.into_iter().map(|(id, tone, meaning)| (id, self.audit.count(id), tone, meaning));
+        let others = [
+            ("unconfirmed", self.audit.unconfirmed, Tone::Plain, "Records that were sent with acks=0."),
+            ("deleted", self.audit.deleted, Tone::Plain, "Records of a deleted topic, neither kept nor lost."),
+            ("forgotten", self.audit.forgotten, Tone::Warning, "Old records that the audit has no more room for."),
+        ];
+        counts.chain(others).enumerate().map(|(rank, (id, count, tone, meaning))| Total {
+            id: id.to_owned(),
+            rank: rank as u32,
+            count,
+            meaning: meaning.to_owned(),
+            tone: if count > 0 { tone } else { Tone::Plain },
+            is_headline: rank < HEADLINES,
+            counted_ms: (self.audited != Some(self.latest)).then(|| milliseconds(self.audited_at)),
+        })
+    }
+}
+
+fn fingerprint(sight: &Sight<'_>, scene: &Scene) -> u64 {
+    let hasher = &mut DefaultHasher::new();
+    for partition in scene.partitions.values().filter(|partition| !partition.is_internal) {
+        let log = partition.leading().map(|it| (it.role as u8, it.leader_epoch, it.start, it.end, it.last_stable));
+        (partition.leader, log).hash(hasher);
+    }
+    scene.nodes.values().for_each(|node| node.broker.as_ref().map(|broker| broker.is_serving).hash(hasher));
+    for it in &sight.simulated {
+        (it.state, [it.sent, it.acknowledged, it.failed, it.committed, it.aborted, it.processed]).hash(hasher);
+    }
+    sight
+        .outside
+        .values()
+        .for_each(|it| [it.records_written, it.records_read, it.failed_produce_requests].hash(hasher));
+    scene.groups.values().flat_map(|group| &group.bookmarks).for_each(|bookmark| bookmark.committed.hash(hasher));
+    scene.transactions.values().for_each(|transaction| transaction.state.label.hash(hasher));
+    hasher.finish()
+}
+
+fn mark_losses(audit: &Audit, scene: &mut Scene) {
+    let mut lost: BTreeMap<(&str, i32), Vec<i64>> = BTreeMap::new();
+    for finding in audit.findings.iter().filter(|finding| finding.fate == Fate::Lost) {
+        if let Some(index) = finding.partition {
+            lost.entry((&finding.topic, index)).or_default().extend(&finding.offsets);
+        }
+    }
+    for partition in scene.partitions.values_mut() {
+        let mut offsets = lost.get(&(partition.topic.as_str(), partition.index)).cloned().unwrap_or_default();
+        offsets.sort_unstable();
+        let runs = offsets.chunk_by(|one, next| next - one <= 1).take(MOST_LOST_RANGES);
+        let ranges: Vec<_> = runs.map(|run| OffsetRange { from: run[0], to: run[run.len() - 1] + 1 }).collect();
+        if partition.lost != ranges {
+            Arc::make_mut(partition).lost = ranges;
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Simulated applications, and real ones that are known only by what they send.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use klamm_events::{ProducerView, TransactorPhase};
+use klamm_lab::internal::{self as lab, ClientReport};
+
+use super::faults::Faults;
+use super::sight::Sight;
+use super::{REGION, badge, table};
+use crate::protocol::{Badge, Client, ClientKind, Group, Life, Table, Tone, Transactor};
+use crate::shot::client_id;
+use crate::traffic::Usage;
+
+/// The outside clients that stay in view without a connection: those that had one last.
+const GONE_SHOWN: usize = 12;
+/// A rate is worked out this often, from so many readings.
+const READING_EVERY: Duration = Duration::from_secs(1);
+const READINGS: usize = 3;
+
+/// By the clients' ids. A lab knows at most 100 simulated clients and 1,000 outside ones.
+#[derive(Default)]
+pub struct Clients(BTreeMap<String, Memory>);
+
+#[derive(Default)]
+struct Memory {
+    /// Of the records written and read.
+    readings: VecDeque<(Duration, u64)>,
+    /// When it was first known, or last had a connection.
+    seen: Duration,
+    /// Its latest error, and the records that it had read by then.
+    error: Option<(String, u64)>,
+}
+
+impl Clients {
+    pub fn table(
+        &mut self,
+        sight: &Sight<'_>,
+        groups: &Table<Group>,
+        faults: &Faults,
+        last: &Table<Client>,
+    ) -> Table<Client> {
+        let mut memories = std::mem::take(&mut self.0);
+        let mut recall = |name: &str| {
+            let id = client_id(name);
+            let memory = memories.remove(&id).unwrap_or(Memory { seen: sight.now, ..Memory::default() });
+            (id, memory)
+        };
+        let mut clients = Vec::new();
+        for report in &sight.simulated {
+            let (id, mut memory) = recall(&report.plan.name);
+            clients.push(simulated(sight, report, &mut memory, last.get(&id).map(|last| &**last)));
+            self.0.insert(id, memory);
+        }
+        let mut gone = Vec::new();
+        for (name, usage) in &sight.outside {
+            let (id, mut memory) = recall(name);
+            if usage.connections > 0 {
+                memory.seen = sight.now;
+                clients.push(outside(name, usage, groups));
+            } else {
+                gone.push((Reverse(memory.seen), name, usage));
+            }
+            self.0.insert(id, memory);
+        }
+        gone.sort_by_key(|(seen, ..)| *seen);
+        clients.extend(gone.into_iter().take(GONE_SHOWN).map(|(_, name, usage)| outside(name, usage, groups)));
+        for client in &mut clients {
+            let memory = self.0.entry(client.id.clone()).or_default();
+            client.records_per_second = memory.rate(sight.now, client.records_written + client.records_read);
+            client.badges.extend_from_slice(faults.badges(&client.id));
+            client.is_impaired = !faults.badges(&client.id).is_empty();
+        }
+        table(last, clients, |client| &client.id)
+    }
+}
+
+impl Memory {
+    fn rate(&mut self, now: Duration, records: u64) -> f64 {
+        if self.readings.back().is_none_or(|(at, _)| now >= *at + READING_EVERY) {
+            if self.readings.len() == READINGS {
+                self.readings.pop_front();
+            }
+            self.readings.push_back((now, records));
+        }
+        let ((from, before), (to, after)) = (self.readings[0], self.readings[self.readings.len() - 1]);
+        let rate = after.saturating_sub(before) as f64 / (to - from).max(READING_EVERY).as_secs_f64();
+        (rate * 10.0).round() / 10.0
+    }
+
+    /// A producer forgets its error at its next success. A reader's is over once it has read on.
+    fn error_badge(&mut self, report: &ClientReport) -> Option<Badge> {
+        let known = self.error.take();
+        let (name, told) = report.latest_error.as_ref()?;
+        let read = known.filter(|(error, _)| error == told).map_or(report.received, |(_, read)| read);
+        self.error = Some((told.clone(), read));
+        let label = if name.contains(' ') { "error" } else { name };
+        (read == report.received).then(|| badge(label, Tone::Bad, format!("Its latest error: {told}.")))
+    }
+}
+
+fn simulated(sight: &Sight<'_>, report: &ClientReport, memory: &mut Memory, last: Option<&Client>) -> Client {
+    let name = &report.plan.name;
+    let view = sight.producers.get(name.as_str()).copied();
+    let last = last.and_then(|last| last.transactor.as_ref());
+    Client {
+        id: client_id(name),
+        name: name.clone(),
+        kind: match report.plan.kind {
+            lab::ClientKind::Producer => ClientKind::Producer,
+            lab::ClientKind::Consumer => ClientKind::Consumer,
+            lab::ClientKind::Processor => ClientKind::Processor,
+        },
+        region: REGION.to_owned(),
+        life: match report.state {
+            "paused" => Life::Paused,
+            _ if report.is_alive => Life::Running,
+            _ => Life::Down,
+        },
+        state: report.state.to_owned(),
+        badges: state_badge(report).into_iter().chain(memory.error_badge(report)).collect(),
+        is_impaired: false,
+        settings: report.plan.keys.clone(),
+        steady_rate: report.rate,
+        writes: written_topics(report, view),
+        reads: report.inputs.iter().map(ToString::to_string).collect(),
+        groups: Vec::from_iter(report.group.clone()),
+        records_written: report.acknowledged,
+        records_failed: report.failed,
+        records_read: report.received,
+        records_per_second: 0.0,
+        transactor: report.transactional_id.as_ref().map(|id| transactor(id, report, view, last)),
+    }
+}
+
+/// Its own topics first, then those that it was told to send to.
+fn written_topics(report: &ClientReport, view: Option<&ProducerView>) -> Vec<String> {
+    let sent_to = view.iter().flat_map(|view| &view.partitions).map(|sent| &sent.partition.topic);
+    let others: BTreeSet<_> = sent_to.filter(|topic| !report.outputs.contains(topic)).collect();
+    report.outputs.iter().chain(others).map(ToString::to_string).collect()
+}
+
+fn state_badge(report: &ClientReport) -> Option<Badge> {
+    let (tone, meaning) = match report.state {
+        "paused" => (Tone::Bad, "Its process is frozen, as by SIGSTOP, and sends no heartbeat."),
+        "stopping" => (Tone::Warning, "It finishes its work before it closes."),
+        "stopped" if report.is_alive => (Tone::Plain, "It sends only when it is told to."),
+        "stopped" => (Tone::Plain, "It has closed in an orderly way."),
+        "killed" => (Tone::Bad, "Its process was ended, as by kill -9. Its group and its transaction must time out."),
+        "fenced" => (Tone::Bad, "The cluster no longer accepts its epoch or its membership."),
+        "failed" => (Tone::Bad, "It has given up after a fatal error."),
+        _ => return None,
+    };
+    Some(badge(report.state, tone, meaning))
+}
+
+fn transactor(id: &str, report: &ClientReport, view: Option<&ProducerView>, last: Option<&Transactor>) -> Transactor {
+    let mut transactor = Transactor {
+        transactional_id: id.to_owned(),
+        phase: "new".to_owned(),
+        producer_id: None,
+        epoch: None,
+        partitions: Vec::new(),
+        committed: report.committed,
+        aborted: report.aborted,
+        failure: None,
+    };
+    if let Some((producer, view)) = view.and_then(|view| Some((view, view.transactions.as_ref()?))) {
+        transactor.phase = phase_id(view.phase).to_owned();
+        transactor.producer_id = producer.producer_id.map(|id| id.0);
+        transactor.epoch = view.epoch.map(|epoch| epoch.0);
+        transactor.partitions = view.partitions.iter().map(ToString::to_string).collect();
+        transactor.failure.clone_from(&view.failure);
+    } else if matches!(report.state, "fenced" | "failed") {
+        transactor.phase = phase_id(TransactorPhase::Failed).to_owned();
+        (transactor.producer_id, transactor.epoch) = last.map_or((None, None), |last| (last.producer_id, last.epoch));
+        transactor.failure = report.latest_error.as_ref().map(|(_, told)| told.clone());
+    }
+    transactor
+}
+
+fn phase_id(phase: TransactorPhase) -> &'static str {
+    match phase {
+        TransactorPhase::New => "new",
+        TransactorPhase::Initializing => "initializing",
+        TransactorPhase::Ready => "ready",
+        TransactorPhase::Open => "open",
+        TransactorPhase::Committing => "committing",
+        TransactorPhase::MustAbort => "must-abort",
+        TransactorPhase::Aborting => "aborting",
+        TransactorPhase::Failed => "failed",
+    }
+}
+
+fn outside(name: &str, usage: &Usage, groups: &Table<Group>) -> Client {
+    let (id, is_connected) = (client_id(name), usage.connections > 0);
+    let joined = groups.values().filter(|group| group.members.iter().any(|member| member.client == id));
+    Client {
+        name: name.to_owned(),
+        kind: ClientKind::Outside,
+        region: REGION.to_owned(),
+        life: if is_connected { Life::Running } else { Life::Down },
+        state: if is_connected { "connected" } else { "gone" }.to_owned(),
+        badges: Vec::from_iter(
+            (!is_connected).then(|| badge("not connected", Tone::Plain, "It has no connection now.")),
+        ),
+        is_impaired: false,
+        settings: Vec::new(),
+        steady_rate: 0,
+        writes: usage.writes.iter().cloned().collect(),
+        reads: usage.reads.iter().cloned().collect(),
+        groups: joined.map(|group| group.id.clone()).collect(),
+        records_written: usage.records_written,
+        records_failed: 0,
+        records_read: usage.records_read,
+        records_per_second: 0.0,
+        transactor: None,
+        id,
+    }
+}

@@ -1,0 +1,122 @@
+//! Topics and partitions as the controller has decided them, with each replica as its broker has it.
+
+use std::collections::BTreeMap;
+
+use klamm_events::{ControllerView, PartitionView, TopicView};
+use klamm_wire::topics::is_internal;
+use klamm_wire::{NodeId, TopicId};
+
+use super::nodes::life;
+use super::sight::Sight;
+use super::{badge, broker_id, table};
+use crate::protocol::{Badge, Life, Partition, Replica, ReplicaRole, Table, Tone, Topic};
+
+const SEGMENTS_SHOWN: usize = 100;
+
+pub fn topics(metadata: Option<&ControllerView>, last: &Table<Topic>) -> Table<Topic> {
+    let Some(metadata) = metadata else { return Table::new() };
+    let mut counts: BTreeMap<TopicId, u32> = BTreeMap::new();
+    metadata.partitions.iter().for_each(|state| *counts.entry(state.topic_id).or_default() += 1);
+    let topic = |view: &TopicView| Topic {
+        id: view.topic.to_string(),
+        is_internal: is_internal(&view.topic),
+        partitions: counts.get(&view.topic_id).copied().unwrap_or(0),
+        settings: view.configs.clone().into_iter().collect(),
+    };
+    table(last, metadata.topics.iter().map(topic), |topic| &topic.id)
+}
+
+pub fn partitions(sight: &Sight<'_>, metadata: Option<&ControllerView>, last: &Table<Partition>) -> Table<Partition> {
+    let states = metadata.iter().flat_map(|metadata| &metadata.partitions);
+    table(last, states.map(|state| partition(sight, state, last)), |partition| &partition.id)
+}
+
+fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) -> Partition {
+    let id = state.partition.to_string();
+    let last = last.get(&id).map(|last| &**last);
+    let numbers = |ids: &[NodeId]| ids.iter().map(|id| id.0).collect();
+    let mut holders = state.leader.iter().chain(&state.replicas);
+    let view = holders.find_map(|broker| sight.replicas.get(&(*broker, state.partition.index, state.topic_id)));
+    let min_isr = view.map(|view| view.min_isr as u32).or(last.map(|last| last.min_isr)).unwrap_or(1);
+    Partition {
+        id,
+        topic: state.partition.topic.to_string(),
+        index: state.partition.index,
+        is_internal: is_internal(&state.partition.topic),
+        leader: state.leader.map(|id| id.0),
+        leader_epoch: state.leader_epoch.0,
+        isr: numbers(&state.isr),
+        elr: numbers(&state.elr),
+        min_isr,
+        health: health(state, min_isr),
+        replicas: state.replicas.iter().map(|broker| replica(sight, state, *broker, last)).collect(),
+        lost: last.map(|last| last.lost.clone()).unwrap_or_default(),
+    }
+}
+
+fn health(state: &PartitionView, min_isr: u32) -> Badge {
+    if state.leader.is_none() {
+        badge("offline", Tone::Bad, "It has no leader, so nobody can write to it or read it.")
+    } else if state.isr.len() < min_isr as usize {
+        let meaning = "Fewer replicas are in sync than min.insync.replicas, so writes with acks=all are refused.";
+        badge("below min ISR", Tone::Bad, meaning)
+    } else if state.isr.len() < state.replicas.len() {
+        badge("under-replicated", Tone::Warning, "A replica is out of sync. Writes go on, with fewer copies.")
+    } else {
+        badge("in sync", Tone::Good, "The controller has every replica in the ISR.")
+    }
+}
+
+fn replica(sight: &Sight<'_>, state: &PartitionView, broker: NodeId, last: Option<&Partition>) -> Replica {
+    let blank = Replica {
+        broker: broker.0,
+        node: broker_id(broker.0),
+        role: ReplicaRole::Follower,
+        is_in_isr: state.isr.contains(&broker),
+        is_in_elr: state.elr.contains(&broker),
+        leader_epoch: 0,
+        start: 0,
+        end: 0,
+        flushed: 0,
+        high_watermark: 0,
+        last_stable: 0,
+        segments: Vec::new(),
+    };
+    let Some(view) = sight.replicas.get(&(broker, state.partition.index, state.topic_id)) else {
+        let last = last.and_then(|last| last.replicas.iter().find(|replica| replica.broker == broker.0));
+        let runs = sight.nodes.iter().any(|node| node.id == broker && life(&node.process) != Life::Down);
+        // A broker that has just started has yet to open the logs that it had.
+        let role = if runs && last.is_none_or(|last| last.role == blank.role) { blank.role } else { ReplicaRole::Down };
+        let (is_in_isr, is_in_elr) = (blank.is_in_isr, blank.is_in_elr);
+        return Replica { role, is_in_isr, is_in_elr, ..last.cloned().unwrap_or(blank) };
+    };
+    let segments = &view.log.segments[view.log.segments.len().saturating_sub(SEGMENTS_SHOWN)..];
+    Replica {
+        role: match (view.leader == Some(broker), state.leader == Some(broker)) {
+            (true, true) => ReplicaRole::Leader,
+            (true, false) => ReplicaRole::StaleLeader,
+            (false, _) => ReplicaRole::Follower,
+        },
+        leader_epoch: view.leader_epoch.0,
+        start: view.log.start.0,
+        end: view.log.end.0,
+        flushed: view.log.flushed.0,
+        high_watermark: view.high_watermark.0,
+        last_stable: view.last_stable.0,
+        segments: segments.iter().map(|segment| segment.base.0).collect(),
+        ..blank
+    }
+}
+
+impl Partition {
+    /// The replica that the controller has chosen, whether or not its broker runs.
+    pub fn leading(&self) -> Option<&Replica> {
+        self.replicas.iter().find(|replica| Some(replica.broker) == self.leader)
+    }
+
+    /// A new leader's may trail the old one's for a moment, and an offline partition has only its replicas' word.
+    pub fn high_watermark(&self) -> i64 {
+        let highest = || self.replicas.iter().map(|replica| replica.high_watermark).max();
+        self.leading().map(|leader| leader.high_watermark).or_else(highest).unwrap_or(0)
+    }
+}
