@@ -50,6 +50,7 @@ mod live;
 mod scenario;
 mod settings;
 mod topology;
+mod wiretap;
 mod workload;
 
 use internal::*;
@@ -74,6 +75,7 @@ pub mod internal {
     pub use crate::live::*;
     pub use crate::scenario::*;
     pub use crate::topology::*;
+    pub use crate::wiretap::*;
     pub use crate::workload::*;
 
     pub mod limits {

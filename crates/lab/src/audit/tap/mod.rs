@@ -6,6 +6,7 @@
 mod fetching;
 mod frames;
 mod groups;
+mod names;
 mod producing;
 
 use std::collections::{BTreeMap, VecDeque};

@@ -93,7 +93,8 @@ impl Book {
         if self.struck.len() == INTERCEPTIONS_KEPT {
             self.struck.pop_front();
         }
-        self.struck.push_back(Interception { number, at, connection, correlation_id, rule, told });
+        let (from, to) = (from.to_owned(), to.to_owned());
+        self.struck.push_back(Interception { number, at, connection, correlation_id, rule, from, to, told });
     }
 }
 

@@ -20,8 +20,8 @@ pub(crate) use refusals::check_refusal;
 use super::faults::Party;
 use super::{Cluster, OWN_MACHINE};
 use crate::LabError;
-use crate::action::{Direction, Effect, Rule, Span};
-use crate::topology::node_of_host;
+use crate::action::{Api, Direction, Effect, Endpoint, Rule, Span, Target};
+use crate::topology::{is_broker, node_of_host};
 
 /// The rules that may wait at once.
 const MOST_RULES: usize = 100;
@@ -38,6 +38,9 @@ pub struct Interception {
     pub connection: u64,
     pub correlation_id: i32,
     pub rule: Rule,
+    /// The names of the machines.
+    pub from: String,
+    pub to: String,
     /// Such as `the produce reply from broker 1 to client shop is lost with its connection`.
     pub told: String,
 }
@@ -90,6 +93,13 @@ impl Rules {
     }
 }
 
+impl Api {
+    /// The one that has this key in a request's header, if a rule can name it.
+    pub fn with_key(key: i16) -> Option<Self> {
+        Self::all().find(|api| api.key() == key)
+    }
+}
+
 impl Book {
     fn strikes(&self) -> u64 {
         self.struck.back().map_or(0, |last| last.number + 1)
@@ -106,6 +116,33 @@ impl Cluster {
     pub fn interceptions_since(&self, number: u64) -> Vec<Interception> {
         let struck = &self.rules.0.lock().struck;
         struck.range(struck.partition_point(|it| it.number < number)..).cloned().collect()
+    }
+
+    /// The rules that have not struck, each with the machines of the ends that it names.
+    pub fn waiting_rules(&self) -> Vec<(Rule, Vec<String>)> {
+        let named = |machines: &Machines| match machines {
+            Machines::Named(names) => names.iter().cloned().collect(),
+            Machines::Clients | Machines::Nodes => Vec::new(),
+        };
+        let book = self.rules.0.lock();
+        book.waiting.iter().map(|it| (it.rule.clone(), [named(&it.asker), named(&it.server)].concat())).collect()
+    }
+
+    /// What a rule calls the machine of this name. `None` for the lab's own.
+    pub fn endpoint_on(&self, machine: &str) -> Option<Endpoint> {
+        Some(match node_of_host(machine) {
+            Some(id) if is_broker(id) => Endpoint::Node(Target::Broker(id)),
+            Some(id) => {
+                let place = self.topology.controller_ids().position(|controller| controller == id)?;
+                Endpoint::Node(Target::Controller(place as i32 + 1))
+            }
+            None => {
+                let clients = self.clients.lock();
+                let is_on_it = |client: &&String| super::machine_name(client) == machine;
+                let plain = clients.get_key_value(machine).map(|(client, _)| client).filter(is_on_it);
+                Endpoint::Client(plain.or_else(|| clients.keys().find(is_on_it))?.clone())
+            }
+        })
     }
 
     /// `parties` are those of the rule's `from` and `to`, where it has them.

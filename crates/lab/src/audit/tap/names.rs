@@ -1,0 +1,16 @@
+//! Lends the names of topics to others who read the wire.
+
+use std::sync::Arc;
+
+use klamm_wire::{TopicId, TopicName};
+
+use crate::Cluster;
+use crate::audit::ledger::TopicKey;
+
+impl Cluster {
+    /// Names any topic that has been, or will have been by the time it is asked. An unknown id is its own name.
+    pub fn topic_namer(&self) -> impl Fn(TopicId) -> TopicName + use<> {
+        let ledger = Arc::clone(&self.ledger);
+        move |id| ledger.lock().chronicle.name(&TopicKey::Id(id))
+    }
+}
