@@ -1,0 +1,47 @@
+// A run as the part of an address after `#`, which the browser sends to no server.
+
+import type { Opening } from "../protocol";
+
+const SETTING = "set.";
+
+export function openingOf(hash: string): Opening {
+  const fields = new URLSearchParams(hash.slice(1));
+  const [link, id, topology, brokers] = ["run", "scenario", "free", "brokers"].map((name) => fields.get(name));
+  if (link != null) return { kind: "link", link };
+  if (id != null) return { kind: "scenario", id };
+  if (topology == null) return { kind: "live" };
+  if (brokers != null && !/^\d{1,6}$/.test(brokers)) throw new Error(`"${brokers}" is not a number of brokers`);
+  return {
+    kind: "free",
+    topology,
+    brokers: brokers == null ? null : Number(brokers),
+    seed: fields.get("seed") ?? "1",
+    fastFailover: fields.has("fast-failover"),
+    settings: [...fields]
+      .filter(([name]) => name.startsWith(SETTING))
+      .map(([name, value]) => [name.slice(SETTING.length), value]),
+  };
+}
+
+/** A file has no address of its own. */
+export function hashOf(opening: Opening): string {
+  switch (opening.kind) {
+    case "link":
+      return `#run=${opening.link}`;
+    case "scenario":
+      return `#scenario=${opening.id}`;
+    case "free": {
+      const fields = new URLSearchParams({ free: opening.topology, seed: opening.seed });
+      if (opening.brokers !== null) fields.set("brokers", String(opening.brokers));
+      if (opening.fastFailover) fields.set("fast-failover", "true");
+      for (const [name, value] of opening.settings) fields.append(SETTING + name, value);
+      return `#${fields}`;
+    }
+    default:
+      return "";
+  }
+}
+
+export function addressOf(opening: Opening): string {
+  return location.href.replace(/#.*/, "") + hashOf(opening);
+}

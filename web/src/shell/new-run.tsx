@@ -1,0 +1,89 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { catalogue } from "../lab/runs";
+import { Dialog } from "../parts/dialog";
+import { Refusal } from "../parts/refusal";
+import type { Opening } from "../protocol";
+import { closeDialog } from "./panels";
+import { useOpening } from "./use-opening";
+
+function settingsOf(text: string): [string, string][] {
+  const lines = text.split("\n").map((line) => line.trim());
+  return lines
+    .filter((line) => line !== "" && !line.startsWith("#"))
+    .map((line) => {
+      const place = line.indexOf("=");
+      if (place < 1) throw new Error(`"${line}" is not a setting; write NAME=VALUE`);
+      return [line.slice(0, place).trim(), line.slice(place + 1).trim()];
+    });
+}
+
+function openingOf(form: HTMLFormElement): Opening {
+  const fields = new FormData(form);
+  const text = (name: string): string => String(fields.get(name) ?? "").trim();
+  return {
+    kind: "free",
+    topology: text("topology"),
+    brokers: text("brokers") === "" ? null : Number(text("brokers")),
+    seed: text("seed"),
+    fastFailover: fields.has("fast-failover"),
+    settings: settingsOf(text("settings")),
+  };
+}
+
+export function NewRunDialog(): JSX.Element {
+  const topologies = catalogue.value?.topologies ?? [];
+  const [topology, setTopology] = useState(topologies[0]);
+  const [open, refusal] = useOpening();
+  return (
+    <Dialog title="New run" onClose={closeDialog}>
+      <p class="soft">An empty cluster to play with, private to this tab. The live lab goes on as it is.</p>
+      <form
+        class="shell-form"
+        onSubmit={(event) => {
+          event.preventDefault();
+          const form = event.currentTarget;
+          void open(() => openingOf(form));
+        }}
+      >
+        <label for="new-topology">Topology</label>
+        <select
+          id="new-topology"
+          name="topology"
+          class="field"
+          data-first
+          onChange={(event) => setTopology(topologies[event.currentTarget.selectedIndex])}
+        >
+          {topologies.map(({ name, about }) => (
+            <option key={name} value={name}>
+              {name}: {about}
+            </option>
+          ))}
+        </select>
+        <label for="new-brokers">Brokers</label>
+        <input
+          id="new-brokers"
+          name="brokers"
+          class="field"
+          type="number"
+          min="1"
+          max="999"
+          placeholder={`${topology?.brokers}`}
+        />
+        <label for="new-seed">Seed</label>
+        <input id="new-seed" name="seed" class="field" defaultValue="1" required />
+        <label for="new-settings">Settings</label>
+        <textarea id="new-settings" name="settings" class="field mono" rows={3} placeholder="min.insync.replicas=1" />
+        <label class="check">
+          <input type="checkbox" name="fast-failover" /> Notice a dead broker in 2 s, not in Kafka's 9
+        </label>
+        <div class="buttons">
+          <button type="submit" class="button primary">
+            Start
+          </button>
+        </div>
+      </form>
+      <Refusal reason={refusal} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,29 @@
+import type { JSX } from "preact";
+import { scene } from "../lab/state";
+import { classes, count, time } from "../parts/format";
+import { Icon } from "../parts/icon";
+
+/** Where there is no room for all, the row wraps out of sight, so those that are amiss come before the rest. */
+export function Totals(): JSX.Element {
+  const isAmiss = (tone: string): boolean => tone === "bad" || tone === "warning";
+  const totals = [...scene.totals.value.values()]
+    .filter((total) => total.isHeadline || total.count > 0)
+    .sort((a, b) => +b.isHeadline - +a.isHeadline || +isAmiss(b.tone) - +isAmiss(a.tone) || a.rank - b.rank);
+  return (
+    <ul class="shell-totals" aria-label="The audit's totals">
+      {totals.map((total) => (
+        <li
+          key={total.id}
+          class={classes(`tone-${total.tone}`, isAmiss(total.tone) && "amiss")}
+          title={total.meaning + (total.countedMs === null ? "" : ` Counted at ${time(total.countedMs, 1)}.`)}
+        >
+          <strong>
+            {isAmiss(total.tone) && <Icon name={total.tone} />}
+            {count(total.count)}
+          </strong>{" "}
+          <span>{total.id}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

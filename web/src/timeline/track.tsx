@@ -1,0 +1,111 @@
+import { useSignal } from "@preact/signals";
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { showFrame } from "../lab/acting";
+import { clock, storyVersion } from "../lab/state";
+import { useAnswer } from "../lab/use-answer";
+import { time } from "../parts/format";
+import { Icon } from "../parts/icon";
+import { useSize } from "../parts/use-size";
+import { seek } from "./controls";
+import { heldSpan, roundUp, type Span, span } from "./span";
+
+const MARK_PX = 16;
+const TICK_PX = 80;
+
+function percent(ms: number, { fromMs, toMs }: Span): string {
+  return `${Math.min(100, Math.max(0, (100 * (ms - fromMs)) / (toMs - fromMs)))}%`;
+}
+
+/** The keys step from event to event, so the marks are for the pointer only. */
+function Marks({ width }: { width: number }): JSX.Element {
+  const shown = span.value;
+  const places = Math.max(1, Math.floor(width / MARK_PX));
+  const marks = useAnswer({ type: "marks", ...shown, places }, { follows: [storyVersion], restMs: 250 }).value ?? [];
+  return (
+    <div class="timeline-marks" aria-hidden="true">
+      {marks
+        .filter((mark) => mark.atMs >= shown.fromMs && mark.atMs <= shown.toMs)
+        .map((mark, place) => (
+          <button
+            key={place}
+            type="button"
+            tabIndex={-1}
+            class={mark.isAction ? "action" : `tone-${mark.tone}`}
+            style={{ left: percent(mark.atMs, shown) }}
+            title={`${time(mark.atMs)}: ${mark.text}${mark.count > 1 ? `, and ${mark.count - 1} more` : ""}`}
+            onClick={() => showFrame(mark.frame)}
+          >
+            <Icon name={mark.isAction ? "bolt" : mark.tone} />
+          </button>
+        ))}
+    </div>
+  );
+}
+
+function Ticks({ width }: { width: number }): JSX.Element {
+  const shown = span.value;
+  const stride = roundUp(((shown.toMs - shown.fromMs) * TICK_PX) / Math.max(width, TICK_PX));
+  const first = Math.ceil(shown.fromMs / stride);
+  const ticks = Array.from({ length: Math.floor(shown.toMs / stride) - first + 1 }, (_, n) => (first + n) * stride);
+  const decimals = Math.max(0, 3 - Math.floor(Math.log10(stride)));
+  return (
+    <div class="timeline-ticks" aria-hidden="true">
+      {ticks.map((ms) => (
+        <span key={ms} style={{ left: percent(ms, shown) }}>
+          {time(ms, decimals)}
+        </span>
+      ))}
+    </div>
+  );
+}
+
+function Slider(): JSX.Element | null {
+  const dragged = useSignal<number | null>(null);
+  const [now, shown] = [clock.value, span.value];
+  if (now === null) return null;
+  const cursorMs = dragged.value ?? now.cursorMs;
+  const letGo = (): void => {
+    heldSpan.value = null;
+    dragged.value = null;
+  };
+  return (
+    <>
+      <div class="timeline-rail">
+        <div class="known" style={{ width: percent(now.presentMs, shown) }} />
+        <div class="passed" style={{ width: percent(cursorMs, shown) }} />
+      </div>
+      <input
+        type="range"
+        aria-label="Time"
+        aria-valuetext={time(cursorMs)}
+        min={shown.fromMs}
+        max={shown.toMs}
+        step="any"
+        value={cursorMs}
+        onPointerDown={() => {
+          heldSpan.value = shown;
+        }}
+        onPointerUp={letGo}
+        onPointerCancel={letGo}
+        onInput={({ currentTarget }) => {
+          const ms = Math.min(currentTarget.valueAsNumber, now.presentMs);
+          if (heldSpan.peek() !== null) dragged.value = ms;
+          void seek(ms < now.presentMs ? { kind: "time", ms } : { kind: "present" });
+        }}
+      />
+    </>
+  );
+}
+
+export function Track(): JSX.Element {
+  const track = useRef<HTMLDivElement>(null);
+  const { width } = useSize(track);
+  return (
+    <div class="timeline-track" ref={track}>
+      <Marks width={width} />
+      <Slider />
+      <Ticks width={width} />
+    </div>
+  );
+}
