@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use klamm_events::{Event, Observer, Probe, Reporter, View};
+use klamm_events::{ControllerEvent, Event, Observer, Probe, Reporter, View};
 use klamm_host::Host;
+use klamm_settings::Scope;
 use klamm_wire::NodeId;
 use parking_lot::Mutex;
 
@@ -35,6 +36,8 @@ pub(crate) struct Journal {
     ledger: Arc<Mutex<Ledger>>,
     events: Mutex<Events>,
     probes: Mutex<BTreeMap<String, Vec<Weak<dyn Probe>>>>,
+    /// By `all brokers` or a broker's name. No view has them all, and they must outlast the events that told of them.
+    dynamic_settings: Mutex<BTreeMap<String, BTreeMap<String, String>>>,
 }
 
 /// The newest events.
@@ -70,7 +73,13 @@ impl Events {
 
 impl Journal {
     pub fn new(clock: Host, ledger: Arc<Mutex<Ledger>>) -> Arc<Self> {
-        Arc::new(Self { clock, ledger, events: Mutex::default(), probes: Mutex::default() })
+        Arc::new(Self {
+            clock,
+            ledger,
+            events: Mutex::default(),
+            probes: Mutex::default(),
+            dynamic_settings: Mutex::default(),
+        })
     }
 
     pub fn reporter(self: &Arc<Self>, source: &str, node: Option<NodeId>) -> Reporter {
@@ -100,6 +109,24 @@ impl Journal {
         probes.iter().filter_map(Weak::upgrade).flat_map(|probe| probe.views()).collect()
     }
 
+    pub fn dynamic_settings(&self, resource: &str) -> BTreeMap<String, String> {
+        self.dynamic_settings.lock().get(resource).cloned().unwrap_or_default()
+    }
+
+    /// Keeps only what is in Kafka's table, for brokers that a lab can have, and so stays bounded.
+    fn note_setting(&self, resource: &str, key: &str, value: Option<&String>) {
+        let is_broker = |id: &str| id.parse().is_ok_and(|id: u32| id <= limits::BROKERS);
+        let is_of_brokers = resource == "all brokers" || resource.strip_prefix("broker ").is_some_and(is_broker);
+        if is_of_brokers && Scope::Node.find(key).is_some() {
+            let mut settings = self.dynamic_settings.lock();
+            let own = settings.entry(resource.to_owned()).or_default();
+            match value {
+                Some(value) => own.insert(key.to_owned(), value.clone()),
+                None => own.remove(key),
+            };
+        }
+    }
+
     /// A dead process's parts may outlive it, and must not be taken for its successor's.
     pub fn forget_probes(&self, source: &str) {
         self.probes.lock().remove(source);
@@ -116,6 +143,9 @@ impl Observer for Source {
     fn event(&self, event: Event) {
         let journal = &self.journal;
         let at = journal.clock.now().since_origin();
+        if let Event::Controller(ControllerEvent::ConfigChanged { resource, key, value }) = &event {
+            journal.note_setting(resource, key, value.as_ref());
+        }
         let mut ledger = journal.ledger.lock();
         ledger.witness.on_event(at, self.node, &event);
         if let Some(node) = self.node {

@@ -12,6 +12,7 @@ mod target;
 mod tests;
 mod topic;
 mod units;
+mod vocabulary;
 mod words;
 mod write;
 
@@ -23,7 +24,8 @@ pub use condition::{Comparison, Condition, Count, Mark, ReplicaSet, Standing};
 pub use rule::{Api, Direction, Effect, InternalApi, Rule};
 pub use target::{Endpoint, Target};
 pub use topic::{Resource, TopicPlan};
-pub(crate) use units::{Ids, Rate, Skew, Span};
+pub use units::Span;
+pub(crate) use units::{Ids, Rate, Skew};
 pub use words::ParseError;
 pub(crate) use words::{Parsed, Quoted, Words, missing, number, suggestion, topic_name};
 
@@ -79,7 +81,7 @@ pub enum Action {
     Elect(Election, TopicPartition),
     /// Deletes the records before this offset.
     DeleteRecords(TopicPartition, Offset),
-    /// Changes settings, under Kafka's names.
+    /// Changes settings, under Kafka's names. One without a value goes back to its default.
     Set(Resource, Vec<(String, String)>),
     Client(ClientAction),
     Wait(Duration),

@@ -158,10 +158,12 @@ fn choose<T: Copy>(words: &mut Words, wanted: &str, choices: &[(String, T)]) -> 
 }
 
 fn error(words: &mut Words) -> Parsed<ErrorCode> {
+    choose(words, "one of Kafka's errors, such as NOT_LEADER_OR_FOLLOWER", &errors())
+}
+
+pub(super) fn errors() -> Vec<(String, ErrorCode)> {
     let codes = (-1..=i16::from(u8::MAX)).filter(|code| *code != 0).map(ErrorCode::from);
-    let errors: Vec<_> =
-        codes.filter(|code| !matches!(code, ErrorCode::Unknown(_))).map(|code| (error_name(code), code)).collect();
-    choose(words, "one of Kafka's errors, such as NOT_LEADER_OR_FOLLOWER", &errors)
+    codes.filter(|code| !matches!(code, ErrorCode::Unknown(_))).map(|code| (error_name(code), code)).collect()
 }
 
 fn ending(nth: u32) -> &'static str {

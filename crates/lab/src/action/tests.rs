@@ -43,6 +43,7 @@ fn an_action_is_written_as_it_is_read() {
         "drop 11th offset-commit reply from broker 1 to client billing",
         "hold 23rd alter-partition request",
         "set topic orders \"cleanup.policy=compact, delete\" retention.ms=5",
+        "set topic orders min.insync.replicas=",
         "wait until settled",
     ];
     for text in Action::FORMS.iter().map(|(_, example, _)| *example).chain(actions) {
@@ -107,6 +108,8 @@ fn an_error_names_the_word_at_fault_and_the_fix() {
         ("set topic t partitions=3", "grow topic t"),
         ("set topic t retention.ms=soon", "retention.ms"),
         ("set cluster log.retention.mss=1", "did you mean log.retention.ms?"),
+        ("set topic t retention.mss=", "did you mean retention.ms?"),
+        ("create topic t retention.ms=", "Not a number"),
         ("set cluster retention.ms=1", "use `set topic`"),
         ("set cluster broker.session.timeout.ms=1", "cannot change while a broker runs"),
         ("set broker 1 min.insync.replicas=1", "use `set cluster`"),

@@ -78,8 +78,16 @@ impl Resource {
             return Err(words.expected(WANTED));
         }
         let pairs = Pairs::read(words, WANTED)?;
-        pairs.iter().try_for_each(|(key, value)| self.check(key, value)).map_err(ParseError)?;
+        pairs.iter().try_for_each(|(key, value)| self.check_change(key, value)).map_err(ParseError)?;
         Ok(pairs)
+    }
+
+    /// As [`check`](Self::check), for a change, in which no value stands for the default.
+    pub(crate) fn check_change(&self, key: &str, value: &str) -> Result<(), String> {
+        match self {
+            Self::Topic(_) if value.is_empty() && Scope::Topic.find(key).is_some() => Ok(()),
+            _ => self.check(key, value),
+        }
     }
 
     /// All that can be said of a setting without knowing the cluster.

@@ -11,7 +11,7 @@ const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 const GREATEST_SKEW_DAYS: u64 = 3650;
 
 /// Writes a duration in the largest unit that it is a whole number of.
-pub(crate) struct Span(pub Duration);
+pub struct Span(pub Duration);
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -25,7 +25,7 @@ impl fmt::Display for Span {
 }
 
 /// Milliseconds ahead of the true time, or behind it.
-pub(crate) struct Skew(pub i64);
+pub struct Skew(pub i64);
 
 impl Skew {
     pub(super) fn read(words: &mut Words) -> Parsed<i64> {
@@ -50,7 +50,7 @@ impl fmt::Display for Skew {
 }
 
 /// Bytes a second.
-pub(crate) struct Rate(pub u64);
+pub struct Rate(pub u64);
 
 impl Rate {
     const UNITS: [(u64, &str); 6] =

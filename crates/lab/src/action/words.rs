@@ -54,6 +54,10 @@ impl Words {
         Ok(Self { words, read: 0 })
     }
 
+    pub fn into_vec(self) -> Vec<String> {
+        self.words
+    }
+
     pub fn peek(&self) -> Option<&str> {
         self.peek_at(0)
     }
@@ -175,7 +179,7 @@ pub(crate) fn missing<'a>(kind: &str, name: &str, known: impl IntoIterator<Item 
 }
 
 /// Writes a name so that it splits back into one word.
-pub(crate) struct Quoted<'a>(pub &'a str);
+pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -100,9 +100,16 @@ async fn carry_out(admin: &Admin, action: Action) -> Result<String, klamm_client
                 Resource::Broker(id) => (resource.to_string(), ConfigResource::Broker(*id)),
                 Resource::Cluster => ("the cluster".to_owned(), ConfigResource::Cluster),
             };
-            let changes: Vec<_> = pairs.iter().map(|(key, value)| ConfigChange::set(key, value)).collect();
-            admin.alter_configs(target, changes).await?;
-            format!("{subject} has the new setting{}", if pairs.len() == 1 { "" } else { "s" })
+            let change = |(key, value): &(String, String)| match value.is_empty() {
+                true => ConfigChange::delete(key),
+                false => ConfigChange::set(key, value),
+            };
+            admin.alter_configs(target, pairs.iter().map(change).collect::<Vec<_>>()).await?;
+            match pairs.as_slice() {
+                [(key, value)] if value.is_empty() => format!("{subject} is back at the default of {key}"),
+                [_] => format!("{subject} has the new setting"),
+                _ => format!("{subject} has the new settings"),
+            }
         }
         _ => unreachable!("{action} is not an administrator's"),
     })

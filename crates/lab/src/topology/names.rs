@@ -53,14 +53,14 @@ impl Topology {
             },
             Action::Reassign(_, replicas) => brokers(replicas),
             Action::Set(resource, settings) => {
-                settings.iter().try_for_each(|(key, value)| resource.check(key, value))?;
+                settings.iter().try_for_each(|(key, value)| resource.check_change(key, value))?;
                 let broker = match resource {
                     Resource::Topic(_) => return Ok(()),
                     Resource::Broker(id) => self.broker(*id)?,
                     Resource::Cluster => NodeId(1),
                 };
                 let (node, _) = self.node_settings(broker).map_err(|fault| fault.message)?;
-                let settings = BTreeMap::from_iter(settings.iter().cloned());
+                let settings = BTreeMap::from_iter(settings.iter().filter(|(_, value)| !value.is_empty()).cloned());
                 node.validate_dynamic(&settings, *resource != Resource::Cluster).map_err(|error| error.0)
             }
             _ => Ok(()),
