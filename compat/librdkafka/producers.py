@@ -2,7 +2,7 @@
 
 import time
 
-from confluent_kafka import Message, TopicPartition
+from confluent_kafka import KafkaException, Message, Producer, TopicPartition
 
 from .scene import THEN, WAIT, Scene, read, send, wait_until
 
@@ -63,6 +63,20 @@ def codecs(scene: Scene) -> None:
     scene.note("the report has the same time", isinstance(report, Message) and report.timestamp() == (kind, stamp))
 
 
+def send_to_illegal_topic(producer: Producer, topic: str) -> list[object]:
+    """The broker's refusal of the name.
+
+    It comes in the record's report, unless it overtakes the call that queues the record. That call then fails with an
+    error of the client's own, and the broker's has to be asked for.
+    """
+    try:
+        return send(producer, TopicPartition(topic, 0), "v")
+    except KafkaException as failure:
+        if failure.args[0].name() != "_UNKNOWN_TOPIC":
+            raise
+        return [producer.list_topics(topic, WAIT).topics[topic].error]
+
+
 def refusals(scene: Scene) -> None:
     strict = {"max.message.bytes": "1000", "cleanup.policy": "compact", "message.timestamp.before.max.ms": "3600000"}
     scene.topic(config=strict)
@@ -71,7 +85,7 @@ def refusals(scene: Scene) -> None:
     scene.note("no key on a compacted topic", send(producer, scene.at(0), "v"))
     scene.note("too old", send(producer, scene.at(0), "v", key="k", timestamp=THEN))
     scene.call("no such partition", lambda: send(producer, scene.at(7), "v", key="k"))
-    scene.call("an illegal topic name", lambda: send(producer, TopicPartition("no spaces", 0), "v"))
+    scene.call("an illegal topic name", lambda: send_to_illegal_topic(producer, "no spaces"))
     scene.note("nothing was stored", send(producer, scene.at(0), "v", key="k"))
     scene.note("acks=2", send(scene.producer({"acks": 2}), scene.at(0), "v", key="k"))
     scene.note("a topic made by writing", send(scene.producer(), TopicPartition(scene.name + "-new", 0), "v"))
