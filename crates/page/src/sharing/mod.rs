@@ -1,11 +1,29 @@
 //! Runs as links and as scenario files, and the runs that can be opened.
 
-use klamm_lab::internal::{Input, Setup, Stamp};
+mod catalogue;
+mod export;
+mod link;
+#[cfg(test)]
+mod tests;
 
-use crate::protocol::{Catalogue, Exported, Opening};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use klamm_lab::internal::{Input, Setup, Stage, Stamp};
+use serde::{Deserialize, Serialize};
+
+pub use catalogue::catalogue;
+pub use export::{Deed, export};
+pub use link::link;
+
+use crate::protocol::Opening;
+
+/// A private run has the limits of a lab with this `--memory`, whatever a link asks for.
+const PRIVATE_MIB: u32 = 512;
+/// As in `klamm run`.
+const DEFAULT_SEED: u64 = 1;
 
 /// All that decides a run up to some point.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Script {
     pub setup: Setup,
     /// Each with the stamp at which it was applied. Polls that changed nothing are left out.
@@ -14,28 +32,39 @@ pub struct Script {
     pub end: Option<(Stamp, u64)>,
 }
 
-/// An action that was taken in a run, by a scenario or by anyone else.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Deed {
-    Action { text: String, began: Stamp, ended: Option<Stamp>, has_failed: bool },
-    Narration(String),
-}
-
 /// Refuses [`Opening::Live`], and says what is wrong with a link, a file or a setting.
 pub fn script(opening: &Opening) -> Result<Script, String> {
-    Err("not written yet".to_owned())
+    let unmade = |setup| Script { setup, inputs: Vec::new(), end: None };
+    let mut script = match opening {
+        Opening::Live => return Err("there is no live lab here".to_owned()),
+        Opening::Free { topology, brokers, seed, fast_failover, settings } => {
+            let no_seed = |_| format!("{seed:?} is not a seed; give a whole number from 0 to {}", u64::MAX);
+            let stage = Stage::Topology { name: topology.clone(), brokers: *brokers };
+            let setup = Setup::new(stage, seed.parse().map_err(no_seed)?);
+            unmade(Setup { fast_failover: *fast_failover, settings: settings.clone(), ..setup })
+        }
+        Opening::Scenario { id } => unmade(with_its_own_seed(Stage::BuiltIn { id: id.clone() })?),
+        Opening::File { name, base64 } => {
+            let contents =
+                BASE64_STANDARD.decode(base64).map_err(|error| format!("{name:?} is not Base64: {error}"))?;
+            unmade(with_its_own_seed(Stage::File { name: name.clone(), contents })?)
+        }
+        Opening::Link { link } => link::read(link)?,
+    };
+    script.setup.memory_mib = PRIVATE_MIB;
+    Ok(script)
 }
 
-/// Refuses a run that outside clients have taken part in.
-pub fn link(script: &Script) -> Result<String, String> {
-    Err("not written yet".to_owned())
+fn with_its_own_seed(stage: Stage) -> Result<Setup, String> {
+    let setup = Setup::new(stage, DEFAULT_SEED);
+    let seed = setup.scenario().map_err(|error| error.to_string())?.seed;
+    Ok(Setup { seed: seed.unwrap_or(DEFAULT_SEED), ..setup })
 }
 
-/// `ready` is where the run's set-up ended, and `until` where the file should.
-pub fn export(script: &Script, deeds: &[Deed], ready: Stamp, until: Stamp) -> Result<Exported, String> {
-    Err("not written yet".to_owned())
-}
-
-pub fn catalogue() -> Catalogue {
-    Catalogue { version: String::new(), modules: Vec::new(), topologies: Vec::new(), phases: Vec::new() }
+fn has_outside_clients(script: &Script) -> bool {
+    use Input::{Closed, Opened, Received, Testify, Written};
+    let is_theirs = |input: &Input| {
+        matches!(input, Opened { .. } | Received { .. } | Written { .. } | Closed { .. } | Testify { .. })
+    };
+    script.inputs.iter().any(|(_, input)| is_theirs(input))
 }

@@ -1,0 +1,74 @@
+//! The scenarios and topologies to choose from, and the chart of a transactional producer's states.
+
+use std::collections::BTreeMap;
+
+use klamm_lab::internal::{Scenario, Topology};
+
+use super::link::VERSION;
+use crate::protocol::{Catalogue, Module, Phase, ScenarioCard, Tone, TopologyChoice};
+
+/// The modules that others build on, in the order in which to learn them. The rest follow by name.
+const FIRST_MODULES: [&str; 4] = ["producers", "consumers", "replication", "transactions"];
+
+pub fn catalogue() -> Catalogue {
+    Catalogue { version: VERSION.to_owned(), modules: modules(), topologies: topologies(), phases: phases() }
+}
+
+fn modules() -> Vec<Module> {
+    let mut modules: BTreeMap<(usize, &str), Vec<ScenarioCard>> = BTreeMap::new();
+    for id in Scenario::built_in_ids() {
+        let (Ok(scenario), Ok(text)) = (Scenario::built_in(id), Scenario::built_in_text(id)) else { continue };
+        let name = id.split('/').next().unwrap_or(id);
+        let rank = FIRST_MODULES.iter().position(|first| *first == name).unwrap_or(FIRST_MODULES.len());
+        let card =
+            ScenarioCard { id: id.to_owned(), title: scenario.title, about: scenario.about, keywords: text.to_owned() };
+        modules.entry((rank, name)).or_default().push(card);
+    }
+    modules.into_iter().map(|((_, name), scenarios)| Module { name: name.to_owned(), scenarios }).collect()
+}
+
+fn topologies() -> Vec<TopologyChoice> {
+    let choice = |name: &str| {
+        let Topology { brokers, controllers, combined, racks, .. } = Topology::named(name).ok()?;
+        let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let racks =
+            if racks.is_empty() { String::new() } else { format!(" in {}", counted(racks.len() as u32, "rack")) };
+        let place = if combined { "built in" } else { "apart" };
+        let about = format!("{}{racks}, {} {place}", counted(brokers, "broker"), counted(controllers, "controller"));
+        Some(TopologyChoice { name: name.to_owned(), about, brokers })
+    };
+    Topology::NAMES.into_iter().filter_map(choice).collect()
+}
+
+/// The everyday ways between them. A fatal error leads from any state to `failed`.
+#[rustfmt::skip]
+fn phases() -> Vec<Phase> {
+    let phase = |id: &str, label: &str, (column, row), tone, next: &[(&str, &str)], meaning: &str| Phase {
+        id: id.to_owned(),
+        label: label.to_owned(),
+        meaning: meaning.to_owned(),
+        tone,
+        column,
+        row,
+        next: next.iter().map(|(to, by)| ((*to).to_owned(), (*by).to_owned())).collect(),
+    };
+    vec![
+        phase("new", "New", (0, 1), Tone::Plain, &[("initializing", "init")],
+            "It has not yet asked for its transactional id."),
+        phase("initializing", "Initializing", (0, 0), Tone::Plain, &[("ready", "epoch")],
+            "The coordinator fences any older holder of the id, ends its transaction, and grants a new epoch."),
+        phase("ready", "Ready", (1, 0), Tone::Plain, &[("open", "begin")],
+            "No transaction is open."),
+        phase("open", "Open", (2, 0), Tone::Plain, &[("committing", "commit"), ("aborting", "abort"), ("must-abort", "error")],
+            "What it sends goes into the log at once, and holds the last stable offset back until the transaction ends."),
+        phase("committing", "Committing", (3, 0), Tone::Good, &[("ready", "committed"), ("must-abort", "error")],
+            "It waits for its records to be acknowledged, and then for the coordinator's decision."),
+        phase("must-abort", "Must abort", (3, 1), Tone::Warning, &[("aborting", "abort")],
+            "A record or an offset could not be written, so this transaction can no longer commit."),
+        phase("aborting", "Aborting", (2, 1), Tone::Warning, &[("ready", "aborted")],
+            "Its records stay in the log, and an abort marker will tell read_committed readers to pass over them."),
+        phase("failed", "Failed", (1, 1), Tone::Bad, &[],
+            "A newer producer has fenced it, or it met another fatal error. That can happen in any state, and only a \
+             new producer can go on."),
+    ]
+}
