@@ -1,0 +1,30 @@
+import type { ComponentChildren, JSX } from "preact";
+import { isSelected, select } from "../lab/selection";
+import type { Subject } from "../protocol";
+import { type Box, styleOf } from "./geometry";
+
+interface Props {
+  subject: Subject;
+  class: string;
+  box?: Box;
+  title?: string;
+  label?: string;
+  children: ComponentChildren;
+}
+
+/** A thing in the picture, which a click selects. */
+export function Pick({ subject, class: names, box, title, label, children }: Props): JSX.Element {
+  return (
+    <button
+      type="button"
+      class={`picture-pick ${names}`}
+      style={box && { position: "absolute", ...styleOf(box) }}
+      title={title}
+      aria-label={label}
+      aria-pressed={isSelected(subject)}
+      onClick={() => select(subject)}
+    >
+      {children}
+    </button>
+  );
+}

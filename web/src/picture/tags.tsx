@@ -1,0 +1,228 @@
+// The buttons that sit on the wires: faults, the messages that are stuck, and while time stands still all the others.
+
+import type { JSX } from "preact";
+import { isSelected, select, selection } from "../lab/selection";
+import { isPlaying, moving, scene } from "../lab/state";
+import { classes, plural } from "../parts/format";
+import type { Link, Message, Subject } from "../protocol";
+import { faults } from "./faults";
+import { along, type Box, clamp, drawingOf, grown, overlap, type Path, type Point, styleOf } from "./geometry";
+import { MessageShape, Sign } from "./glyphs";
+import type { Routes } from "./routes";
+import { append, steady } from "./steady";
+
+const HEIGHT = 20;
+const SHARES = [0.5, 0.62, 0.38, 0.74, 0.26, 0.86, 0.14];
+const NUDGES = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5];
+
+/** Those that are drawn here rather than flown. A stalled one's progress says nothing. */
+const standing = steady(() =>
+  moving.value.flatMap((message) => {
+    if (message.state === "stalled") return [{ ...message, progress: 0 }];
+    return isPlaying.value ? [] : [message];
+  }),
+);
+
+/** Hands out places so that no tag hides another, as far as there is room. */
+class Places {
+  private readonly taken: Box[] = [];
+
+  constructor(private readonly routes: Routes) {}
+
+  take(wishes: readonly Point[], width: number): Box {
+    const boxes = NUDGES.flatMap((nudge) =>
+      wishes.map(({ x, y }) => this.routes.boxAt({ x, y: y + nudge * (HEIGHT + 2) }, Math.round(width), HEIGHT)),
+    );
+    const box = boxes.find((wish) => !this.taken.some((other) => overlap(grown(wish, 1), other))) ?? boxes[0];
+    if (box) this.taken.push(box);
+    return box ?? this.routes.boxAt({ x: 0, y: 0 }, width, HEIGHT);
+  }
+}
+
+interface FaultTag {
+  key: string;
+  link: Link;
+  subjects: Subject[];
+  text: string;
+  about: string;
+  /** Of a fault in one direction. */
+  heading?: number;
+  box: Box;
+  /** Where its stalled messages wait. */
+  pile: Point;
+  holds(message: Message): boolean;
+}
+
+function faultTags(routes: Routes, places: Places): FaultTag[] {
+  const rings = faults.value.rings.flatMap(({ machine, link, peers, isOneWay }): FaultTag[] => {
+    const card = routes.stop(machine)?.box;
+    if (!card) return [];
+    const text = `${link.badge.label}${isOneWay ? " one-way" : ""} ×${peers.length}`;
+    const width = 32 + text.length * 7.4;
+    const isLow = card.height < 36;
+    const corner = {
+      x: card.x + card.width + (isLow ? width / 2 + 2 : 8 - width / 2),
+      y: card.y + (isLow ? card.height / 2 : -5),
+    };
+    const box = places.take([corner], width);
+    return [
+      {
+        key: link.id + machine,
+        link,
+        subjects: [{ kind: scene.nodes.peek().has(machine) ? "node" : "client", id: machine }],
+        text,
+        about: `${link.badge.label}${isOneWay ? ", one-way" : ""}: between ${machine} and ${peers.join(", ")}`,
+        box,
+        pile: { x: isLow ? box.x + box.width + 25 : box.x - 25, y: box.y + HEIGHT / 2 },
+        holds: ({ from, to }) => (from === machine && peers.includes(to)) || (to === machine && peers.includes(from)),
+      },
+    ];
+  });
+  const singles = faults.value.single.flatMap(({ link, back }): FaultTag[] => {
+    const path = routes.between(link.from, link.to);
+    if (!path) return [];
+    const text = link.badge.label;
+    const box = places.take(
+      SHARES.map((share) => along(path, share)),
+      (back === null ? 46 : 30) + text.length * 7.4,
+    );
+    const ends = back === null ? `from ${link.from} to ${link.to} only` : `between ${link.from} and ${link.to}`;
+    return [
+      {
+        key: link.id,
+        link,
+        subjects: [link.id, back ?? link.id].map((id) => ({ kind: "link", id })),
+        text,
+        about: `${text}: ${ends}`,
+        heading: back === null ? along(path, 0.5).heading : undefined,
+        box,
+        pile: { x: box.x + box.width / 2, y: box.y + 1.5 * HEIGHT + 2 },
+        holds: ({ from, to }) =>
+          (from === link.from && to === link.to) || (back !== null && from === link.to && to === link.from),
+      },
+    ];
+  });
+  return [...rings, ...singles];
+}
+
+function FaultButton({ tag }: { tag: FaultTag }): JSX.Element {
+  const { link, subjects, text, about, heading, box } = tag;
+  return (
+    <button
+      type="button"
+      class={classes("picture-pick picture-tag picture-fault-tag", link.isCut && "is-cut")}
+      style={styleOf(box)}
+      title={`${about}\n${link.badge.meaning}`}
+      aria-label={about}
+      aria-pressed={subjects.some(isSelected)}
+      onClick={() => subjects[0] && select(subjects[0])}
+    >
+      <Sign name={link.isCut ? "cut" : "slow"} />
+      {text}
+      {heading !== undefined && <Sign name="heading" turn={heading} />}
+    </button>
+  );
+}
+
+function describe({ api, isReply, from, to, summary, error }: Message): string {
+  return [`${api} ${isReply ? "reply" : "request"} from ${from} to ${to}`, error, summary].filter(Boolean).join(": ");
+}
+
+function captionOf(message: Message): string {
+  return message.error ?? `${message.api}${message.state === "lost" ? " lost" : ""}`;
+}
+
+/** For one message or a pile of them, where each click selects the next. */
+function MessageButton({
+  messages,
+  box,
+  heading,
+}: {
+  messages: Message[];
+  box: Box;
+  heading?: number;
+}): JSX.Element | null {
+  const chosen = selection.value;
+  const place = messages.findIndex(({ number }) => chosen?.kind === "message" && chosen.number === number);
+  const next = messages[(place + 1) % messages.length];
+  if (!next) return null;
+  const isPile = next.state === "stalled";
+  const about = isPile ? `${plural(messages.length, "message")} stalled` : describe(next);
+  return (
+    <button
+      type="button"
+      class={classes(
+        "picture-pick picture-tag",
+        isPile ? "picture-pile" : `picture-${next.purpose}`,
+        !isPile && (next.error !== null || next.state === "lost") && "is-error",
+      )}
+      style={styleOf(box)}
+      title={isPile ? [about, ...messages.slice(0, 8).map(describe)].join("\n") : about}
+      aria-label={about}
+      aria-pressed={place >= 0}
+      onClick={() => {
+        selection.value = { kind: "message", number: next.number };
+      }}
+    >
+      {isPile ? <Sign name="stalled" /> : <MessageShape purpose={next.purpose} isReply={next.isReply} />}
+      <span class="clip">{isPile ? messages.length : captionOf(next)}</span>
+      {heading !== undefined && <Sign name="heading" turn={heading} />}
+    </button>
+  );
+}
+
+/** At its fault if it has one; else before the paused process that it waits for; else on its wire. */
+function pileOf(message: Message, path: Path, tags: readonly FaultTag[]): { key: string; at: Point } {
+  const tag = tags.find(({ link, holds }) => link.isCut && holds(message));
+  if (tag) return { key: tag.key, at: tag.pile };
+  const { from, to } = message;
+  const receiver = scene.nodes.peek().get(to) ?? scene.clients.peek().get(to);
+  return receiver && receiver.life !== "running"
+    ? { key: to, at: along(path, 0.92) }
+    : { key: `${from}\n${to}`, at: along(path, 0.5) };
+}
+
+export function Tags({ routes }: { routes: Routes }): JSX.Element {
+  const places = new Places(routes);
+  const tags = faultTags(routes, places);
+  const piles = new Map<string, { message: Message; at: Point }[]>();
+  const flying: { message: Message; path: Path }[] = [];
+  for (const message of standing.value) {
+    const path = routes.between(message.from, message.to, message.purpose);
+    if (path && message.state === "stalled") {
+      const { key, at } = pileOf(message, path, tags);
+      append(piles, key, { message, at });
+    } else if (path) flying.push({ message, path });
+  }
+  // Those that matter get the first choice of place.
+  flying.sort((a, b) => Number(a.message.isRoutine) - Number(b.message.isRoutine));
+  return (
+    <>
+      <svg class="picture-layer" aria-hidden="true">
+        {flying.map(({ message, path }) => (
+          <path key={message.number} class={`picture-glow picture-${message.purpose}`} d={drawingOf(path)} />
+        ))}
+      </svg>
+      {tags.map((tag) => (
+        <FaultButton key={tag.key} tag={tag} />
+      ))}
+      {[...piles].map(([key, pile]) => (
+        <MessageButton
+          key={key}
+          messages={pile.map(({ message }) => message)}
+          box={places.take(
+            pile.slice(0, 1).map(({ at }) => at),
+            44,
+          )}
+        />
+      ))}
+      {flying.map(({ message, path }) => {
+        // Short of either end, where it would hide its sender or its receiver.
+        const point = along(path, 0.25 + 0.5 * clamp(message.progress, 0, 1));
+        const caption = captionOf(message);
+        const box = places.take([point], 46 + caption.length * (message.error === null ? 7 : 8));
+        return <MessageButton key={message.number} messages={[message]} box={box} heading={point.heading} />;
+      })}
+    </>
+  );
+}
