@@ -1,15 +1,16 @@
 //! Reads a replica's records from its segment files, as a dump tool would, without the code that wrote them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use klamm_host::{File, Open};
+use klamm_sim::SimDisk;
 use klamm_wire::batch::{Batch, Outcome, batches};
 use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicPartition};
 
 use super::print::{Print, Status, Stored};
 use crate::Cluster;
-use crate::topology::DATA_FOLDER;
+use crate::topology::{DATA_FOLDER, node_name};
 
 /// How much of a segment is read at a time.
 const WINDOW_BYTES: u64 = 1 << 20;
@@ -54,7 +55,17 @@ impl Log {
     }
 }
 
+/// Where a broker keeps its replica.
+pub fn partition_folder(partition: &TopicPartition) -> PathBuf {
+    Path::new(DATA_FOLDER).join(partition.to_string())
+}
+
 impl Cluster {
+    /// Each with the node's id, and the name that its views have.
+    pub fn node_disks(&self) -> impl Iterator<Item = (NodeId, String, SimDisk)> {
+        self.nodes.iter().map(|(id, node)| (*id, node_name(*id), node.machine.disk().clone()))
+    }
+
     /// What a broker's disk holds of a partition, whether or not the broker runs. Damaged batches are left out.
     pub fn log(&self, broker: NodeId, partition: &TopicPartition) -> Vec<LoggedRecord> {
         let mut logged = Vec::new();
@@ -113,7 +124,7 @@ impl Cluster {
 
     fn each_batch(&self, broker: NodeId, partition: &TopicPartition, mut take: impl FnMut(&Batch<'_>)) {
         let Some(disk) = self.nodes.get(&broker).map(|node| node.machine.disk().observe()) else { return };
-        let folder = Path::new(DATA_FOLDER).join(partition.to_string());
+        let folder = partition_folder(partition);
         let names = disk.list(&folder).unwrap_or_default().into_iter().map(|entry| entry.name);
         let segment = |name: String| Some((Offset(name.strip_suffix(".log")?.parse().ok()?), name));
         let mut segments: Vec<(Offset, String)> = names.filter_map(segment).collect();

@@ -7,6 +7,7 @@
 //! sent to a partition, [`records`] joins what an application takes for one record, [`groups`] follows what was
 //! read, and [`stories`] explains.
 
+mod biography;
 mod chronicle;
 mod compaction;
 mod endings;
@@ -34,13 +35,14 @@ use klamm_events::{PartitionView, View};
 use klamm_wire::topics::is_internal;
 use klamm_wire::{Offset, ProducerId, TopicPartition};
 
+pub use biography::{Biography, RecordOutcome};
 pub(crate) use compaction::Compaction;
 pub(crate) use fates::{Fates, Receipt, Stray};
 pub use finding::{Fate, Finding};
 pub use label::RecordId;
 pub(crate) use ledger::{Commit, Ending, Ledger};
 pub(crate) use logs::Log;
-pub use logs::LoggedRecord;
+pub use logs::{LoggedRecord, partition_folder};
 pub(crate) use print::{Status, Stored};
 pub use report::{Audit, Basis, GroupAudit};
 pub(crate) use tap::tap;

@@ -10,14 +10,14 @@ const SECTOR_BYTES: usize = 512;
 
 /// Every page but the last is full.
 #[derive(Clone, Default)]
-struct Pages(Vec<Arc<Vec<u8>>>);
+pub(super) struct Pages(Vec<Arc<Vec<u8>>>);
 
 impl Pages {
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.0.last().map_or(0, |last| (self.0.len() - 1) * PAGE_BYTES + last.len())
     }
 
-    fn read(&self, mut position: usize, mut buffer: &mut [u8]) {
+    pub fn read(&self, mut position: usize, mut buffer: &mut [u8]) {
         while !buffer.is_empty() {
             let rest = &self.0[position / PAGE_BYTES][position % PAGE_BYTES..];
             let (part, later) = buffer.split_at_mut(rest.len().min(buffer.len()));
@@ -60,6 +60,10 @@ impl Pages {
         }
     }
 
+    pub fn bytes_shared_with(&self, other: &Self) -> usize {
+        self.0.iter().zip(&other.0).filter(|(own, other)| Arc::ptr_eq(own, other)).map(|(page, _)| page.len()).sum()
+    }
+
     fn copy(&self, start: usize, end: usize) -> Vec<u8> {
         let mut bytes = vec![0; end - start];
         self.read(start, &mut bytes);
@@ -75,6 +79,8 @@ pub(super) struct Contents {
     dirty_from: Option<usize>,
     /// How much of the platter no truncation has reached since the last sync.
     kept_bytes: usize,
+    /// How often the cache has changed other than by growing.
+    rewrites: u64,
 }
 
 impl Contents {
@@ -84,6 +90,22 @@ impl Contents {
 
     pub fn is_dirty(&self) -> bool {
         self.dirty_from.is_some()
+    }
+
+    pub fn rewrites(&self) -> u64 {
+        self.rewrites
+    }
+
+    /// `copy` must be a prefix of the file. Sharing the last page would make the next append copy it.
+    pub fn extend_copy(&self, copy: &mut Pages) {
+        let (shared, full) = (copy.len() / PAGE_BYTES, self.len() / PAGE_BYTES);
+        if shared < full {
+            copy.0.truncate(shared);
+            copy.0.extend_from_slice(&self.cache.0[shared..full]);
+        }
+        if let Some(last) = self.cache.0.get(full) {
+            copy.write(copy.len(), &last[copy.len() % PAGE_BYTES..]);
+        }
     }
 
     /// The range must lie inside the file.
@@ -107,6 +129,7 @@ impl Contents {
     }
 
     fn soil(&mut self, position: usize) {
+        self.rewrites += u64::from(position < self.len());
         self.dirty_from = Some(position.min(self.len()).min(self.dirty_from.unwrap_or(usize::MAX)));
     }
 
@@ -120,6 +143,7 @@ impl Contents {
 
     /// Inverts a byte wherever it is stored.
     pub fn flip(&mut self, position: usize) {
+        self.rewrites += 1;
         for pages in [&mut self.cache, &mut self.platter] {
             if position < pages.len() {
                 pages.write(position, &[!pages.copy(position, position + 1)[0]]);
@@ -136,6 +160,7 @@ impl Contents {
             _ => self.tear(dirty_from, dice),
         }
         let has_lost = self.cache.0 != self.platter.0;
+        self.rewrites += u64::from(has_lost);
         self.cache = self.platter.clone();
         (self.dirty_from, self.kept_bytes) = (None, self.len());
         has_lost

@@ -3,6 +3,7 @@
 //! Nothing is written back unasked, so whatever a program has not synced stays at risk for as long as it likes.
 
 mod contents;
+mod image;
 mod mount;
 mod tree;
 
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use image::{FileImage, Mishaps};
 use klamm_host::Disk;
 pub(crate) use mount::Mount;
 use parking_lot::Mutex;
@@ -60,6 +62,7 @@ struct Drive {
     power_cut_at: Option<u64>,
     open_files: usize,
     open_file_limit: usize,
+    mishaps: Mishaps,
 }
 
 impl Drive {
@@ -110,6 +113,7 @@ impl SimDisk {
             power_cut_at: None,
             open_files: 0,
             open_file_limit: DEFAULT_OPEN_FILE_LIMIT,
+            mishaps: Mishaps::default(),
         })))
     }
 
@@ -196,6 +200,7 @@ impl SimDisk {
         let drive = &mut *self.0.lock();
         let mut has_lost = drive.tree.lose_power(&mut drive.dice);
         (drive.used_bytes, drive.power_cut_at) = (0, None);
+        drive.mishaps.power_cuts += 1;
         for file in drive.tree.files() {
             let mut file = file.lock();
             file.is_removed = false;
@@ -208,5 +213,6 @@ impl SimDisk {
     pub(crate) fn wipe(&self) {
         let mut drive = self.0.lock();
         (drive.tree, drive.used_bytes) = (Tree::default(), 0);
+        drive.mishaps.wipes += 1;
     }
 }

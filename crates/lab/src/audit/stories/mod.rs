@@ -44,6 +44,8 @@ struct Story {
     clauses: Vec<String>,
     /// What a story must share with another to be told as one.
     plot: Vec<String>,
+    /// Whether it also tells what goes without saying in a finding.
+    is_whole: bool,
 }
 
 impl Story {

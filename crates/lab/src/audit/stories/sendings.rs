@@ -54,6 +54,13 @@ impl Teller<'_> {
         self.tell(fate, Hero::of(&case.partition, Some(trail), offsets), story);
     }
 
+    /// The clauses of one record, whatever its fate.
+    pub fn whole_story(&self, part: Part<'_>) -> Vec<String> {
+        let mut story = Story { is_whole: true, ..Story::default() };
+        self.tell_parts(Fate::Pending, &[part], &mut story);
+        story.clauses
+    }
+
     /// The record of `parts` is at `offset`, behind a `later` one.
     pub fn of_overtaken(&mut self, parts: &[Part<'_>], offset: Offset, (other, later): (Offset, &Trail<'_>)) {
         let Part { case, trail, .. } = parts[0];
@@ -147,11 +154,15 @@ impl Teller<'_> {
                 (_, None) => "sent again, without idempotence,",
                 (_, Some(_)) => "sent again",
             };
-            let sent = format!("{sent} to broker {broker} {}", At(at));
+            let sent = match (story.is_whole && number == 0, &sending.attempt.client.name) {
+                (true, client) if acks == 0 => format!("sent by {client} to broker {broker} {}", At(at)),
+                (true, client) => format!("sent by {client} to broker {broker} with {} {}", Acks(acks), At(at)),
+                (false, _) => format!("{sent} to broker {broker} {}", At(at)),
+            };
             story.plot.push(format!("{connection} {broker} {acks}"));
             match sending.attempt.answer {
                 Answer::Acknowledged { at, .. } => {
-                    story.clauses.extend((number > 0).then_some(sent));
+                    story.clauses.extend((number > 0 || story.is_whole).then_some(sent));
                     story.own(format!("acknowledged by broker {broker} {} with {}", At(at), Acks(acks)));
                 }
                 Answer::Failed { code, at, .. } => {
