@@ -12,6 +12,8 @@ export interface Seat {
   /** Which of the client's members in that group. */
   nth: number;
   isOutside: boolean;
+  /** It gets two lines. */
+  hasLongName: boolean;
 }
 
 export interface TopicCast {
@@ -33,6 +35,7 @@ export interface RegionCast {
   readers: { group: string | null; seats: Seat[] }[];
 }
 
+const LONG_NAME = 12;
 const collator = new Intl.Collator("en", { numeric: true });
 
 export function memberAt(seat: Seat, group: Group | undefined): Member | undefined {
@@ -40,8 +43,9 @@ export function memberAt(seat: Seat, group: Group | undefined): Member | undefin
 }
 
 function seatOf(side: "writer" | "reader", client: string, group: string | null = null, nth = 0): Seat {
-  const isOutside = scene.clients.value.get(client)?.kind === "outside";
-  return { key: JSON.stringify([side, client, group, nth]), client, group, nth, isOutside };
+  const { kind, name = "" } = scene.clients.value.get(client) ?? {};
+  const [isOutside, hasLongName] = [kind === "outside", name.length > LONG_NAME];
+  return { key: JSON.stringify([side, client, group, nth]), client, group, nth, isOutside, hasLongName };
 }
 
 /** A client keeps its seat while it is not a member, so that a rebalance moves no card. */

@@ -10,7 +10,7 @@ import { memberAt } from "./cast";
 import { litMachines } from "./emphasis";
 import { styleOf } from "./geometry";
 import { Sign } from "./glyphs";
-import { FULL_SEAT, GROUP_HEAD, type Placed, type PlacedSeat, type Side } from "./layout";
+import { GROUP_HEAD, type Placed, type PlacedSeat, type Side } from "./layout";
 import { Pick } from "./pick";
 import { append } from "./steady";
 
@@ -54,7 +54,7 @@ function dealingsOf(client: Client | undefined, member: Member | undefined, isWr
   return client?.kind === "processor" && writes ? `${source} → ${writes}` : source;
 }
 
-function SeatCard({ seat, box, isWriter }: PlacedSeat & { isWriter: boolean }): JSX.Element {
+function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: boolean }): JSX.Element {
   const client = useComputed(() => scene.clients.value.get(seat.client)).value;
   const group = useComputed(() => (seat.group === null ? undefined : scene.groups.value.get(seat.group))).value;
   const member = memberAt(seat, group);
@@ -67,7 +67,7 @@ function SeatCard({ seat, box, isWriter }: PlacedSeat & { isWriter: boolean }): 
   const badges = client?.badges ?? [];
   const remark = member?.isWaiting ? "waiting" : seat.group !== null && !member ? "not a member" : null;
   const state = badges[0] ? <BadgeChip badge={badges[0]} /> : remark && <span class="badge tone-plain">{remark}</span>;
-  const isFull = box.height >= FULL_SEAT;
+
   const traffic = (
     <span class="picture-line">
       <span class="clip">{total}</span> <span class="picture-figure">{rate}</span>
@@ -81,6 +81,7 @@ function SeatCard({ seat, box, isWriter }: PlacedSeat & { isWriter: boolean }): 
         "picture-card picture-seat",
         life !== "running" ? `is-${life}` : client?.isImpaired && "is-impaired",
         seat.isOutside && "is-outside",
+        seat.hasLongName && "has-long-name",
         litMachines.value.has(seat.client) && "is-lit",
       )}
       box={box}

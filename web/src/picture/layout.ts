@@ -14,6 +14,8 @@ export interface Placed {
 export interface PlacedSeat {
   seat: Seat;
   box: Box;
+  /** It has room for a third line. */
+  isFull: boolean;
 }
 
 export interface Side {
@@ -60,16 +62,19 @@ interface Grid {
 
 export const SHELF_MARGIN = 8;
 export const GROUP_HEAD = 42;
-/** A card of this height has room for a third line. */
-export const FULL_SEAT = 56;
+
 /** A broker of this height has its badges below its name, not beside it. */
 export const TALL_BROKER = 44;
+const FULL_SEAT = 56;
 const SHORT_SEAT = 38;
+const SEAT_LINE = 15;
 const LEAST_WIDTH = 640;
 const LEAST_REGION_HEIGHT = 280;
 const REGION_HEAD = 22;
 const HEADING = 20;
 const TOPIC_LINE = 22;
+/** Each for a wide picture and for a tight one. */
+const HEAD_WIDTHS = { tall: [168, 134], low: [176, 156], combined: [206, 140] } as const;
 const RACK = { side: 5, above: 11, below: 4, gap: 8 };
 
 function gridOf(size: Size, isCrowded: boolean, inset: number): Grid {
@@ -78,7 +83,7 @@ function gridOf(size: Size, isCrowded: boolean, inset: number): Grid {
   const width = size.width - 2 * margin;
   const left = Math.round(clamp(width * 0.165, 122, 210));
   const right = Math.round(clamp(width * 0.195, 148, 250));
-  const gutter = Math.round(width * (isTight || isCrowded ? 0.07 : 0.1));
+  const gutter = Math.round(width * (isCrowded ? 0.07 : isTight ? 0.08 : 0.1));
   return {
     isTight,
     gutter,
@@ -96,10 +101,10 @@ function sideOf(groups: RegionCast["readers"], span: Span, top: number, middle: 
       const [from, inset, gap] = group === null ? [y, 0, 8] : [y, 4, 4];
       if (group !== null) y += GROUP_HEAD;
       const placed = seats.map((seat) => {
-        const height = seat.isOutside ? FULL_SEAT + 14 : seatHeight;
+        const height = (seat.isOutside ? FULL_SEAT + SEAT_LINE : seatHeight) + (seat.hasLongName ? SEAT_LINE : 0);
         const box = { x: span.x + inset, y, width: span.width - 2 * inset, height };
         y += height + gap;
-        return { seat, box };
+        return { seat, box, isFull: seat.isOutside || seatHeight === FULL_SEAT };
       });
       const frame = group === null ? null : { id: group, box: { ...span, y: from, height: y - from } };
       if (frame) y += 8;
@@ -120,7 +125,8 @@ function sideOf(groups: RegionCast["readers"], span: Span, top: number, middle: 
 
 function controllersOf(ids: readonly string[], { middle, isTight }: Grid, y: number, height: number): Placed[] {
   const gap = isTight ? 8 : 16;
-  const width = Math.floor(Math.min(160, (middle.width - gap * (ids.length - 1)) / ids.length));
+  const overhang = isTight ? 12 : 0;
+  const width = Math.floor(Math.min(160, (middle.width + 2 * overhang - gap * (ids.length - 1)) / ids.length));
   const x = middle.x + Math.round((middle.width - ids.length * (width + gap) + gap) / 2);
   return ids.map((id, place) => ({ id, box: { x: x + place * (width + gap), y, width, height } }));
 }
@@ -157,15 +163,24 @@ function bottomOf(boxes: readonly Box[]): number {
   return Math.max(0, ...boxes.map((box) => box.y + box.height));
 }
 
-function regionOf(cast: RegionCast, grid: Grid, top: number, bottom: number): Omit<RegionLayout, "frame"> {
+/** `drop` lowers the nodes, to centre those that do not fill the height. */
+function regionOf(
+  cast: RegionCast,
+  grid: Grid,
+  top: number,
+  bottom: number,
+  drop: number,
+): Omit<RegionLayout, "frame"> {
   const { middle, isTight } = grid;
   const isLow = bottom - top < 340;
-  const controllers = controllersOf(cast.controllers, grid, top + (isLow ? 14 : 20), isLow ? 38 : 46);
-  const topicsTop = Math.max(top, bottomOf(controllers.map(({ box }) => box))) + (controllers.length > 0 ? 15 : 0);
+  const controllers = controllersOf(cast.controllers, grid, top + drop + (isLow ? 14 : 20), isLow ? 38 : 46);
+  const topicsTop =
+    Math.max(top + drop, bottomOf(controllers.map(({ box }) => box))) + (controllers.length > 0 ? 15 : 0);
   const arrange = (lines: number): ReturnType<typeof rowsOf> & { headWidth: number; height: number; width: number } => {
     const rows = rowsOf(cast, middle, topicsTop + lines * TOPIC_LINE + 4, bottom);
     const height = rows.brokers[0]?.box.height ?? 0;
-    const headWidth = (height < TALL_BROKER || cast.hasCombinedNodes ? 182 : 164) - (isTight ? 26 : 0);
+    const headWidth =
+      HEAD_WIDTHS[cast.hasCombinedNodes ? "combined" : height < TALL_BROKER ? "low" : "tall"][isTight ? 1 : 0];
     return { ...rows, headWidth, height, width: middle.width - headWidth - SHELF_MARGIN };
   };
   const needsTwoLines = !fitsInColumns(cast.topics, arrange(1).width) && sum(cast.topics.map(nameWidth)) > middle.width;
@@ -203,7 +218,10 @@ export function layOut(casts: readonly RegionCast[], room: Size): Layout {
   const regions = casts.map((cast) => {
     const top = y;
     const below = margin + (isFramed ? 4 : 0);
-    const region = regionOf(cast, grid, top + (isFramed ? REGION_HEAD : margin / 2), top + share - below);
+    const [from, to] = [top + (isFramed ? REGION_HEAD : margin / 2), top + share - below];
+    const trial = regionOf(cast, grid, from, to, 0);
+    const spare = to - bottomOf([...trial.brokers, ...trial.racks].map(({ box }) => box));
+    const region = spare < 8 ? trial : regionOf(cast, grid, from, to, Math.floor(spare / 2));
     const frames = region.readers.blocks.flatMap((block) => block.frame ?? []);
     const things = [
       ...region.brokers,

@@ -68,7 +68,7 @@ function sections(): [string, Entry[]][] {
       [
         [sign("broker"), "broker", "internal topics are left out"],
         [sign("controller"), "controller", "its arrow points at the one that it follows"],
-        [sign("active"), "active controller", "a dotted line joins it to the brokers"],
+        [sign("active"), "active controller", "a grey line joins it to the brokers"],
         [sign("producer"), "producer", "wired to the leaders that it writes to"],
         [sign("consumer"), "consumer", "wired to the leaders of its partitions"],
         [sign("processor"), "processor", "reads, and writes to the topic after the arrow"],
@@ -122,12 +122,14 @@ export function Legend(): JSX.Element {
   return (
     <div class="picture-legend">
       <ul aria-label="Symbols">
+        <li class="picture-caption">Replicas</li>
         {REPLICAS.filter(([standing]) => standing !== "stale").map(([standing, meaning]) => (
           <li key={standing} title={meaning}>
             <ReplicaShape standing={standing} />
             {STANDINGS[standing]}
           </li>
         ))}
+        <li class="picture-caption">Messages</li>
         {PURPOSES.map(([purpose, meaning]) => (
           <li key={purpose} title={meaning}>
             <MessageShape purpose={purpose} />

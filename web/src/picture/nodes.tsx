@@ -93,6 +93,7 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
   const { headWidth, shelving, cast } = region;
   const { controller, badges } = node;
   const isTall = box.height >= TALL_BROKER;
+  const tray = Math.min(box.height - 10, 50);
   const shelf = { x: headWidth, y: 0, width: box.width - headWidth - SHELF_MARGIN, height: box.height };
   return (
     <div
@@ -108,7 +109,7 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
           {controller && (
             <span class={classes("picture-line picture-quorum", controller.isActive && "is-active")}>
               <Sign name={controller.isActive ? "active" : "controller"} />
-              <span class="unseen">controller </span>
+              <span class="picture-office">controller </span>
               <Part role={controller} />
             </span>
           )}{" "}
@@ -122,6 +123,15 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
       </Pick>
       <div class="picture-shelf" style={styleOf(shelf)}>
         {cast.topics.length === 0 && isTall && <span class="picture-bare">no partitions yet</span>}
+        {shelving.kind === "columns" &&
+          isTall &&
+          shelving.columns.map(({ topic, x, width }) => (
+            <span
+              key={topic}
+              class="picture-tray"
+              style={styleOf({ x, width, y: (box.height - tray) / 2, height: tray })}
+            />
+          ))}
         <Shelf node={id} shelving={shelving} height={box.height} />
       </div>
     </div>

@@ -1,7 +1,7 @@
 // The way from one machine to another. Wires, faults and messages all take it, so they lie on one another.
 
 import type { Purpose } from "../protocol";
-import { type Box, clamp, curve, type Path, type Point, rounded } from "./geometry";
+import { type Box, curve, type Path, type Point, rounded } from "./geometry";
 import { type Layout, seatsOf } from "./layout";
 import { append } from "./steady";
 
@@ -95,15 +95,5 @@ export class Routes {
   /** Nothing for a machine that is not in the picture, such as the lab's own admin client. */
   between(from: string, to: string, purpose?: Purpose): Path | undefined {
     return this.join(this.stop(from, purpose), this.stop(to, purpose), purpose);
-  }
-
-  /** A box of this size about a point, kept inside the picture. */
-  boxAt({ x, y }: Point, width: number, height: number): Box {
-    return {
-      x: Math.round(clamp(x - width / 2, 2, this.layout.width - width - 2)),
-      y: Math.round(clamp(y - height / 2, 2, this.layout.height - height - 2)),
-      width,
-      height,
-    };
   }
 }

@@ -60,7 +60,7 @@ export function fitsInColumns(topics: readonly TopicCast[], width: number): bool
 export function shelve({ topics, mostReplicas }: RegionCast, width: number, height: number): Shelving {
   const fit = columnsFor(topics, width);
   if (fit) {
-    const size = Math.min(Math.round(fit.pitch * 0.82), height - 6, 32);
+    const size = Math.min(Math.round(fit.pitch * 0.82), Math.max(height - 8, 18), 32);
     return { kind: "columns", ...fit, size, hasNumbers: size >= LEAST_SIZE_FOR_NUMBERS };
   }
   // Without its column, a number would not say which topic it is of.

@@ -6,14 +6,15 @@ import { isPlaying, moving, scene } from "../lab/state";
 import { classes, plural } from "../parts/format";
 import type { Link, Message, Subject } from "../protocol";
 import { faults } from "./faults";
-import { along, type Box, clamp, drawingOf, grown, overlap, type Path, type Point, styleOf } from "./geometry";
+import { along, type Box, clamp, drawingOf, type Path, type Point, styleOf } from "./geometry";
 import { MessageShape, Sign } from "./glyphs";
+import { around, Places } from "./places";
 import type { Routes } from "./routes";
 import { append, steady } from "./steady";
 
-const HEIGHT = 20;
+const PILE_WIDTH = 42;
+/** Where on its wire a fault's tag may sit. */
 const SHARES = [0.5, 0.62, 0.38, 0.74, 0.26, 0.86, 0.14];
-const NUDGES = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5];
 
 /** Those that are drawn here rather than flown. A stalled one's progress says nothing. */
 const standing = steady(() =>
@@ -22,22 +23,6 @@ const standing = steady(() =>
     return isPlaying.value ? [] : [message];
   }),
 );
-
-/** Hands out places so that no tag hides another, as far as there is room. */
-class Places {
-  private readonly taken: Box[] = [];
-
-  constructor(private readonly routes: Routes) {}
-
-  take(wishes: readonly Point[], width: number): Box {
-    const boxes = NUDGES.flatMap((nudge) =>
-      wishes.map(({ x, y }) => this.routes.boxAt({ x, y: y + nudge * (HEIGHT + 2) }, Math.round(width), HEIGHT)),
-    );
-    const box = boxes.find((wish) => !this.taken.some((other) => overlap(grown(wish, 1), other))) ?? boxes[0];
-    if (box) this.taken.push(box);
-    return box ?? this.routes.boxAt({ x: 0, y: 0 }, width, HEIGHT);
-  }
-}
 
 interface FaultTag {
   key: string;
@@ -48,8 +33,6 @@ interface FaultTag {
   /** Of a fault in one direction. */
   heading?: number;
   box: Box;
-  /** Where its stalled messages wait. */
-  pile: Point;
   holds(message: Message): boolean;
 }
 
@@ -58,13 +41,9 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
     const card = routes.stop(machine)?.box;
     if (!card) return [];
     const text = `${link.badge.label}${isOneWay ? " one-way" : ""} ×${peers.length}`;
-    const width = 32 + text.length * 7.4;
-    const isLow = card.height < 36;
-    const corner = {
-      x: card.x + card.width + (isLow ? width / 2 + 2 : 8 - width / 2),
-      y: card.y + (isLow ? card.height / 2 : -5),
-    };
-    const box = places.take([corner], width);
+    const width = 26 + text.length * 7.2;
+    // Above or below a card that has neighbours there, it could be taken for theirs.
+    const box = places.take(around(card, width).slice(0, routes.stop(machine)?.kind === "broker" ? 2 : 4), width);
     return [
       {
         key: link.id + machine,
@@ -73,7 +52,6 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
         text,
         about: `${link.badge.label}${isOneWay ? ", one-way" : ""}: between ${machine} and ${peers.join(", ")}`,
         box,
-        pile: { x: isLow ? box.x + box.width + 25 : box.x - 25, y: box.y + HEIGHT / 2 },
         holds: ({ from, to }) => (from === machine && peers.includes(to)) || (to === machine && peers.includes(from)),
       },
     ];
@@ -84,7 +62,7 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
     const text = link.badge.label;
     const box = places.take(
       SHARES.map((share) => along(path, share)),
-      (back === null ? 46 : 30) + text.length * 7.4,
+      (back === null ? 42 : 26) + text.length * (link.isCut ? 7.2 : 8.4),
     );
     const ends = back === null ? `from ${link.from} to ${link.to} only` : `between ${link.from} and ${link.to}`;
     return [
@@ -96,7 +74,6 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
         about: `${text}: ${ends}`,
         heading: back === null ? along(path, 0.5).heading : undefined,
         box,
-        pile: { x: box.x + box.width / 2, y: box.y + 1.5 * HEIGHT + 2 },
         holds: ({ from, to }) =>
           (from === link.from && to === link.to) || (back !== null && from === link.to && to === link.from),
       },
@@ -172,20 +149,20 @@ function MessageButton({
 }
 
 /** At its fault if it has one; else before the paused process that it waits for; else on its wire. */
-function pileOf(message: Message, path: Path, tags: readonly FaultTag[]): { key: string; at: Point } {
+function pileOf(message: Message, path: Path, tags: readonly FaultTag[]): { key: string; at: Point[] } {
   const tag = tags.find(({ link, holds }) => link.isCut && holds(message));
-  if (tag) return { key: tag.key, at: tag.pile };
+  if (tag) return { key: tag.key, at: around(tag.box, PILE_WIDTH) };
   const { from, to } = message;
   const receiver = scene.nodes.peek().get(to) ?? scene.clients.peek().get(to);
   return receiver && receiver.life !== "running"
-    ? { key: to, at: along(path, 0.92) }
-    : { key: `${from}\n${to}`, at: along(path, 0.5) };
+    ? { key: to, at: [0.92, 0.8, 0.68].map((share) => along(path, share)) }
+    : { key: `${from}\n${to}`, at: [along(path, 0.5)] };
 }
 
 export function Tags({ routes }: { routes: Routes }): JSX.Element {
-  const places = new Places(routes);
+  const places = new Places(routes.layout);
   const tags = faultTags(routes, places);
-  const piles = new Map<string, { message: Message; at: Point }[]>();
+  const piles = new Map<string, { message: Message; at: Point[] }[]>();
   const flying: { message: Message; path: Path }[] = [];
   for (const message of standing.value) {
     const path = routes.between(message.from, message.to, message.purpose);
@@ -210,10 +187,7 @@ export function Tags({ routes }: { routes: Routes }): JSX.Element {
         <MessageButton
           key={key}
           messages={pile.map(({ message }) => message)}
-          box={places.take(
-            pile.slice(0, 1).map(({ at }) => at),
-            44,
-          )}
+          box={places.take(pile[0]?.at ?? [], PILE_WIDTH)}
         />
       ))}
       {flying.map(({ message, path }) => {
