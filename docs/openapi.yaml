@@ -12,6 +12,48 @@ servers:
 paths:
   /:
     get:
+      operationId: page
+      summary: The page, for a browser
+      responses:
+        "200":
+          description: The page
+          content:
+            text/html:
+              schema: { type: string }
+        "403": { $ref: "#/components/responses/Foreign" }
+        "501":
+          description: This binary was built without its page. The text says why, and what to install
+          content:
+            text/plain:
+              schema: { type: string }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /assets/{name}:
+    get:
+      operationId: asset
+      summary: A script, a style sheet or a picture of the page
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The file, which never changes under its name
+        "403": { $ref: "#/components/responses/Foreign" }
+        "404": { $ref: "#/components/responses/Invalid" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /api/page:
+    get:
+      operationId: connect
+      summary: The page's WebSocket. Its protocol is internal, and may change with any version
+      responses:
+        "101":
+          description: The socket is open. There are at most 64 at once
+        "400": { $ref: "#/components/responses/Invalid" }
+        "403": { $ref: "#/components/responses/Foreign" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /api:
+    get:
       operationId: index
       summary: The bootstrap servers and a list of the routes, for a person
       responses:

@@ -8,6 +8,7 @@ mod compat;
 mod differential;
 mod mutants;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -28,6 +29,8 @@ enum Chore {
     Differential(differential::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
     ClassPath,
+    /// Installs the Python clients and prints the path of the Python that has them
+    Python,
     /// Plants bugs in a copy of the tree, and demands that the checker catch each
     Mutants(mutants::Args),
 }
@@ -40,7 +43,8 @@ fn main() -> ExitCode {
         Chore::Compat(args) => compat::run(args),
         Chore::Differential(args) => differential::run(args),
         Chore::Mutants(args) => mutants::run(args),
-        Chore::ClassPath => print_class_path(),
+        Chore::ClassPath => xtask::install::kafka_class_path().map(print),
+        Chore::Python => xtask::install::python().map(|python| print(python.display())),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -48,7 +52,7 @@ fn main() -> ExitCode {
     })
 }
 
-fn print_class_path() -> anyhow::Result<ExitCode> {
-    println!("{}", xtask::install::kafka_class_path()?);
-    Ok(ExitCode::SUCCESS)
+fn print(result: impl Display) -> ExitCode {
+    println!("{result}");
+    ExitCode::SUCCESS
 }

@@ -139,7 +139,7 @@ fn build(target: &Path, names: &[String]) -> Result<()> {
     eprintln!("building {PROGRAM} with {} bugs", names.len());
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.args(["build", "--package", "klamm", "--bin", PROGRAM]).current_dir(&tree).env("CARGO_TARGET_DIR", target);
-    run_to_end(&mut cargo).map(drop)
+    run_to_end(cargo.env("KLAMM_PAGE", "skip")).map(drop)
 }
 
 /// It gets a version of its own, or Cargo would take its crates for the real ones and leave the bugs in their place.

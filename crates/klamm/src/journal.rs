@@ -3,6 +3,7 @@
 //! Events are reported with locks held, so a slow terminal or an unread pipe must never hold up their reporter. Lines
 //! that find the backlog full are dropped, and their number is told.
 
+use std::cell::Cell;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write as _};
 use std::sync::Once;
@@ -23,6 +24,10 @@ struct Backlog {
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { text: String::new(), dropped_lines: 0, is_being_written: false });
 static CHANGED: Condvar = Condvar::new();
+
+thread_local! {
+    static UNWINDS: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Queues a line, and returns at once.
 pub fn write(line: impl Display) {
@@ -51,8 +56,18 @@ pub fn exit_on_panic() {
     panic::set_hook(Box::new(move |panic| {
         flush();
         describe(panic);
-        process::exit(crate::COULD_NOT_RUN.into());
+        if !UNWINDS.get() {
+            process::exit(crate::COULD_NOT_RUN.into());
+        }
     }));
+}
+
+/// Exempts `work` from [`exit_on_panic`], so that a panic in it unwinds. It must change nothing that others rely on.
+pub fn unwinding_on_panic<T>(work: impl FnOnce() -> T) -> T {
+    let before = UNWINDS.replace(true);
+    let result = work();
+    UNWINDS.set(before);
+    result
 }
 
 fn write_for_ever() {

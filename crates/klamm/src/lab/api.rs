@@ -3,12 +3,14 @@
 use std::sync::{Arc, mpsc};
 
 use axum::extract::rejection::{JsonRejection, QueryRejection};
-use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::{DefaultBodyLimit, Path, Query, Request, State, WebSocketUpgrade};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
+use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use klamm_host::Latest;
 use klamm_lab::internal::{Action, Audit, LabError, Requirement, Testimony, Verdict};
@@ -18,6 +20,7 @@ use tokio::sync::{Semaphore, oneshot};
 
 use super::driver::{Message, Outcome};
 use super::guard::Guard;
+use super::page::{Lobby, files};
 
 pub const ACTIONS_PATH: &str = "/api/actions";
 pub const AUDIT_PATH: &str = "/api/audit";
@@ -82,14 +85,18 @@ pub struct Api {
     guard: Guard,
     status: Arc<Latest<Status>>,
     messages: mpsc::Sender<Message>,
+    lobby: Arc<Lobby>,
     seats: Semaphore,
 }
 
 type Shared = State<Arc<Api>>;
 
-fn routes() -> [(Method, &'static str, MethodRouter<Arc<Api>>); 6] {
+fn routes() -> [(Method, &'static str, MethodRouter<Arc<Api>>); 9] {
     [
-        (Method::GET, "/", get(index)),
+        (Method::GET, "/", get(async || files::index())),
+        (Method::GET, "/assets/{name}", get(async |Path(name): Path<String>| files::asset(&name).unwrap_or_else(lost))),
+        (Method::GET, "/api", get(index)),
+        (Method::GET, "/api/page", get(connect_page)),
         (Method::GET, "/api/openapi.yaml", get(([(CONTENT_TYPE, "application/yaml")], OPENAPI))),
         (Method::GET, "/api/status", get(async |State(api): Shared| Json(api.status.get()))),
         (Method::POST, ACTIONS_PATH, post(act)),
@@ -99,17 +106,25 @@ fn routes() -> [(Method, &'static str, MethodRouter<Arc<Api>>); 6] {
 }
 
 impl Api {
-    pub fn new(guard: Guard, status: Arc<Latest<Status>>, messages: mpsc::Sender<Message>) -> Arc<Self> {
-        Arc::new(Self { guard, status, messages, seats: Semaphore::new(REQUESTS) })
+    pub fn new(
+        guard: Guard,
+        status: Arc<Latest<Status>>,
+        messages: mpsc::Sender<Message>,
+        lobby: Arc<Lobby>,
+    ) -> Arc<Self> {
+        Arc::new(Self { guard, status, messages, lobby, seats: Semaphore::new(REQUESTS) })
     }
 
     pub async fn serve(self: Arc<Self>, listener: TcpListener) {
         let router = (routes().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route)))
-            .fallback(async || refuse(StatusCode::NOT_FOUND, "there is no such path; / lists them"))
-            .method_not_allowed_fallback(async || refuse(StatusCode::METHOD_NOT_ALLOWED, "wrong method; / lists them"))
+            .fallback(async || lost())
+            .method_not_allowed_fallback(async || refuse(StatusCode::METHOD_NOT_ALLOWED, "wrong method; see /api"))
             .layer(DefaultBodyLimit::max(BODY_BYTES))
             .layer(middleware::from_fn_with_state(Arc::clone(&self), admit))
+            .layer(middleware::map_response(files::restrict))
             .with_state(self);
+        // The page's requests and updates are small, and each waits for the last. Without this they are only slower.
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         axum::serve(listener, router).await.expect("axum rides out failures to accept");
     }
 
@@ -132,6 +147,13 @@ async fn admit(State(api): Shared, request: Request, next: Next) -> Response {
 async fn index(State(api): Shared) -> String {
     let paths: String = routes().iter().map(|(method, path, _)| format!("{:<5}{path}\n", method.as_str())).collect();
     format!("This is a Klamm lab. Kafka clients connect to {}.\n\n{paths}", api.status.get().bootstrap)
+}
+
+async fn connect_page(State(api): Shared, upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>) -> Response {
+    match upgrade.map(|upgrade| api.lobby.admit(upgrade)) {
+        Ok(admission) => admission.unwrap_or_else(|reason| refuse(StatusCode::SERVICE_UNAVAILABLE, reason)),
+        Err(rejection) => refuse(StatusCode::BAD_REQUEST, format!("this is the page's WebSocket: {rejection}")),
+    }
 }
 
 async fn act(State(api): Shared, body: Result<Json<ActionRequest>, JsonRejection>) -> Response {
@@ -182,6 +204,10 @@ fn respond(outcome: Option<Outcome>) -> Response {
 fn refuse_body(rejection: &JsonRejection) -> Response {
     let is_misshapen = matches!(rejection, JsonRejection::JsonDataError(_));
     refuse(if is_misshapen { StatusCode::BAD_REQUEST } else { rejection.status() }, rejection.body_text())
+}
+
+fn lost() -> Response {
+    refuse(StatusCode::NOT_FOUND, "there is no such path; /api lists them")
 }
 
 fn refuse(status: StatusCode, reason: impl ToString) -> Response {

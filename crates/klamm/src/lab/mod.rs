@@ -1,7 +1,7 @@
 //! `klamm lab`: a simulated cluster that keeps pace with the wall clock and has a real port for each broker.
 //!
-//! The main thread owns the session ([`driver`]). A second one serves the real sockets ([`bridge`], [`api`]) and
-//! reaches the session only through a queue of [`driver::Message`], which is applied between two of its steps.
+//! The main thread owns the live run ([`driver`]). A second one serves the real sockets ([`bridge`], [`api`], [`page`])
+//! and reaches that run only through a queue of [`driver::Message`], which is applied between two of its steps.
 
 mod api;
 mod bridge;
@@ -9,6 +9,7 @@ mod driver;
 mod guard;
 mod memory;
 mod pace;
+mod page;
 mod ports;
 mod remote;
 mod replay;
@@ -26,7 +27,8 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use klamm_host::{Latest, real};
-use klamm_lab::internal::{RecordId, RecordingHeader, Session, Setup, Shares, Stage, Topology, limits};
+use klamm_lab::internal::{RecordId, RecordingHeader, Setup, Shares, Stage, Topology, limits};
+use klamm_page::{Desk, LiveOptions};
 
 pub use api::{ACTIONS_PATH, AUDIT_PATH, ActionRequest, AuditReply, Reply, Required};
 use api::{Api, Status};
@@ -34,6 +36,7 @@ use bridge::Bridge;
 use driver::{Driver, Message, Surroundings};
 use guard::Guard;
 use memory::{Bar, Memory};
+use page::Lobby;
 use ports::BrokerPorts;
 pub use remote::Remote;
 pub use replay::{is_recording, replay};
@@ -60,7 +63,7 @@ pub struct Args {
     /// The port of broker 1; broker n listens on P+n-1. With 0, each picks a free one
     #[arg(long, value_name = "P", default_value_t = 9092)]
     port: u16,
-    /// The port of the HTTP API, which `klamm do` uses; 0 picks a free one
+    /// The port of the page and of the HTTP API, which `klamm do` uses; 0 picks a free one
     #[arg(long, value_name = "P", default_value_t = DEFAULT_HTTP_PORT)]
     http: u16,
     /// Set one of Kafka's settings on every node
@@ -84,10 +87,10 @@ pub struct Args {
     /// The name or address that brokers tell clients to connect to [default: that of --bind]
     #[arg(long, value_name = "HOST", value_parser = ports::host_name)]
     advertise: Option<String>,
-    /// A further name by which the HTTP API may be called
+    /// A further name by which the page and the HTTP API may be called
     #[arg(long = "allow-host", value_name = "HOST", value_parser = ports::host_name)]
     allowed_hosts: Vec<String>,
-    /// The most memory to take. Near it, producers are made to wait and the audit forgets its oldest evidence
+    /// The most memory to take. Near it, the page and the audit forget their oldest past, and producers are made to wait
     #[arg(long, value_name = "MIB", default_value_t = Shares::DEFAULT_MIB)]
     #[arg(value_parser = clap::value_parser!(u32).range(i64::from(Shares::LEAST_MIB)..))]
     memory: u32,
@@ -134,22 +137,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let ports = BrokerPorts::bind(runtime.handle(), &args, &scenario, bridge, Arc::clone(&status))?;
     setup.outside = ports.advertised().iter().map(|address| (address.host.clone(), address.port)).collect();
 
-    let session = Session::start(&setup)?;
+    let memory = Memory::new(args.memory, bar);
+    let options =
+        LiveOptions { bootstrap: status.get().bootstrap, bytes: memory.film_bytes(), is_recorded: args.save.is_some() };
+    let desk = Desk::live(setup.clone(), options)?;
     let saving = match args.save.as_deref().zip(build) {
         Some((path, build)) => {
             Saving::start(path, &RecordingHeader { build: build.join().expect("a panic ends the process")?, setup })?
         }
         None => Saving::default(),
     };
-    let terminal = Terminal::new(args.verbose, session.cluster());
+    let terminal = Terminal::new(args.verbose, desk.session().cluster());
     if args.bind.is_unspecified() && args.advertise.is_none() {
         terminal.warn("brokers send clients on to the loopback address; for containers, add --advertise HOST");
     }
-    let memory = Memory::new(args.memory, bar);
-    let mut driver = Driver::new(session, Surroundings { real: host, terminal, saving, memory, ports });
+    let lobby = Lobby::new(host.clone(), messages.clone());
+    let mut driver = Driver::new(desk, Surroundings { real: host, terminal, saving, memory, ports });
 
     let guard = Guard::new(args.advertise.iter().chain(&args.allowed_hosts));
-    runtime.spawn(Api::new(guard, Arc::clone(&status), messages.clone()).serve(listener));
+    runtime.spawn(Api::new(guard, Arc::clone(&status), messages.clone(), lobby).serve(listener));
     runtime.spawn(async move {
         signals.next().await;
         let _ = messages.send(Message::Quit);
@@ -178,14 +184,14 @@ fn read_scenario(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(contents)
 }
 
-fn end(Driver { session, around, .. }: Driver) -> Result<ExitCode> {
-    let sim = session.cluster().sim();
+fn end(Driver { desk, around, .. }: Driver) -> Result<ExitCode> {
+    let sim = desk.session().cluster().sim();
     around.terminal.note(sim.now(), format_args!("ends with seed {} and trace {:016x}", sim.seed(), sim.trace_hash()));
-    let saved = around.saving.finish(&session);
+    let saved = around.saving.finish(desk.session());
     if let Ok(Some(path)) = &saved {
         around.terminal.note(sim.now(), format_args!("has saved this run; `klamm run {}` replays it", path.display()));
     }
     // Taking a large simulation apart takes a while, and nothing of it outlives the process.
-    std::mem::forget(session);
+    std::mem::forget(desk);
     saved.map(|_| ExitCode::SUCCESS)
 }

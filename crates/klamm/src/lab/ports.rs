@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use klamm_host::{Address, Host, Latest, real};
-use klamm_lab::internal::{Action, Cluster, Scenario, Step};
+use klamm_lab::internal::{Action, Cluster, Scenario, Step, Topology};
 use klamm_wire::NodeId;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
@@ -60,8 +60,7 @@ impl BrokerPorts {
         while ports.advertised.len() < ports.claimed {
             ports.bind_next()?;
         }
-        let bootstrap: Vec<_> = ports.advertised[..published].iter().map(Address::to_string).collect();
-        ports.status.update(|status| status.bootstrap = bootstrap.join(","));
+        ports.publish(published);
         Ok(ports)
     }
 
@@ -70,22 +69,41 @@ impl BrokerPorts {
     }
 
     /// Binds a port and gives its address, unless one is left from an `add broker` that was refused.
-    pub fn prepare_for_a_broker(&mut self) -> Result<Option<Address>> {
-        (self.advertised.len() == self.claimed).then(|| self.bind_next()).transpose()
+    pub fn prepare_for_a_broker(&mut self, topology: &Topology) -> Result<Option<Address>> {
+        let offered = topology.outside.len();
+        // A broker that a rewind has undone has left its port behind.
+        let (is_needed, left) = (offered <= self.claimed, self.advertised.get(offered).cloned());
+        is_needed.then(|| left.map_or_else(|| self.bind_next(), Ok)).transpose()
+    }
+
+    /// Later brokers are gone, and the scenario will add no more.
+    pub fn rewound(&mut self, topology: &Topology) {
+        self.claimed = topology.next_broker().0 as usize - 1;
+        self.publish(self.published.min(self.claimed));
     }
 
     pub fn count_a_broker(&mut self) {
         self.claimed += 1;
     }
 
-    /// Tells where the brokers listen that have been added.
-    pub fn review(&mut self, cluster: &Cluster, terminal: &Terminal) {
-        let brokers = cluster.topology().next_broker().0 as usize - 1;
-        for address in self.advertised.iter().take(brokers).skip(self.published) {
-            self.published += 1;
-            self.status.update(|status| status.bootstrap += &format!(",{address}"));
+    /// Tells where the brokers listen that have been added, and says whether there were any.
+    pub fn review(&mut self, cluster: &Cluster, terminal: &Terminal) -> bool {
+        let (brokers, known) = (cluster.topology().next_broker().0 as usize - 1, self.published);
+        while self.published < brokers.min(self.advertised.len()) {
+            self.publish(self.published + 1);
+            let address = &self.advertised[self.published - 1];
             terminal.note(cluster.sim().now(), format_args!("serves broker {} at {address}", self.published));
         }
+        self.published > known
+    }
+
+    pub fn bootstrap(&self) -> String {
+        self.advertised[..self.published].iter().map(Address::to_string).collect::<Vec<_>>().join(",")
+    }
+
+    fn publish(&mut self, brokers: usize) {
+        self.published = brokers;
+        self.status.update(|status| status.bootstrap = self.bootstrap());
     }
 
     fn bind_next(&mut self) -> Result<Address> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use klamm_lab::internal::{Input, Recorder, RecordingHeader, Session, build_identity};
+use klamm_lab::internal::{Input, Recorder, RecordingHeader, Session, Stamp, build_identity};
 
 use super::replay::is_recording;
 use super::terminal::Terminal;
@@ -38,8 +38,8 @@ impl Saving {
         Ok(Self { path: path.to_owned(), recorder: Some(recorder), ..Self::default() })
     }
 
-    pub fn input(&mut self, session: &Session, input: &Input) {
-        self.write(|recorder| recorder.input(session, input));
+    pub fn input(&mut self, stamp: Stamp, input: &Input) {
+        self.write(|recorder| recorder.input_at(stamp, input));
     }
 
     /// Hands what is buffered to the system, where it outlives a `kill -9`.

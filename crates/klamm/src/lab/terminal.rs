@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::DEFAULT_HTTP_PORT;
 use super::api::Status;
+use super::page::files;
 use crate::bursts::Bursts;
 use crate::journal;
 
@@ -31,6 +32,8 @@ pub struct Terminal {
     is_verbose: bool,
     bursts: Bursts,
     next_event: u64,
+    /// As last told. `None` is a pause.
+    speed: Option<f64>,
     /// In a replay, the lines are kept here instead of being printed.
     story: Option<RefCell<Vec<Remark>>>,
 }
@@ -47,7 +50,7 @@ impl Terminal {
     /// Leaves out how the cluster started, unless it is verbose.
     pub fn new(is_verbose: bool, cluster: &Cluster) -> Self {
         let next_event = if is_verbose { 0 } else { cluster.event_count() };
-        Self { is_verbose, bursts: Bursts::showing(EVENTS_PER_BURST), next_event, story: None }
+        Self { is_verbose, bursts: Bursts::showing(EVENTS_PER_BURST), next_event, speed: Some(1.0), story: None }
     }
 
     pub fn collecting(is_verbose: bool, cluster: &Cluster) -> Self {
@@ -90,6 +93,26 @@ impl Terminal {
         let now = cluster.sim().now().since_origin();
         self.events_before(now, cluster);
         self.line(now, source, style, text);
+    }
+
+    /// Tells how fast the cluster's time passes, if that is news.
+    pub fn speed(&mut self, cluster: &Cluster, speed: Option<f64>) {
+        if std::mem::replace(&mut self.speed, speed) == speed {
+            return;
+        }
+        let text = match speed {
+            None => "is paused by the page".to_owned(),
+            Some(1.0) => "runs in real time again".to_owned(),
+            Some(speed) => format!("is run by the page at {speed} times real time"),
+        };
+        self.line(cluster.sim().now().since_origin(), "lab", CYAN, text);
+    }
+
+    /// `cluster` takes the place of the one so far, and its events have been told.
+    pub fn rewound(&mut self, cluster: &Cluster) {
+        (self.bursts, self.next_event) = (Bursts::showing(EVENTS_PER_BURST), cluster.event_count());
+        let now = cluster.sim().now().since_origin();
+        self.line(now, "lab", CYAN, "is rewound to this moment by the page; all that came after it is undone");
     }
 
     /// Tells the events that are new.
@@ -161,7 +184,7 @@ pub fn announce(status: &Status, as_json: bool) {
     let Status { bootstrap, http, seed, .. } = status;
     let ready = match as_json {
         true => serde_json::to_string(status).expect("strings and numbers are JSON"),
-        false => format!("Klamm is ready: bootstrap.servers={bootstrap}  API {http}  seed {seed}"),
+        false => format!("Klamm is ready: bootstrap.servers={bootstrap}  page {http}  seed {seed}"),
     };
     journal::flush();
     // A script may read this one line and close the pipe, or not read at all.
@@ -176,7 +199,12 @@ pub fn announce(status: &Status, as_json: bool) {
     };
     // Under `cargo run`, the binary is not on the path.
     let program = std::env::args_os().next().map_or("klamm".into(), |path| path.to_string_lossy().into_owned());
-    journal::write("\nPoint any Kafka client at it. Then, in another terminal, try:\n");
+    let invitation = match files::are_built() {
+        true => format!("Open {} to watch it, break it and rewind it.", paint(BOLD, http)),
+        false => format!("This build has no page; {http} says how to get it."),
+    };
+    journal::write(format_args!("\n{invitation}"));
+    journal::write("Point any Kafka client at the cluster. Then, in another terminal, try:\n");
     for action in ["create topic orders partitions=3", "kill leader orders-0", "reset"] {
         journal::write(format_args!("    {}", paint(BOLD, format_args!("{program} do{flag} {action}"))));
     }

@@ -33,7 +33,7 @@ fn documented_requests() -> BTreeSet<String> {
 fn routes_and_their_replies_are_those_of_the_file_that_the_lab_serves() {
     let lab = Lab::start(&["--brokers", "1"]);
     assert_eq!(lab.call("GET /api/openapi.yaml", ""), (200, OPENAPI.to_owned()));
-    let (_, index) = lab.call("GET /", "");
+    let (_, index) = lab.call("GET /api", "");
     let routes = index.lines().skip(2).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
     assert_eq!(routes.collect::<BTreeSet<_>>(), documented_requests());
 
@@ -99,6 +99,7 @@ fn bad_request_gets_an_error_that_names_its_fault() {
     check("GET /api/audit?requires=no-loss", "", 400, "`require`");
     check("POST /api/testimony", r#"{"topic": "orders", "send": []}"#, 400, "`sent`");
     check("POST /api/testimony", r#"{"topic": "orders", "sent": ["a"]}"#, 400, "record-id");
-    check("GET /api", "", 404, "no such path");
+    check("GET /api/page", "", 400, "WebSocket");
+    check("GET /api/nowhere", "", 404, "no such path");
     assert_eq!(lab.request("POST /api/actions", &["Content-Type: text/plain", "Host: localhost"], "{}").0, 415);
 }

@@ -2,7 +2,9 @@
 
 mod api;
 mod auditing;
+mod page;
 mod saving;
+mod socket;
 mod staging;
 
 use std::io::{Read, Write};
@@ -59,13 +61,19 @@ impl Lab {
 
     /// Sends a request, such as `GET /`, with exactly these headers. Gives the status code and the body.
     fn request(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
+        let reply = self.exchange(request, headers, body);
+        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    /// Gives the whole reply.
+    fn exchange(&self, request: &str, headers: &[&str], body: &str) -> String {
         let mut stream = TcpStream::connect(format!("127.0.0.1:{}", self.http_port)).unwrap();
         let (headers, length) = (headers.join("\r\n"), body.len());
         let head = format!("{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\nConnection: close");
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
-        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+        reply
     }
 
     fn call(&self, request: &str, body: &str) -> (u16, String) {
