@@ -24,10 +24,10 @@ pub use condition::{Comparison, Condition, Count, Mark, ReplicaSet, Standing};
 pub use rule::{Api, Direction, Effect, InternalApi, Rule};
 pub use target::{Endpoint, Target};
 pub use topic::{Resource, TopicPlan};
-pub use units::Span;
-pub(crate) use units::{Ids, Rate, Skew};
-pub use words::ParseError;
-pub(crate) use words::{Parsed, Quoted, Words, missing, number, suggestion, topic_name};
+pub(crate) use units::Ids;
+pub use units::{Rate, Skew, Span};
+pub use words::{ParseError, Quoted};
+pub(crate) use words::{Parsed, Words, missing, number, suggestion, topic_name};
 
 use crate::ClientAction;
 

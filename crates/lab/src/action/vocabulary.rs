@@ -2,17 +2,12 @@
 
 use super::rule::errors;
 use super::words::Words;
-use super::{Action, Api, ParseError, Quoted};
+use super::{Action, Api, ParseError};
 
 impl Action {
     /// The words of a text, without their quotes.
     pub fn split(text: &str) -> Result<Vec<String>, ParseError> {
         Words::split(text).map(Words::into_vec)
-    }
-
-    /// Writes a name so that it splits back into one word.
-    pub fn quote(word: &str) -> String {
-        Quoted(word).to_string()
     }
 
     /// What a rule may name.

@@ -1,23 +1,45 @@
 //! Helps to write actions, and shows settings.
+//!
+//! The console's completion and the builder's fields both follow the patterns in the lab's tables of forms, so a new
+//! action needs no work here unless it has a new placeholder. Whether a text is an action is for the lab's parser
+//! alone to say.
 
-use klamm_lab::internal::Cluster;
+mod completion;
+mod filler;
+mod grammar;
+mod keys;
+mod pattern;
+mod settings;
+mod slot;
+#[cfg(test)]
+mod tests;
 
-use crate::protocol::{Completion, FormGroup, Scene, SettingScope, SettingSheet};
+use klamm_lab::internal::{Action, Quoted};
 
-pub fn forms() -> Vec<FormGroup> {
-    Vec::new()
+pub use completion::complete;
+pub use filler::draft;
+pub use grammar::forms;
+pub use settings::{setting_action, settings};
+
+use crate::protocol::DraftChoice;
+
+fn choice(value: impl ToString, meaning: impl ToString) -> DraftChoice {
+    DraftChoice { value: value.to_string(), meaning: meaning.to_string() }
 }
 
-pub fn complete(scene: &Scene, text: &str) -> Completion {
-    Completion { candidates: Vec::new(), obstacle: None }
+fn bare(values: impl IntoIterator<Item = impl ToString>) -> Vec<DraftChoice> {
+    values.into_iter().map(|value| choice(value, "")).collect()
 }
 
-/// As of the present.
-pub fn settings(cluster: &Cluster, scope: &SettingScope) -> Result<SettingSheet, String> {
-    Err("not written yet".to_owned())
+fn text_of(words: &[String]) -> String {
+    words.iter().map(|word| Quoted(word).to_string()).collect::<Vec<_>>().join(" ")
 }
 
-/// The action that changes one setting.
-pub fn setting_action(cluster: &Cluster, scope: &SettingScope, name: &str, value: &str) -> Result<String, String> {
-    Err("not written yet".to_owned())
+fn obstacle_in(text: &str) -> Option<String> {
+    text.parse::<Action>().err().map(|error| error.to_string())
+}
+
+/// Kafka's own topics, and their partitions, which are seldom meant.
+fn is_internal(name: &str) -> bool {
+    name.starts_with("__")
 }
