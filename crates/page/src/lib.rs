@@ -20,3 +20,5 @@ mod shot;
 mod story;
 mod traffic;
 mod words;
+
+pub use desk::{Desk, HeldAction, LiveOptions, ViewerId};

@@ -21,6 +21,10 @@ type Layer = BTreeMap<String, String>;
 #[derive(Default)]
 pub(super) struct ResolvedSettings(Mutex<BTreeMap<[Layer; 2], Arc<TopicSettings>>>);
 
+/// The newest metadata that some looks at a cluster have come upon.
+#[derive(Clone, Default)]
+pub(crate) struct Recollection(Option<Arc<ControllerView>>);
+
 /// The views of the running nodes, at one moment.
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -103,6 +107,19 @@ impl Cluster {
         }
         survey.metadata.clone_from(&known);
         survey
+    }
+
+    /// Makes the cluster recall this in place of what it did. That counts only while no controller knows as much.
+    pub(crate) fn swap_recollection(&self, recollection: Recollection) -> Recollection {
+        Recollection(std::mem::replace(&mut self.metadata.lock(), recollection.0))
+    }
+
+    /// Keeps the newer of this and what the cluster recalls.
+    pub(crate) fn remind(&self, Recollection(other): Recollection) {
+        let mut known = self.metadata.lock();
+        if other.as_ref().map(|view| view.applied) > known.as_ref().map(|view| view.applied) {
+            *known = other;
+        }
     }
 
     /// Adds these brokers' views to a survey of this moment.

@@ -54,6 +54,26 @@ pub enum Input {
     },
     /// Polls the actions that are under way, and the scenario.
     Poll,
+    /// As `Poll`, but the scenario only begins or ends one step, so that the cluster can be looked at between any two.
+    Advance,
+    /// The scenario takes no more steps. An action of its that is under way goes on.
+    TakeOver,
+}
+
+/// What an input came to. A poll that comes to nothing has changed nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Doing {
+    /// The scenario's actions have no call.
+    Began {
+        call: Option<u64>,
+        action: String,
+    },
+    Ended {
+        call: Option<u64>,
+        outcome: Result<String, LabError>,
+    },
+    /// The scenario has passed a step, or its end.
+    Stepped,
 }
 
 /// Something for the world outside to do or to know.

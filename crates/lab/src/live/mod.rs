@@ -11,8 +11,9 @@ mod replay;
 mod session;
 mod setup;
 mod shares;
+mod start;
 
-pub use input::{Input, Output, Stamp};
+pub use input::{Doing, Input, Output, Stamp};
 pub use recording::{Recorder, RecordingError, RecordingHeader, build_identity, is_recording};
 pub use relay::{ANONYMOUS_CLIENT, CHUNKS_ON_THEIR_WAY};
 pub use replay::{Replay, ReplayEnd};

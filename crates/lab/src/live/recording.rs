@@ -69,7 +69,12 @@ impl<W: Write> Recorder<W> {
 
     /// Call it just before the session is given the input.
     pub fn input(&mut self, session: &Session, input: &Input) -> io::Result<()> {
-        self.write(&(session.stamp(), Entry::Input(input.clone())))
+        self.input_at(session.stamp(), input)
+    }
+
+    /// For an input that was given at `stamp`, since the last entry.
+    pub fn input_at(&mut self, stamp: Stamp, input: &Input) -> io::Result<()> {
+        self.write(&(stamp, Entry::Input(input.clone())))
     }
 
     /// Lets a replay tell whether it has kept to the run so far.

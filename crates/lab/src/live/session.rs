@@ -3,22 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Duration;
 
-use klamm_events::Severity;
 use klamm_host::{Address, Instant};
 use klamm_wire::NodeId;
 
 use super::relay::{Outbox, Relays};
 use super::setup::invalid;
-use super::{Input, Output, Setup, Shares, Stamp};
-use crate::{Action, Cluster, Condition, LabError, Pending, Player, Telling, Told};
+use super::{Doing, Input, Output, Setup, Stamp, start};
+use crate::cluster::Recollection;
+use crate::{Action, Cluster, LabError, Pending, Player, Telling, Told};
 
-/// In simulated time.
-const STARTUP_PATIENCE: Duration = Duration::from_secs(120);
-const STARTUP_STRIDE: Duration = Duration::from_millis(10);
-/// The events that the error of a cluster that does not come up quotes.
-const STARTUP_COMPLAINTS: usize = 5;
 const UNFINISHED_ACTIONS: usize = 64;
 const OUT_OF_RECORDS: &str =
     "the simulated producers have sent all that this lab's --memory allows, and stop; outside clients can go on";
@@ -33,10 +27,13 @@ pub struct Session {
     actions: Vec<Unfinished>,
     outbox: Outbox,
     warnings_told: BTreeSet<String>,
+    /// What the inputs alone have seen.
+    recollection: Recollection,
 }
 
 struct Unfinished {
-    call: u64,
+    /// `None` for what is left of a scenario.
+    call: Option<u64>,
     only_waits: bool,
     pending: Pending,
 }
@@ -44,29 +41,25 @@ struct Unfinished {
 impl Session {
     /// Runs until clients can produce, and the scenario's topics and clients are there.
     pub fn start(setup: &Setup) -> Result<Self, LabError> {
+        Self::start_with(setup, |_| ()).map(|(session, ())| session)
+    }
+
+    /// `attach` sees the cluster before its first step.
+    pub fn start_with<T>(setup: &Setup, attach: impl FnOnce(&Cluster) -> T) -> Result<(Self, T), LabError> {
         let scenario = setup.scenario()?;
-        let mut cluster = Cluster::start(scenario.topology.clone(), setup.seed)?;
-        cluster.sim().set_calendar_ms(setup.calendar_ms);
-        let shares = Shares::of(setup.memory_mib);
-        cluster.limit_memory(shares.evidence_bytes);
-        cluster.limit_workload(shares.simulated_records, shares.simulated_bytes);
-        if let Some(record_id) = scenario.record_id.clone() {
-            cluster.identify_records_by(record_id);
-        }
-        settle(&cluster)?;
+        let mut cluster = start::boot(setup, &scenario)?;
+        let attached = attach(&cluster);
         let mut player = setup.has_scenario().then(|| Player::new(scenario, Telling::Story));
-        // The set-up's actions have timeouts of their own.
-        while let Some(player) = player.as_mut().filter(|player| !player.is_set_up()) {
-            match player.poll(&mut cluster) {
-                Poll::Pending => cluster.sim().run_for(STARTUP_STRIDE),
-                Poll::Ready(Ok(())) => break,
-                Poll::Ready(Err(error)) => return Err(error),
-            }
+        match &mut player {
+            Some(player) => start::set_up(player, &mut cluster)?,
+            None => start::settle(&cluster)?,
         }
+        let recollection = cluster.swap_recollection(Recollection::default());
+        cluster.remind(recollection.clone());
         let (relays, actions, outbox, warnings_told) = Default::default();
-        let mut session = Self { cluster, player, relays, actions, outbox, warnings_told };
+        let mut session = Self { cluster, player, relays, actions, outbox, warnings_told, recollection };
         session.tell_warnings();
-        Ok(session)
+        Ok((session, attached))
     }
 
     /// To look at. Whatever changes it must go through [`apply`](Self::apply), or a replay would miss it.
@@ -84,12 +77,42 @@ impl Session {
         self.player.is_some() || !self.actions.is_empty()
     }
 
+    /// When a scenario that is run by itself would be polled next. `None` if nothing waits for time to pass.
+    pub fn next_look(&self) -> Option<Instant> {
+        let own = self.player.as_ref().and_then(Player::pending);
+        self.actions.iter().map(|action| &action.pending).chain(own).map(|it| self.cluster.next_look(it)).min()
+    }
+
+    /// Whether a scenario has steps left to take.
+    pub fn is_playing(&self) -> bool {
+        self.player.is_some()
+    }
+
     pub fn run_until(&mut self, time: Instant) {
         self.cluster.sim().run_until(time);
     }
 
     /// Lets no time pass.
     pub fn apply(&mut self, input: Input) {
+        self.apply_and_tell(input);
+    }
+
+    /// As [`apply`](Self::apply), and says which actions began and ended.
+    pub fn apply_and_tell(&mut self, input: Input) -> Vec<Doing> {
+        // Whoever has looked at the cluster meanwhile is not in a replay, so an input must not profit from it.
+        let seen = self.cluster.swap_recollection(self.recollection.clone());
+        let is_poll = matches!(input, Input::Poll | Input::Advance);
+        let mut doings = Vec::new();
+        self.take(input, &mut doings);
+        let learned = self.cluster.swap_recollection(seen);
+        if !is_poll || !doings.is_empty() {
+            self.recollection = learned.clone();
+        }
+        self.cluster.remind(learned);
+        doings
+    }
+
+    fn take(&mut self, input: Input, doings: &mut Vec<Doing>) {
         match input {
             Input::Calendar(calendar_ms) => self.cluster.sim().set_calendar_ms(calendar_ms),
             Input::Port { host, port } => self.cluster.offer_outside_address(Address::new(host, port)),
@@ -99,22 +122,24 @@ impl Session {
             Input::Received { connection, bytes } => self.relays.receive(connection, bytes),
             Input::Written { connection } => self.relays.make_room_for_a_reply(connection),
             Input::Closed { connection } => self.relays.close(connection),
-            Input::Act { call, action } => {
-                if let Err(error) = self.begin(call, action) {
-                    self.tell(Output::Ended { call, outcome: Err(error) });
-                }
+            Input::Act { call, action } => match self.begin(call, action) {
+                Ok(action) => doings.push(Doing::Began { call: Some(call), action }),
+                Err(error) => self.tell(Output::Ended { call, outcome: Err(error) }),
+            },
+            Input::Abandon { call } => {
+                let waits = self.actions.extract_if(.., |action| action.call == Some(call) && action.only_waits);
+                let outcome = Ok("nobody waits for it any more".to_owned());
+                doings.extend(waits.map(|_| Doing::Ended { call: Some(call), outcome: outcome.clone() }));
             }
-            Input::Abandon { call } => self.actions.retain(|action| !(action.call == call && action.only_waits)),
             Input::Testify { call, json } => {
                 let outcome = self.take_testimony(&json);
                 self.tell(Output::Ended { call, outcome });
             }
-            Input::Poll => {
-                // A survey keeps the newest metadata, so a look from outside that follows this one changes nothing.
-                self.cluster.survey();
-                self.poll_actions();
-                self.poll_player();
+            Input::Poll | Input::Advance => {
+                self.poll_actions(doings);
+                while self.poll_player(doings).is_ready() && input == Input::Poll {}
             }
+            Input::TakeOver => self.take_over(doings),
         }
     }
 
@@ -126,17 +151,16 @@ impl Session {
         std::mem::take(&mut self.outbox.lock())
     }
 
-    fn begin(&mut self, call: u64, text: String) -> Result<(), LabError> {
+    fn begin(&mut self, call: u64, text: String) -> Result<String, LabError> {
         if self.actions.len() >= UNFINISHED_ACTIONS {
             return Err(invalid(format!("{UNFINISHED_ACTIONS} actions are under way; wait for one to end")));
         }
         let action: Action = text.parse().map_err(invalid)?;
         let pending = self.cluster.begin(&action)?;
-        let only_waits = matches!(action, Action::Wait(_) | Action::WaitUntil { .. });
-        self.actions.push(Unfinished { call, only_waits, pending });
+        self.actions.push(Unfinished { call: Some(call), only_waits: only_waits(&action), pending });
         self.tell(Output::Begun { action: action.to_string() });
         self.tell_warnings();
-        Ok(())
+        Ok(action.to_string())
     }
 
     fn take_testimony(&mut self, json: &str) -> Result<String, LabError> {
@@ -144,27 +168,42 @@ impl Session {
         Ok("the audit has taken it into account".to_owned())
     }
 
-    fn poll_actions(&mut self) {
+    fn poll_actions(&mut self, doings: &mut Vec<Doing>) {
         let outbox = Arc::clone(&self.outbox);
         self.actions.retain_mut(|Unfinished { call, pending, .. }| {
             let Poll::Ready(outcome) = self.cluster.poll(pending) else { return true };
-            outbox.lock().push(Output::Ended { call: *call, outcome });
+            outbox.lock().extend(call.map(|call| Output::Ended { call, outcome: outcome.clone() }));
+            doings.push(Doing::Ended { call: *call, outcome });
             false
         });
     }
 
-    fn poll_player(&mut self) {
-        let Some(player) = &mut self.player else { return };
-        let progress = player.poll(&mut self.cluster);
+    /// Is ready if the scenario has passed a step.
+    fn poll_player(&mut self, doings: &mut Vec<Doing>) -> Poll<()> {
+        let Some(player) = &mut self.player else { return Poll::Pending };
+        let progress = if player.is_over() { Poll::Ready(Ok(())) } else { player.poll_step(&mut self.cluster, doings) };
         // The session's owner tells the cluster's events, whoever caused them.
         let lines = player.take_lines().into_iter().filter(|line| line.kind != Told::Event);
         self.outbox.lock().extend(lines.map(Output::Told));
-        if let Poll::Ready(ending) = progress {
-            let failure = ending.err().map(|error| error.to_string()).or(player.failure().map(|it| it.text.clone()));
+        let error = if let Poll::Ready(Err(error)) = &progress { Some(error.to_string()) } else { None };
+        if error.is_some() || player.is_over() {
+            let failure = error.or(player.failure().map(|it| it.text.clone()));
             self.player = None;
+            doings.push(Doing::Stepped);
             self.tell(Output::Played(failure.map_or(Ok(()), Err)));
         }
         self.tell_warnings();
+        progress.map(drop)
+    }
+
+    fn take_over(&mut self, doings: &mut Vec<Doing>) {
+        match self.player.take().and_then(Player::into_pending) {
+            Some((action, _)) if only_waits(&action) => {
+                doings.push(Doing::Ended { call: None, outcome: Ok("the scenario was taken over".to_owned()) });
+            }
+            Some((_, pending)) => self.actions.push(Unfinished { call: None, only_waits: false, pending }),
+            None => {}
+        }
     }
 
     fn tell_warnings(&mut self) {
@@ -183,15 +222,6 @@ impl Session {
     }
 }
 
-fn settle(cluster: &Cluster) -> Result<(), LabError> {
-    while let Err(obstacle) = cluster.verify(&Condition::Settled) {
-        if cluster.sim().now().since_origin() >= STARTUP_PATIENCE {
-            let events = cluster.events_since(0).into_iter();
-            let complaints = events.filter(|happening| happening.event.severity() >= Severity::Warning);
-            let quoted: String = complaints.take(STARTUP_COMPLAINTS).map(|it| format!("\n{it}")).collect();
-            return Err(invalid(format!("the cluster does not come up ({obstacle}); check its settings{quoted}")));
-        }
-        cluster.sim().run_for(STARTUP_STRIDE);
-    }
-    Ok(())
+fn only_waits(action: &Action) -> bool {
+    matches!(action, Action::Wait(_) | Action::WaitUntil { .. })
 }

@@ -14,7 +14,7 @@ use super::report::{Failure, FailureKind, Line, Report, Told};
 use super::teller::{Teller, Telling};
 use super::{Scenario, Step};
 use crate::action::{Action, Condition, DEFAULT_TIMEOUT};
-use crate::{Cluster, LabError, Pending};
+use crate::{Cluster, Doing, LabError, Pending};
 
 /// A scenario under way.
 pub struct Player {
@@ -50,10 +50,23 @@ impl Player {
     /// error, but a [`failure`](Self::failure); an error means that the scenario cannot be played.
     pub fn poll(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
         ready!(self.poll_set_up(cluster))?;
-        while self.step < self.scenario.steps.len() {
-            ready!(self.poll_step(cluster))?;
+        while !self.is_over() {
+            ready!(self.poll_step(cluster, &mut Vec::new()))?;
         }
         Poll::Ready(Ok(()))
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.step >= self.scenario.steps.len()
+    }
+
+    /// Gives the scenario up, and hands over the action that is under way.
+    pub(crate) fn into_pending(mut self) -> Option<(Action, Pending)> {
+        let pending = self.pending.take()?;
+        match self.scenario.steps.swap_remove(self.step).1 {
+            Step::Do(action) | Step::Try(action) => Some((action, pending)),
+            Step::Say(_) | Step::Expect(_) => None,
+        }
     }
 
     /// Whether the cluster serves, the topics exist and the clients have started.
@@ -98,7 +111,7 @@ impl Player {
         }
     }
 
-    pub(super) fn pending(&self) -> Option<&Pending> {
+    pub(crate) fn pending(&self) -> Option<&Pending> {
         self.pending.as_ref()
     }
 
@@ -124,7 +137,7 @@ impl Player {
         self.scenario.steps.get(self.step).filter(|_| self.is_set_up()).map(|(line, _)| *line)
     }
 
-    pub(super) fn poll_set_up(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
+    pub(crate) fn poll_set_up(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
         let Self { scenario, set_up: Some(actions), pending, .. } = self else { return Poll::Ready(Ok(())) };
         let refusal =
             |what: &dyn std::fmt::Display, error| LabError::Invalid(format!("{}: {what}: {error}", scenario.name));
@@ -143,7 +156,8 @@ impl Player {
         Poll::Ready(Ok(()))
     }
 
-    fn poll_step(&mut self, cluster: &mut Cluster) -> Poll<Result<(), LabError>> {
+    /// Is ready once the step in hand is over.
+    pub(crate) fn poll_step(&mut self, cluster: &mut Cluster, doings: &mut Vec<Doing>) -> Poll<Result<(), LabError>> {
         let (_, step) = &self.scenario.steps[self.step];
         match step {
             Step::Say(text) => self.teller.say(cluster, Told::Narration, text),
@@ -156,8 +170,11 @@ impl Player {
             Step::Do(action) | Step::Try(action) => {
                 if self.pending.is_none() {
                     self.teller.began(cluster, action);
+                    doings.push(Doing::Began { call: None, action: action.to_string() });
                 }
-                match ready!(carry_out(cluster, action, &mut self.pending)) {
+                let outcome = ready!(carry_out(cluster, action, &mut self.pending));
+                doings.push(Doing::Ended { call: None, outcome: outcome.clone() });
+                match outcome {
                     Ok(outcome) => self.teller.ended(cluster, action, &outcome),
                     Err(error) if matches!(step, Step::Try(_)) => self.teller.came_to_nothing(cluster, action, &error),
                     Err(LabError::Invalid(cause)) => {
@@ -172,6 +189,7 @@ impl Player {
             }
         }
         self.step += 1;
+        doings.push(Doing::Stepped);
         Poll::Ready(Ok(()))
     }
 }

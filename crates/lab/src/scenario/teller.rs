@@ -105,7 +105,7 @@ fn verbatim(Happening { at, source, event, .. }: &Happening) -> Line {
 
 /// Whether an outcome says more than its action: what the answers to a `send` were, that there was nothing to do, or a
 /// number or an error's name that the action does not have, such as which broker `leader orders-0` was.
-fn adds_to(action: &str, outcome: &str) -> bool {
+pub fn adds_to(action: &str, outcome: &str) -> bool {
     let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && !"-_".contains(c));
     let is_fact =
         |word: &str| word.contains(|c: char| c.is_ascii_digit() || c == '_') || matches!(word, "already" | "nothing");

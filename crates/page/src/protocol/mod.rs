@@ -139,6 +139,11 @@ pub enum Command {
     Complete {
         text: String,
     },
+    /// The action that a form's pattern and the values entered so far come to.
+    Draft {
+        pattern: String,
+        entered: Vec<Entered>,
+    },
     Settings {
         scope: SettingScope,
     },
@@ -169,6 +174,7 @@ pub enum Answer {
     Charts(Vec<Chart>),
     Forms(Vec<FormGroup>),
     Complete(Completion),
+    Draft(Draft),
     Settings(SettingSheet),
 }
 
