@@ -3,7 +3,7 @@
 /**
  * Each has the name of its command. Those that only move the cursor or the clock are answered with `Done`.
  */
-export type Answer = { "type": "done" } | { "type": "act", "value": string } | { "type": "dropMessage", "value": string } | { "type": "set", "value": string } | { "type": "share", "value": Shared } | { "type": "export", "value": Exported } | { "type": "catalogue", "value": Catalogue } | { "type": "guide", "value": Guide | null } | { "type": "inspect", "value": Inspection } | { "type": "strips", "value": Array<Strip> } | { "type": "reading", "value": Reading } | { "type": "record", "value": RecordStory } | { "type": "messages", "value": Array<Message> } | { "type": "message", "value": MessageDetail } | { "type": "story", "value": Array<Entry> } | { "type": "marks", "value": Array<Mark> } | { "type": "charts", "value": Array<Chart> } | { "type": "forms", "value": Array<FormGroup> } | { "type": "complete", "value": Completion } | { "type": "settings", "value": SettingSheet };
+export type Answer = { "type": "done" } | { "type": "act", "value": string } | { "type": "dropMessage", "value": string } | { "type": "set", "value": string } | { "type": "share", "value": Shared } | { "type": "export", "value": Exported } | { "type": "catalogue", "value": Catalogue } | { "type": "guide", "value": Guide | null } | { "type": "inspect", "value": Inspection } | { "type": "strips", "value": Array<Strip> } | { "type": "reading", "value": Reading } | { "type": "record", "value": RecordStory } | { "type": "messages", "value": Array<Message> } | { "type": "message", "value": MessageDetail } | { "type": "story", "value": Array<Entry> } | { "type": "marks", "value": Array<Mark> } | { "type": "charts", "value": Array<Chart> } | { "type": "forms", "value": Array<FormGroup> } | { "type": "complete", "value": Completion } | { "type": "draft", "value": Draft } | { "type": "settings", "value": SettingSheet };
 
 /**
  * A state in a word or two, and what it means in a sentence.
@@ -62,9 +62,17 @@ phases: Array<Phase>, };
  */
 export type Cause = { text: string,
 /**
+ * As it was written, if an action is quoted.
+ */
+action: string | null,
+/**
+ * From 0. Those of one depth stand side by side, and are explained by deeper ones.
+ */
+depth: number,
+/**
  * Of the event or the action that it quotes.
  */
-frame: number | null, atMs: number | null, };
+frame: number, atMs: number, };
 
 export type Cell = { offset: number, kind: CellKind,
 /**
@@ -104,13 +112,25 @@ notices: Change<Notice>,
  */
 totals: Change<Total>, };
 
-export type Chapter = { atMs: number | null, text: string, };
+export type Chapter = { atMs: number | null,
+/**
+ * The first that shows it, where that is known. It may be a little later than the time.
+ */
+frame: number | null, text: string, tone: Tone, };
 
 export type Chart = {
 /**
  * Such as `UnderReplicatedPartitions`.
  */
-name: string, meaning: string, unit: string, series: Array<Series>, };
+name: string, meaning: string, unit: string,
+/**
+ * Of its value at the cursor.
+ */
+tone: Tone,
+/**
+ * The time that its values span.
+ */
+fromMs: number, toMs: number, series: Array<Series>, };
 
 export type Client = { id: string,
 /**
@@ -120,11 +140,27 @@ name: string, kind: ClientKind, region: string,
 /**
  * An outside client is down while it has no connection.
  */
-life: Life, badges: Array<Badge>,
+life: Life,
+/**
+ * In the words of the condition `is`, such as `stopping`. An outside client is `connected` or `gone`.
+ */
+state: string, badges: Array<Badge>,
+/**
+ * Whether `heal` would end a fault of its own.
+ */
+isImpaired: boolean,
+/**
+ * The keys that a simulated client was given, each with its value.
+ */
+settings: Array<[string, string]>,
+/**
+ * The records a second that a simulated producer is set to send.
+ */
+steadyRate: number,
 /**
  * Topics.
  */
-writes: Array<string>, reads: Array<string>, groups: Array<string>, recordsWritten: number, recordsRead: number,
+writes: Array<string>, reads: Array<string>, groups: Array<string>, recordsWritten: number, recordsFailed: number, recordsRead: number,
 /**
  * Written and read together, of late.
  */
@@ -173,7 +209,7 @@ traceHash: string, };
 /**
  * Whatever looks at the cluster sees it at the moment that the asker's cursor is on.
  */
-export type Command = { "type": "open", opening: Opening, } | { "type": "next" } | { "type": "play" } | { "type": "pause" } | { "type": "speed", speed: number, } | { "type": "seek", to: Place, } | { "type": "playTo", frame: number, } | { "type": "step", stride: Stride, isBackwards: boolean, } | { "type": "rewind" } | { "type": "act", action: string, } | { "type": "dropMessage", number: number, } | { "type": "set", scope: SettingScope, name: string, value: string, } | { "type": "share", isWhole: boolean, } | { "type": "export" } | { "type": "catalogue" } | { "type": "guide" } | { "type": "inspect", subject: Subject, } | { "type": "strips", windows: Array<LogWindow>, } | { "type": "reading", partition: string, count: number, } | { "type": "record", place: RecordPlace, } | { "type": "messages", filter: MessageFilter, } | { "type": "message", number: number, } | { "type": "story", filter: StoryFilter, } | { "type": "marks", fromMs: number, toMs: number, places: number, } | { "type": "charts", fromMs: number, toMs: number, points: number, } | { "type": "forms" } | { "type": "complete", text: string, } | { "type": "settings", scope: SettingScope, };
+export type Command = { "type": "open", opening: Opening, } | { "type": "next" } | { "type": "play" } | { "type": "pause" } | { "type": "speed", speed: number, } | { "type": "seek", to: Place, } | { "type": "playTo", frame: number, } | { "type": "step", stride: Stride, isBackwards: boolean, } | { "type": "rewind" } | { "type": "act", action: string, } | { "type": "dropMessage", number: number, } | { "type": "set", scope: SettingScope, name: string, value: string, } | { "type": "share", isWhole: boolean, } | { "type": "export" } | { "type": "catalogue" } | { "type": "guide" } | { "type": "inspect", subject: Subject, } | { "type": "strips", windows: Array<LogWindow>, } | { "type": "reading", partition: string, count: number, } | { "type": "record", place: RecordPlace, } | { "type": "messages", filter: MessageFilter, } | { "type": "message", number: number, } | { "type": "story", filter: StoryFilter, } | { "type": "marks", fromMs: number, toMs: number, places: number, } | { "type": "charts", fromMs: number, toMs: number, points: number, } | { "type": "forms" } | { "type": "complete", text: string, } | { "type": "draft", pattern: string, entered: Array<Entered>, } | { "type": "settings", scope: SettingScope, };
 
 export type Completion = { candidates: Array<Candidate>,
 /**
@@ -197,6 +233,26 @@ export type Delta = {
  */
 isKeyframe: boolean, changes: Changes, };
 
+/**
+ * A form filled in. Which fields it has depends on what was entered into those before.
+ */
+export type Draft = { pattern: string, fields: Array<DraftField>, text: string,
+/**
+ * Why the text is no action.
+ */
+obstacle: string | null, };
+
+export type DraftChoice = { value: string, meaning: string, };
+
+export type DraftField = { id: string, kind: DraftFieldKind, label: string, value: string, choices: Array<DraftChoice>, };
+
+export type DraftFieldKind = "fixed" | "choice" | "free" | "switch" | "key";
+
+/**
+ * What the user has put into one field of a [`Draft`].
+ */
+export type Entered = { field: string, value: string, };
+
 export type Entry = { number: number,
 /**
  * The first frame that shows it.
@@ -207,9 +263,17 @@ frame: number, atMs: number, kind: EntryKind, tone: Tone,
  */
 source: string, text: string,
 /**
+ * What such a thing means, for someone who is new to Kafka.
+ */
+meaning: string | null,
+/**
  * How many like it are folded into it, itself included.
  */
 count: number,
+/**
+ * The first few of those whose words differ from its own.
+ */
+others: Array<string>,
 /**
  * The nearest first.
  */
@@ -302,7 +366,7 @@ export type Mark = { frame: number, atMs: number, isAction: boolean, tone: Tone,
 
 export type Member = { id: string,
 /**
- * A machine.
+ * A machine. The scene lacks it if it is the lab's own, or has been removed.
  */
 client: string, partitions: Array<string>,
 /**
@@ -374,12 +438,20 @@ export type Node = { id: string, region: string, rack: string | null, life: Life
 /**
  * How it went down, and what ails it: `killed`, `fenced`, `isolated`, `disk full`. The gravest first.
  */
-badges: Array<Badge>, broker: BrokerRole | null, controller: ControllerRole | null, };
+badges: Array<Badge>,
+/**
+ * Whether `heal` would end a fault of its own. Faults of single links are not its own.
+ */
+isImpaired: boolean, broker: BrokerRole | null, controller: ControllerRole | null, };
 
 /**
  * Something that is amiss for as long as it stands: a stall, a refusal, a rebalance.
  */
-export type Notice = { id: string, tone: Tone, title: string, sinceMs: number,
+export type Notice = { id: string, tone: Tone, title: string,
+/**
+ * What follows from it, and what will end it.
+ */
+meaning: string, sinceMs: number,
 /**
  * The nearest cause first.
  */
@@ -451,7 +523,11 @@ export type Purpose = "write" | "replicate" | "read" | "coordinate" | "control";
 /**
  * What readers at the two isolation levels are given of a partition's newest records.
  */
-export type Reading = { highWatermark: number, lastStable: number, rows: Array<ReadingRow>,
+export type Reading = {
+/**
+ * For a [`RecordPlace`].
+ */
+topicId: string, highWatermark: number, lastStable: number, rows: Array<ReadingRow>,
 /**
  * Why nobody can read at all.
  */
@@ -463,7 +539,11 @@ export type ReadingRow = { cell: Cell,
  */
 hiddenUncommitted: string | null, hiddenCommitted: string | null, };
 
-export type RecordPlace = { partition: string, offset: number, leaderEpoch: number, };
+export type RecordPlace = { partition: string, offset: number, leaderEpoch: number,
+/**
+ * Tells a deleted topic from a new one of its name. Without it, the newest that has such a record is meant.
+ */
+topicId?: string, };
 
 export type RecordStory = { title: string,
 /**
@@ -473,7 +553,11 @@ fate: Badge, facts: Array<Fact>,
 /**
  * From its sending to the present, in order.
  */
-chapters: Array<Chapter>, };
+chapters: Array<Chapter>,
+/**
+ * It took a large audit, and should be asked for again only on request.
+ */
+isCostly: boolean, };
 
 export type Replica = { broker: number, node: string, role: ReplicaRole, isInIsr: boolean, isInElr: boolean, leaderEpoch: number, start: number, end: number,
 /**
@@ -527,11 +611,27 @@ name: string,
  */
 values: Array<number | null>, atCursor: number | null, };
 
-export type SettingRow = { name: string, meaning: string, value: string, default: string,
+export type SettingRow = { name: string, meaning: string,
+/**
+ * Empty if it has none, as is the default.
+ */
+value: string,
+/**
+ * Kafka's.
+ */
+default: string,
 /**
  * Empty unless it takes only these.
  */
-choices: Array<string>,
+choices: Array<string>, suggestions: Array<string>,
+/**
+ * Where the value of a changed setting comes from.
+ */
+origin: string | null, isChanged: boolean,
+/**
+ * It is set in this very scope, and so can be taken back.
+ */
+isOwn: boolean,
 /**
  * Why it cannot be changed here.
  */
@@ -539,7 +639,11 @@ lock: string | null, };
 
 export type SettingScope = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "topic", "id": string } | { "kind": "client", "id": string };
 
-export type SettingSheet = { title: string, rows: Array<SettingRow>, };
+export type SettingSheet = { title: string, note: string,
+/**
+ * Those that are set here come first, and then the others that differ from the default.
+ */
+rows: Array<SettingRow>, };
 
 export type Shared = {
 /**
@@ -561,7 +665,19 @@ export type Stride = "event" | "message";
 /**
  * A window on a partition's replicas, offset by offset.
  */
-export type Strip = { partition: Partition, from: number,
+export type Strip = { partition: Partition,
+/**
+ * For a [`RecordPlace`].
+ */
+topicId: string,
+/**
+ * Where the window begins, once it is moved to lie inside the extent.
+ */
+from: number,
+/**
+ * All that there is to show: the logs, what they lost, and the offset after that.
+ */
+extent: OffsetRange,
 /**
  * One for each of the partition's replicas, in their order.
  */

@@ -1,30 +1,24 @@
-// The row in which actions are typed, and their outcomes shown.
+// The row in which actions are typed or built, and their outcomes shown.
 
 import type { JSX } from "preact";
-import { act } from "../lab/acting";
+import { useState } from "preact/hooks";
+import { Icon } from "../parts/icon";
+import { Builder } from "./builder";
 import { OutcomeLine } from "./outcome-line";
+import { Prompt } from "./prompt";
 import "./console.css";
 
-function submit(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
-  const text = event.currentTarget.value.trim();
-  if (event.key !== "Enter" || text === "") return;
-  event.currentTarget.value = "";
-  void act(text);
-}
-
 export function Console(): JSX.Element {
+  const [isBuilding, setBuilding] = useState(false);
   return (
     <section class="console" aria-label="Console">
-      <div class="console-prompt">
-        <input
-          id="console-input"
-          class="field mono"
-          aria-label="Action"
-          placeholder="Type an action"
-          onKeyDown={submit}
-        />
-      </div>
+      <button type="button" class="button" aria-haspopup="dialog" onClick={() => setBuilding(true)}>
+        <Icon name="bolt" />
+        All actions
+      </button>
+      <Prompt />
       <OutcomeLine />
+      {isBuilding && <Builder onClose={() => setBuilding(false)} />}
     </section>
   );
 }
