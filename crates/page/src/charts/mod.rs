@@ -1,20 +1,170 @@
 //! Kafka's metrics over time.
 
+mod meter;
+mod metrics;
+#[cfg(test)]
+mod tests;
+mod track;
+
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::protocol::{Chart, Scene};
-use crate::shot::{Moment, Shot};
-use crate::traffic::Traffic;
+use klamm_events::{ControllerEvent, ElectionKind, Event};
+
+use crate::protocol::{Chart, Life, ReplicaRole, Scene, Series, Tone};
+use crate::shot::{Moment, Shot, milliseconds};
+use crate::traffic::{Traffic, Usage};
+use meter::Meter;
+use metrics::Metric;
+use track::Track;
+
+/// In one answer, for each series.
+const MOST_POINTS: u32 = 1000;
+/// The series of one chart. Beyond them, the one that ended longest ago makes room, or else the newcomer is left out.
+const MOST_SERIES: usize = 50;
+/// The clients' counts are dear to collect, so a burst of frames reads them once.
+const USAGE_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-pub struct Charts {}
+pub struct Charts {
+    /// In the order in which they appeared.
+    tracks: BTreeMap<Metric, Vec<(String, Track)>>,
+    meters: BTreeMap<Metric, Meter>,
+    usage_read_at: Duration,
+    present: Moment,
+}
 
 impl Charts {
-    pub fn observe(&mut self, shot: &Shot<'_>, scene: &Scene, traffic: &Traffic) {}
-
-    pub fn charts(&self, from: Duration, to: Duration, points: u32, cursor: Moment) -> Vec<Chart> {
-        Vec::new()
+    pub fn observe(&mut self, shot: &Shot<'_>, scene: &Scene, traffic: &Traffic) {
+        self.present = shot.moment;
+        self.observe_partitions(scene);
+        self.observe_nodes(scene);
+        self.observe_events(shot);
+        self.note_each(Metric::Lag, scene.groups.values().map(|group| (group.id.as_str(), group.lag as f64)));
+        if shot.moment.at >= self.usage_read_at + USAGE_EVERY {
+            self.usage_read_at = shot.moment.at;
+            self.observe_usage(&traffic.usage());
+        }
     }
 
-    pub fn forget_before(&mut self, moment: Moment) {}
+    pub fn charts(&self, from: Duration, to: Duration, points: u32, cursor: Moment) -> Vec<Chart> {
+        let (to, points) = (to.max(from), points.clamp(1, MOST_POINTS));
+        let series = |(name, track): &(String, Track)| Series {
+            name: name.clone(),
+            values: track.peaks(from, to, points, self.present.at),
+            at_cursor: track.at(cursor),
+        };
+        let chart = |&(metric, name, unit, meaning): &(Metric, &str, &str, &str)| {
+            let mut series: Vec<Series> = self.tracks.get(&metric).into_iter().flatten().map(series).collect();
+            series.retain(|it| it.at_cursor.is_some() || it.values.iter().any(Option::is_some));
+            Chart {
+                name: name.to_owned(),
+                meaning: meaning.to_owned(),
+                unit: unit.to_owned(),
+                tone: series.iter().filter_map(|it| Some(metric.tone(it.at_cursor?))).max().unwrap_or(Tone::Plain),
+                from_ms: milliseconds(from),
+                to_ms: milliseconds(to),
+                series,
+            }
+        };
+        metrics::ALL.iter().map(chart).collect()
+    }
+
+    pub fn forget_before(&mut self, moment: Moment) {
+        self.tracks.values_mut().flatten().for_each(|(_, track)| track.forget_before(moment));
+    }
+
+    /// As in Kafka, all but the offline partitions are counted by leaders that run.
+    fn observe_partitions(&mut self, scene: &Scene) {
+        let (mut under_replicated, mut under_minimum) = (0, 0);
+        let mut leaderships: BTreeMap<i32, (&str, f64)> = BTreeMap::new();
+        for node in scene.nodes.values() {
+            leaderships.extend(node.broker.as_ref().map(|broker| (broker.number, (node.id.as_str(), 0.0))));
+        }
+        let mut unstable: BTreeMap<&str, f64> = BTreeMap::new();
+        for partition in scene.partitions.values() {
+            let Some(leader) = partition.leading().filter(|leader| leader.role == ReplicaRole::Leader) else {
+                continue;
+            };
+            under_replicated += usize::from(partition.isr.len() < partition.replicas.len());
+            under_minimum += usize::from(partition.isr.len() < partition.min_isr as usize);
+            leaderships.entry(leader.broker).and_modify(|(_, count)| *count += 1.0);
+            if !partition.is_internal {
+                let lag = unstable.entry(&partition.topic).or_default();
+                *lag = lag.max((leader.high_watermark - leader.last_stable) as f64);
+            }
+        }
+        self.note(Metric::UnderReplicated, under_replicated as f64);
+        self.note(Metric::UnderMinIsr, under_minimum as f64);
+        self.note(Metric::Offline, scene.partitions.values().filter(|it| it.leader.is_none()).count() as f64);
+        self.note_each(Metric::Leaders, leaderships.into_values());
+        self.note_each(Metric::LastStableLag, unstable);
+    }
+
+    fn observe_nodes(&mut self, scene: &Scene) {
+        let running = scene.nodes.values().filter(|node| node.life == Life::Running);
+        let active = running.filter(|node| node.controller.as_ref().is_some_and(|role| role.is_active));
+        let fenced = scene.nodes.values().filter(|node| node.broker.as_ref().is_some_and(|role| role.is_fenced));
+        self.note(Metric::ActiveControllers, active.count() as f64);
+        self.note(Metric::FencedBrokers, fenced.count() as f64);
+    }
+
+    fn observe_events(&mut self, shot: &Shot<'_>) {
+        let (mut shrinks, mut expansions, mut unclean) = (0, 0, 0);
+        for happening in shot.happenings {
+            match &happening.event {
+                Event::Controller(ControllerEvent::IsrChanged { previous, isr, .. }) => {
+                    shrinks += u64::from(previous.iter().any(|member| !isr.contains(member)));
+                    expansions += u64::from(isr.iter().any(|member| !previous.contains(member)));
+                }
+                Event::Controller(ControllerEvent::LeaderElected { election, .. }) => {
+                    use ElectionKind::{BestLog, LastKnownLeader, Unclean};
+                    unclean += u64::from(matches!(election, Unclean | LastKnownLeader | BestLog));
+                }
+                _ => {}
+            }
+        }
+        let counts =
+            [(Metric::IsrShrinks, shrinks), (Metric::IsrExpands, expansions), (Metric::UncleanElections, unclean)];
+        for (metric, count) in counts {
+            let total = self.meters.get(&metric).map_or(0, Meter::total) + count;
+            self.note_total(metric, total);
+        }
+    }
+
+    fn observe_usage(&mut self, usage: &BTreeMap<String, Usage>) {
+        let sum = |count: fn(&Usage) -> u64| usage.values().map(count).sum();
+        self.note_total(Metric::MessagesIn, sum(|usage| usage.records_written));
+        self.note_total(Metric::BytesIn, sum(|usage| usage.bytes_written));
+        self.note_total(Metric::BytesOut, sum(|usage| usage.bytes_read));
+        self.note_total(Metric::FailedProduceRequests, sum(|usage| usage.failed_produce_requests));
+    }
+
+    fn note_total(&mut self, metric: Metric, total: u64) {
+        let rate = self.meters.entry(metric).or_default().rate(self.present.at, total);
+        self.note(metric, rate);
+    }
+
+    fn note(&mut self, metric: Metric, value: f64) {
+        self.note_each(metric, [("", value)]);
+    }
+
+    /// A series that is not among these has no value from now on.
+    fn note_each<'a>(&mut self, metric: Metric, values: impl IntoIterator<Item = (&'a str, f64)>) {
+        let (tracks, mut values) = (self.tracks.entry(metric).or_default(), Vec::from_iter(values));
+        for (name, track) in tracks.iter_mut() {
+            let place = values.iter().position(|(other, _)| other == name);
+            track.note(self.present, place.map(|place| values.remove(place).1));
+        }
+        for (name, value) in values {
+            if tracks.len() == MOST_SERIES {
+                let ended = tracks.iter().enumerate().filter_map(|(place, (_, track))| Some((track.end()?, place)));
+                let Some((_, oldest)) = ended.min() else { return };
+                tracks.remove(oldest);
+            }
+            let mut track = Track::default();
+            track.note(self.present, Some(value));
+            tracks.push((name.to_owned(), track));
+        }
+    }
 }

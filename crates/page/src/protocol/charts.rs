@@ -3,6 +3,8 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::Tone;
+
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Chart {
@@ -10,6 +12,11 @@ pub struct Chart {
     pub name: String,
     pub meaning: String,
     pub unit: String,
+    /// Of its value at the cursor.
+    pub tone: Tone,
+    /// The time that its values span.
+    pub from_ms: f64,
+    pub to_ms: f64,
     pub series: Vec<Series>,
 }
 

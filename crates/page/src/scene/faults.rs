@@ -5,15 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use humantime::format_duration;
-use klamm_lab::internal::{Ailments, Cluster};
+use klamm_lab::internal::{Ailments, Cluster, Effect, Interception};
 
-use super::{badge, machine_id};
+use super::{badge, broker_id, machine_id};
 use crate::protocol::{Badge, Link, Scene, Table, Tone};
+
+/// The label of the badge on both ends of a message that waits for `release`.
+pub const MESSAGE_HELD: &str = "message held";
 
 #[derive(Default)]
 pub struct Faults {
-    /// The cluster's count of actions when the next two were made.
-    action_count: u64,
+    /// The counts of actions, interceptions and held messages for which the links and the badges were made.
+    version: (u64, u64, usize),
+    held: Vec<Interception>,
     links: Table<Link>,
     /// By machine.
     badges: BTreeMap<String, Vec<Badge>>,
@@ -21,7 +25,15 @@ pub struct Faults {
 
 impl Faults {
     pub fn follow(&mut self, cluster: &Cluster) {
-        if std::mem::replace(&mut self.action_count, cluster.action_count()) == self.action_count {
+        let struck = cluster.interceptions_since(self.version.1);
+        let strikes = struck.last().map_or(self.version.1, |last| last.number + 1);
+        self.held.extend(struck.into_iter().filter(|it| it.rule.effect == Effect::Hold));
+        if !self.held.is_empty() {
+            // A release frees all. One that is lost with its server is taken for the oldest.
+            self.held.drain(..self.held.len().saturating_sub(cluster.sim().network().held_frames()));
+        }
+        let version = (cluster.action_count(), strikes, self.held.len());
+        if std::mem::replace(&mut self.version, version) == version {
             return;
         }
         let links = cluster.faulty_links().into_iter();
@@ -29,6 +41,29 @@ impl Faults {
         self.links = super::table(&self.links, links, |link| &link.id);
         let ailing = cluster.ailments().iter();
         self.badges = ailing.filter_map(|(name, ailments)| Some((machine_id(name)?, badges(ailments)))).collect();
+        self.add_rules(cluster);
+    }
+
+    /// A machine gets one badge for all its held messages, and one for all the rules that wait.
+    fn add_rules(&mut self, cluster: &Cluster) {
+        let mut told: BTreeMap<(String, &str), Vec<String>> = BTreeMap::new();
+        for held in &self.held {
+            for machine in [&held.from, &held.to].into_iter().filter_map(|name| machine_id(name)) {
+                told.entry((machine, MESSAGE_HELD)).or_default().push(format!("Until a release, {}.", held.told));
+            }
+        }
+        for (rule, ends) in cluster.waiting_rules() {
+            let mut machines: Vec<String> = ends.iter().filter_map(|name| machine_id(name)).collect();
+            if ends.is_empty() {
+                machines.extend(cluster.topology().broker_ids().map(|broker| broker_id(broker.0)));
+            }
+            for machine in machines {
+                told.entry((machine, "rule set")).or_default().push(format!("This rule has yet to strike: {rule}."));
+            }
+        }
+        for ((machine, label), sentences) in told {
+            self.badges.entry(machine).or_default().push(badge(label, Tone::Warning, sentences.join(" ")));
+        }
     }
 
     pub fn badges(&self, machine: &str) -> &[Badge] {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use klamm_events::ControllerView;
 
+pub use faults::MESSAGE_HELD;
 pub use names::{broker_id, machine_id};
 
 use crate::protocol::{Badge, Scene, Table, Tone};

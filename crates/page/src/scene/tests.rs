@@ -70,6 +70,21 @@ fn cut_and_slow_links_stand_until_they_are_healed() {
 }
 
 #[test]
+fn a_rule_shows_until_it_strikes_and_a_held_message_until_its_release() {
+    let mut studio = Studio::after("single", &["create topic orders", "add producer shop"]);
+    let steps: [(&[&str], &[&str], &[&str]); 3] = [
+        (&["hold next produce request from client shop"], &["rule set"], &[]),
+        (&["send 1 record to orders from shop without waiting", "wait 1s"], &["message held"], &["message held"]),
+        (&["release"], &[], &[]),
+    ];
+    for (actions, of_client, of_broker) in steps {
+        studio.run(actions);
+        assert_eq!(labels(&studio.scene.clients["client shop"].badges), of_client);
+        assert_eq!(labels(&studio.scene.nodes["broker 1"].badges), of_broker);
+    }
+}
+
+#[test]
 fn what_was_last_seen_outlasts_every_node() {
     let mut studio = Studio::after("standard", &["create topic orders", "send 5 records to orders"]);
     studio.run(&["add consumer billing topic=orders auto.offset.reset=earliest commit=after"]);

@@ -1,0 +1,63 @@
+//! The cluster as a whole.
+
+use super::network::offer_healing;
+use super::recipes::{self, active_controller, add_transactional_producer, new_topic, user_partitions, user_topics};
+use super::sheet::{Sheet, listed, or_none};
+use super::suggestions::suggest;
+use crate::protocol::{Life, Node, Scene, SettingScope, Subject, Tone};
+
+pub fn cluster(scene: &Scene) -> Sheet {
+    let about = "Brokers store records, and controllers decide which broker leads each partition. Select anything to see \
+                 what it is and what can be done to it.";
+    let partitions = user_partitions(scene);
+    let worst = partitions.iter().map(|partition| &partition.health).max_by_key(|health| health.tone);
+    let mut sheet = Sheet::new("The cluster", about, worst.cloned());
+    let running = |has_role: fn(&Node) -> bool| {
+        let lives: Vec<Life> = scene.nodes.values().filter(|node| has_role(node)).map(|node| node.life).collect();
+        format!("{} of {} running", lives.iter().filter(|life| **life == Life::Running).count(), lives.len())
+    };
+    let active = active_controller(scene).map(|node| &node.id);
+    sheet.fact("Brokers", running(|node| node.broker.is_some()), "");
+    sheet.fact("Controllers", running(|node| node.controller.is_some()), "A decision takes a majority of them.");
+    sheet.fact("Active controller", or_none(active), "Without one, no leader is elected and no ISR changes.");
+    sheet.fact("Topics", listed(user_topics(scene)), "Kafka's own are not counted.");
+    let in_sync = partitions.iter().filter(|partition| partition.health.tone == Tone::Good).count();
+    if !partitions.is_empty() {
+        sheet.fact("Partitions", format!("{in_sync} of {} in sync", partitions.len()), "");
+    }
+    sheet.relate(scene, Subject::Topic, user_topics(scene));
+    sheet.relate(scene, Subject::Group, scene.groups.keys());
+    sheet.settings(SettingScope::Cluster);
+    suggest(&mut sheet, scene);
+    offer_the_rest(&mut sheet, scene);
+    sheet
+}
+
+fn offer_the_rest(sheet: &mut Sheet, scene: &Scene) {
+    sheet.section("Build");
+    sheet.offer(Tone::Plain, "Create a topic", "It has three partitions.", new_topic(scene, 3).1).needs_control(scene);
+    let meaning = "It holds nothing until a topic is created or reassigned.";
+    sheet.offer(Tone::Plain, "Add a broker", meaning, "add broker");
+
+    sheet.section("Transaction");
+    let (label, meaning) = ("Add a transactional producer", "It begins, sends, commits and aborts when you say so.");
+    if let Some(topic) = user_topics(scene).next() {
+        sheet.offer(Tone::Plain, label, meaning, add_transactional_producer(scene, topic));
+    } else {
+        let (topic, creation) = new_topic(scene, 1);
+        let actions = vec![creation, add_transactional_producer(scene, &topic)];
+        sheet.offer_all(Tone::Plain, label, meaning, actions).needs_control(scene);
+    }
+
+    sheet.section("Break");
+    let meaning = "The others elect a new one, if a majority is left.";
+    let killing = sheet.offer(Tone::Bad, "Kill the active controller", meaning, "kill active controller");
+    killing.needs(active_controller(scene).is_some(), "None is active.");
+    let meaning = "Every node loses what it had not synced, all in one instant.";
+    sheet.offer(Tone::Bad, "Power off everything", meaning, "power-off all nodes");
+
+    sheet.section("Mend");
+    offer_healing(sheet, scene);
+    let meaning = "Heals, resumes what is paused and starts what is down. Data stays.";
+    sheet.offer(Tone::Good, "Reset", meaning, "reset").needs(recipes::is_broken(scene), "Nothing is broken.");
+}
