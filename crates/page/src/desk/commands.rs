@@ -11,7 +11,7 @@ use crate::{inspection, sharing, words};
 
 impl Command {
     /// Whether it leaves the run and the cursor as they are.
-    pub(super) fn only_looks(&self) -> bool {
+    pub fn only_looks(&self) -> bool {
         !matches!(
             self,
             Self::Play
