@@ -1,5 +1,66 @@
+// One partition under the picture: the one that the viewer last chose, or else the one most worth watching.
+
+import { effect, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { selection } from "../lab/selection";
+import { scene } from "../lab/state";
+import type { Partition, Tone } from "../protocol";
+import { LegendButton } from "./legend";
+import { NoTopic } from "./no-topic";
+import { StripView } from "./strip";
+
+const TROUBLE: Record<Tone, number> = { plain: 0, good: 0, warning: 2, bad: 4 };
+
+/** It lasts until the selection changes. */
+const choice = signal<string | null>(null);
+effect(() => {
+  const chosen = selection.value;
+  const subject = chosen?.kind === "subject" ? chosen.subject : undefined;
+  if (chosen?.kind === "record") choice.value = chosen.place.partition;
+  else if (subject?.kind === "partition") choice.value = subject.id;
+  else choice.value = subject?.kind === "topic" ? `${subject.id}-0` : null;
+});
+
+function interest(partition: Partition): number {
+  const hasRecords = partition.replicas.some((replica) => replica.end > 0);
+  return (partition.lost.length > 0 ? 8 : 0) + TROUBLE[partition.health.tone] + Number(hasRecords);
+}
+
+/** The one in view stays until another is more so. */
+function mostInteresting(partitions: readonly Partition[], shown: Partition | undefined): Partition | undefined {
+  return partitions.reduce<Partition | undefined>(
+    (best, next) => (!next.isInternal && (!best || interest(next) > interest(best)) ? next : best),
+    shown,
+  );
+}
 
 export function LogDock(): JSX.Element {
-  return <div class="empty">LogDock</div>;
+  const table = scene.partitions.value;
+  const partitions = [...table.values()];
+  const shown = useRef("");
+  const partition = table.get(choice.value ?? "") ?? mostInteresting(partitions, table.get(shown.current));
+  shown.current = partition?.id ?? "";
+  if (!partition) return <NoTopic />;
+
+  const options = (isInternal: boolean): JSX.Element[] =>
+    partitions.filter((it) => it.isInternal === isInternal).map(({ id }) => <option key={id}>{id}</option>);
+  const chooser = (
+    <select
+      class="field logs-chooser"
+      aria-label="Partition in view"
+      value={partition.id}
+      onChange={(event) => {
+        choice.value = event.currentTarget.value;
+      }}
+    >
+      {options(false)}
+      {partitions.some((it) => it.isInternal) && <optgroup label="Internal">{options(true)}</optgroup>}
+    </select>
+  );
+  return (
+    <div class="logs-dock">
+      <StripView partition={partition} name={chooser} tools={<LegendButton />} />
+    </div>
+  );
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Badge, Bookmark, Fact, Partition};
+use super::{Badge, Bookmark, Fact, OffsetRange, Partition, Tone};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct LogWindow {
@@ -18,7 +18,12 @@ pub struct LogWindow {
 #[serde(rename_all = "camelCase")]
 pub struct Strip {
     pub partition: Partition,
+    /// For a [`RecordPlace`].
+    pub topic_id: String,
+    /// Where the window begins, once it is moved to lie inside the extent.
     pub from: i64,
+    /// All that there is to show: the logs, what they lost, and the offset after that.
+    pub extent: OffsetRange,
     /// One for each of the partition's replicas, in their order.
     pub rows: Vec<StripRow>,
     /// Each with its group.
@@ -68,6 +73,8 @@ pub struct Cell {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Reading {
+    /// For a [`RecordPlace`].
+    pub topic_id: String,
     pub high_watermark: i64,
     pub last_stable: i64,
     pub rows: Vec<ReadingRow>,
@@ -90,6 +97,10 @@ pub struct RecordPlace {
     pub partition: String,
     pub offset: i64,
     pub leader_epoch: i32,
+    /// Tells a deleted topic from a new one of its name. Without it, the newest that has such a record is meant.
+    #[serde(default)]
+    #[ts(optional)]
+    pub topic_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -101,11 +112,16 @@ pub struct RecordStory {
     pub facts: Vec<Fact>,
     /// From its sending to the present, in order.
     pub chapters: Vec<Chapter>,
+    /// It took a large audit, and should be asked for again only on request.
+    pub is_costly: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Chapter {
     pub at_ms: Option<f64>,
+    /// The first that shows it, where that is known. It may be a little later than the time.
+    pub frame: Option<u64>,
     pub text: String,
+    pub tone: Tone,
 }

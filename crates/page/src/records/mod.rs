@@ -1,40 +1,159 @@
 //! What each replica's log held, at every frame.
+//!
+//! A segment file only grows until it is replaced. So a [`segment`] is an image of one file, which shares its pages
+//! with the simulated disk, and a [`track`] notes for one replica from which frame to which it had each. What a log
+//! held at a frame is then the segments of that frame, up to the log end of that frame. A frame costs a look at each
+//! new batch's header; records are decoded only for a query.
+//!
+//! Bytes that the disks still hold cost nothing. Those that they have let go count against the archive's bound, and
+//! the oldest are forgotten first.
 
-use klamm_lab::internal::Cluster;
+mod cells;
+mod chapters;
+mod facts;
+mod reading;
+mod segment;
+mod shelf;
+mod story;
+mod strips;
+#[cfg(test)]
+mod tests;
+mod track;
 
-use crate::protocol::{LogWindow, Reading, RecordPlace, RecordStory, Scene, Strip};
+use std::collections::BTreeMap;
+
+use klamm_events::{ControllerView, View};
+use klamm_sim::SimDisk;
+use klamm_wire::{NodeId, Offset, TopicPartition};
+
+use crate::protocol::Scene;
 use crate::shot::{Moment, Shot};
+use shelf::Shelf;
 
-pub struct Archive {}
+/// The share of the bound that may come in between two counts of what is kept.
+const SLACK_DIVISOR: usize = 8;
+
+pub struct Archive {
+    bound_bytes: usize,
+    /// An upper estimate of what has been added since the last count.
+    uncounted_bytes: usize,
+    /// One for each topic that has had the name, the newest last.
+    shelves: BTreeMap<TopicPartition, Vec<Shelf>>,
+    /// How far the metadata went that the shelves were last brought in line with.
+    applied: Option<Offset>,
+}
 
 impl Archive {
     /// It keeps about so many bytes.
     pub fn new(bytes: usize) -> Self {
-        Self {}
+        Self { bound_bytes: bytes, uncounted_bytes: 0, shelves: BTreeMap::new(), applied: None }
+    }
+
+    /// Takes effect at once.
+    pub fn limit_bytes(&mut self, bytes: usize) {
+        self.bound_bytes = bytes;
+        self.make_room();
     }
 
     /// Also corrects the scene's replicas that are down, by what their disks hold.
-    pub fn observe(&mut self, shot: &Shot<'_>, scene: &mut Scene) {}
+    pub fn observe(&mut self, shot: &Shot<'_>, scene: &mut Scene) {
+        let controllers = shot.views.iter().filter_map(|(_, view)| match view {
+            View::Controller(view) => Some(view),
+            _ => None,
+        });
+        if let Some(newest) = controllers.max_by_key(|view| view.applied)
+            && self.applied < Some(newest.applied)
+        {
+            self.follow_metadata(newest, shot.moment);
+        }
 
-    /// `scene` is the one at `cursor`, and `cluster` is at the present. Partitions that it lacks are left out.
-    pub fn strips(&self, cluster: &Cluster, scene: &Scene, cursor: Moment, windows: &[LogWindow]) -> Vec<Strip> {
-        Vec::new()
+        let mut disks: BTreeMap<NodeId, SimDisk> = BTreeMap::new();
+        for (broker, name, disk) in shot.cluster.node_disks() {
+            let own = shot.views.chunk_by(|one, next| one.0 == next.0).filter(|views| views[0].0 == name);
+            for (_, view) in own.flatten() {
+                if let View::Replica(view) = view
+                    && let Some(shelf) = self.shelves.get_mut(&view.partition).and_then(|all| open(all))
+                {
+                    self.uncounted_bytes += shelf.see(broker, view, &disk, shot.moment);
+                }
+            }
+            disks.insert(broker, disk);
+        }
+        for shelf in self.shelves.values_mut().filter_map(|all| open(all)) {
+            self.uncounted_bytes += shelf.see_the_rest(&disks, shot.moment, scene);
+        }
+        if self.uncounted_bytes > self.bound_bytes / SLACK_DIVISOR {
+            self.make_room();
+        }
     }
 
-    pub fn reading(
-        &self,
-        cluster: &Cluster,
-        scene: &Scene,
-        cursor: Moment,
-        partition: &str,
-        count: u32,
-    ) -> Result<Reading, String> {
-        Err("not written yet".to_owned())
+    pub fn forget_before(&mut self, moment: Moment) {
+        self.shelves.retain(|_, shelves| {
+            shelves.retain(|shelf| shelf.closed.is_none_or(|closed| closed.frame > moment.frame));
+            let tracks = shelves.iter_mut().flat_map(|shelf| shelf.tracks.values_mut());
+            tracks.for_each(|track| track.forget_before(moment.frame));
+            !shelves.is_empty()
+        });
     }
 
-    pub fn record(&self, cluster: &Cluster, place: &RecordPlace) -> Result<RecordStory, String> {
-        Err("not written yet".to_owned())
+    fn follow_metadata(&mut self, metadata: &ControllerView, moment: Moment) {
+        self.applied = Some(metadata.applied);
+        let states: BTreeMap<_, _> = metadata.partitions.iter().map(|state| (&state.partition, state)).collect();
+        for (partition, shelves) in &mut self.shelves {
+            let topic = states.get(partition).map(|state| state.topic_id);
+            if let Some(shelf) = open(shelves).filter(|shelf| Some(shelf.topic) != topic) {
+                self.uncounted_bytes += shelf.close(moment);
+            }
+        }
+        for (partition, state) in states {
+            let shelves = self.shelves.entry(partition.clone()).or_default();
+            match open(shelves) {
+                Some(shelf) => shelf.assigned.clone_from(&state.replicas),
+                None => shelves.push(Shelf::new(state, moment)),
+            }
+        }
     }
 
-    pub fn forget_before(&mut self, moment: Moment) {}
+    /// The shelf of the topic that had the partition's name at a frame.
+    fn shelf_at(&self, partition: &str, frame: u64) -> Option<&Shelf> {
+        let shelves = self.shelves.get(&TopicPartition::parse(partition)?)?;
+        shelves.iter().rfind(|shelf| shelf.opened <= frame)
+    }
+
+    /// A quarter of the bound is for the replicas' progress, and the rest for bytes that no disk holds any more.
+    fn make_room(&mut self) {
+        self.uncounted_bytes = 0;
+        let room = self.bound_bytes - self.bound_bytes / SLACK_DIVISOR;
+        let shelves = self.shelves.values_mut().flatten();
+        let mut tracks: Vec<_> = shelves.flat_map(|shelf| shelf.tracks.values_mut()).collect();
+
+        let steps = tracks.iter().flat_map(|track| &track.steps).map(|step| (step.moment.frame, track::STEP_BYTES));
+        if let Some(frame) = newest_that_does_not_fit(steps.collect(), room / 4) {
+            tracks.iter_mut().for_each(|track| track.forget_steps_before(frame));
+        }
+        let segments = tracks.iter().flat_map(|track| &track.segments);
+        let gone = segments.filter_map(|segment| Some((segment.died?, segment.own_bytes)));
+        if let Some(frame) = newest_that_does_not_fit(gone.collect(), room - room / 4) {
+            let segments = tracks.iter_mut().flat_map(|track| &mut track.segments);
+            segments.filter(|segment| segment.died.is_some_and(|died| died <= frame)).for_each(|it| it.forget_bytes());
+        }
+    }
+}
+
+fn open(shelves: &mut [Shelf]) -> Option<&mut Shelf> {
+    shelves.last_mut().filter(|shelf| shelf.closed.is_none())
+}
+
+/// Each thing is a frame and a size. The newest ones are given the room first.
+fn newest_that_does_not_fit(mut things: Vec<(u64, usize)>, room_bytes: usize) -> Option<u64> {
+    if things.iter().map(|(_, bytes)| bytes).sum::<usize>() <= room_bytes {
+        return None;
+    }
+    things.sort_unstable();
+    let mut taken_bytes = 0;
+    let overflowing = things.iter().rfind(|(_, bytes)| {
+        taken_bytes += bytes;
+        taken_bytes > room_bytes
+    });
+    overflowing.map(|(frame, _)| *frame)
 }
