@@ -15,8 +15,9 @@ use crate::Happening;
 /// A step tells this many things, and counts the rest.
 const LINES_PER_STEP: usize = 8;
 
-#[derive(PartialEq)]
-enum Kind {
+/// What events share that differ only in their fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventKind {
     Client(Discriminant<ClientEvent>),
     Controller(Discriminant<ControllerEvent>),
     Group(Discriminant<GroupEvent>),
@@ -36,10 +37,10 @@ enum Weight {
 
 pub(super) fn digest(events: &[Happening]) -> Vec<Line> {
     // A warning is not folded into the everyday events of its kind, as an unclean election would be into clean ones.
-    let mut runs: Vec<((Kind, Weight), Vec<&Happening>)> = Vec::new();
+    let mut runs: Vec<((EventKind, Weight), Vec<&Happening>)> = Vec::new();
     for happening in events {
         let Some(weight) = weight(&happening.event).filter(|_| !is_internal(&happening.event)) else { continue };
-        let key = (kind(&happening.event), weight);
+        let key = (EventKind::of(&happening.event), weight);
         match runs.iter_mut().find(|(known, _)| *known == key) {
             Some((_, run)) => run.push(happening),
             None => runs.push((key, vec![happening])),
@@ -114,14 +115,16 @@ fn partition(event: &Event) -> Option<&TopicPartition> {
     }
 }
 
-fn kind(event: &Event) -> Kind {
-    match event {
-        Event::Client(event) => Kind::Client(discriminant(event)),
-        Event::Controller(event) => Kind::Controller(discriminant(event)),
-        Event::Group(event) => Kind::Group(discriminant(event)),
-        Event::Log(event) => Kind::Log(discriminant(event)),
-        Event::Node(event) => Kind::Node(discriminant(event)),
-        Event::Replica(event) => Kind::Replica(discriminant(event)),
-        Event::Transaction(event) => Kind::Transaction(discriminant(event)),
+impl EventKind {
+    pub fn of(event: &Event) -> Self {
+        match event {
+            Event::Client(event) => Self::Client(discriminant(event)),
+            Event::Controller(event) => Self::Controller(discriminant(event)),
+            Event::Group(event) => Self::Group(discriminant(event)),
+            Event::Log(event) => Self::Log(discriminant(event)),
+            Event::Node(event) => Self::Node(discriminant(event)),
+            Event::Replica(event) => Self::Replica(discriminant(event)),
+            Event::Transaction(event) => Self::Transaction(discriminant(event)),
+        }
     }
 }

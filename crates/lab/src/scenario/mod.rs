@@ -20,6 +20,7 @@ mod yaml;
 use crate::action::{Action, Condition, TopicPlan, suggestion};
 use crate::{ClientAction, ClientKind, ClientPlan, LabError, RecordId, Topology, limits, settings};
 
+pub use digest::EventKind;
 pub use draft::{Draft, DraftStep, Table};
 pub(crate) use layout::rows;
 pub use layout::{Row, STORY_WIDTH, Tone};
@@ -27,7 +28,8 @@ pub use player::Player;
 pub use report::{Failure, FailureKind, Line, Report, Told};
 pub(crate) use run::panic_message;
 pub(crate) use teller::Teller;
-pub use teller::Telling;
+pub use teller::{Telling, adds_to};
+pub use wording::sentence;
 
 /// The id and the text of each file under `scenarios/`, in order of id.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));

@@ -10,7 +10,7 @@ use crate::Happening;
 
 /// An event's own words leave out who reported it, since a node's log has no need to say so. The
 /// commonest events also shed the epochs and generations that only a log has a use for.
-pub(super) fn sentence(Happening { source, event, .. }: &Happening) -> String {
+pub fn sentence(Happening { source, event, .. }: &Happening) -> String {
     use ControllerEvent::{
         ControllerActivated, ControllerDeactivated, MetadataSnapshotInstalled, MetadataTailCut, VoterCaughtUp,
         VoterRejoining, WaitingForVoters,

@@ -1,5 +1,7 @@
 //! The settings that each node of a cluster starts with.
 
+use std::time::Duration;
+
 use klamm_host::Address;
 use klamm_settings::NodeSettings;
 use klamm_wire::NodeId;
@@ -37,6 +39,11 @@ pub(crate) const RESERVED: [&str; 13] = [
 impl Topology {
     pub(crate) fn check_settings(&self) -> Result<(), SettingFault> {
         self.node_ids().try_for_each(|id| self.node_settings(id).map(drop))
+    }
+
+    /// How long the active controller waits for a broker's heartbeat. `None` if the settings are faulty.
+    pub fn broker_session_timeout(&self) -> Option<Duration> {
+        Some(self.node_settings(self.controller_ids().next()?).ok()?.0.broker_session_timeout)
     }
 
     pub(crate) fn node_settings(&self, id: NodeId) -> Checked<NodeSettings> {
