@@ -63,6 +63,8 @@ pub struct MessageFilter {
 #[serde(rename_all = "camelCase")]
 pub struct MessageDetail {
     pub message: Message,
+    /// Its state, and why it is in it.
+    pub status: super::Badge,
     /// What this API does.
     pub about: String,
     pub fields: Vec<Field>,
