@@ -28,8 +28,16 @@ export interface Scale extends Geometry {
 }
 
 /** Of an offset's left border, or of the window's edge if it lies beyond that. */
-export function leftOf(scale: Scale, offset: number): number {
-  return scale.margin + clamp(offset - scale.from, 0, scale.columns) * scale.pitch;
+export function columnOf(scale: Scale, offset: number): number {
+  return clamp(offset - scale.from, 0, scale.columns);
+}
+
+export function leftOf(scale: Scale, offset: number): string {
+  return `${scale.margin + columnOf(scale, offset) * scale.pitch}px`;
+}
+
+export function widthOf(scale: Scale, columns: number): string {
+  return `${Math.max(0, columns) * scale.pitch}px`;
 }
 
 export function isBorderInView(scale: Scale, offset: number): boolean {

@@ -72,7 +72,7 @@ function List({ partitions }: { partitions: readonly Partition[] }): JSX.Element
   }
   return (
     <div class="logs-list" ref={list} onScroll={(event) => setTop(event.currentTarget.scrollTop)}>
-      <div style={{ paddingTop: above, paddingBottom: below }}>
+      <div style={{ padding: `${above}px 0 ${below}px` }}>
         {shown.map((partition) => (
           <Item key={partition.id} partition={partition} measured={measured} />
         ))}

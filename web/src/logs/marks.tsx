@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { classes, count } from "../parts/format";
 import type { Bookmark } from "../protocol";
-import { isBorderInView, leftOf, type Scale } from "./geometry";
+import { isBorderInView, leftOf, type Scale, widthOf } from "./geometry";
 
 interface MarkProps {
   scale: Scale;
@@ -48,7 +48,7 @@ export function Ruler({ scale }: { scale: Scale }): JSX.Element {
         {offsets
           .filter((offset) => offset % every === 0)
           .map((offset) => (
-            <span key={offset} class="logs-number" style={{ left: leftOf(scale, offset), width: scale.pitch }}>
+            <span key={offset} class="logs-number" style={{ left: leftOf(scale, offset), width: widthOf(scale, 1) }}>
               {count(offset)}
             </span>
           ))}

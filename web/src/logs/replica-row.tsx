@@ -5,7 +5,7 @@ import { selection } from "../lab/selection";
 import { classes, count } from "../parts/format";
 import type { Cell, RecordPlace, Replica, ReplicaRole, StripRow } from "../protocol";
 import { CellView, inWords, isRecord } from "./cell";
-import { isBorderInView, leftOf, type Scale } from "./geometry";
+import { columnOf, isBorderInView, leftOf, type Scale, widthOf } from "./geometry";
 import { Mark, MEANINGS } from "./marks";
 
 const ROLES: Record<ReplicaRole, string> = {
@@ -52,7 +52,7 @@ function Lane({ scale, cells, lane, tabStop, placeOf, open }: Props & { cells: r
           key={cell.offset}
           type="button"
           class="logs-slot"
-          style={{ left: leftOf(scale, cell.offset), width: scale.pitch }}
+          style={{ left: leftOf(scale, cell.offset), width: widthOf(scale, 1) }}
           data-lane={lane}
           data-offset={cell.offset}
           tabIndex={tabStop?.lane === lane && tabStop.offset === cell.offset ? 0 : -1}
@@ -78,9 +78,9 @@ function epochStarts(cells: readonly Cell[]): Cell[] {
 export function ReplicaRow(props: Props): JSX.Element {
   const { scale, replica, row, lane } = props;
   const { start, end, flushed, segments } = replica;
-  const stretch = (from: number, to: number): { left: number; width: number } => ({
+  const stretch = (from: number, to: number): { left: string; width: string } => ({
     left: leftOf(scale, from),
-    width: Math.max(0, leftOf(scale, to) - leftOf(scale, from)),
+    width: widthOf(scale, columnOf(scale, to) - columnOf(scale, from)),
   });
   const cached = Math.max(start, flushed);
   return (

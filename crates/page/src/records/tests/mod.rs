@@ -62,6 +62,7 @@ impl Film {
             .set("offsets.topic.num.partitions", 1)
             .set("transaction.state.log.num.partitions", 1)
             .set("log.cleaner.backoff.ms", 200)
+            .set("log.initial.task.delay.ms", 200)
             .set("log.retention.check.interval.ms", 200);
         let cluster = Cluster::start(topology, 1).unwrap();
         let (archive, traffic) = (Archive::new(8 << 20), Traffic::attach(&cluster, 1 << 20));

@@ -1,0 +1,73 @@
+import type { Locator, Page } from "@playwright/test";
+import { expect, test } from "./harness";
+
+const FREE_PLAY = "#free=standard&seed=1&fast-failover";
+
+function log(page: Page, partition = "orders-0"): Locator {
+  return page.getByRole("region", { name: `Log of ${partition}`, exact: true });
+}
+
+function cells(within: Locator, name: RegExp): Locator {
+  return within.getByRole("button", { name });
+}
+
+test("an unclean election marks the lost offsets, tells why, and leaves the past as it was", async ({
+  page,
+  klamm,
+}) => {
+  await klamm.open("#scenario=replication/unclean-election");
+  await page.getByRole("button", { name: "Next", exact: true }).waitFor();
+  await page.keyboard.press("End");
+  const first = log(page).getByRole("group", { name: "Broker 1" });
+  await expect(log(page).getByText("Lost: offsets 5 to 8")).toBeVisible();
+  await expect(cells(first, /lost, truncated/)).toHaveCount(4);
+  await expect(first.getByText("end 5")).toBeVisible();
+
+  await cells(first, /^offset 6, lost/).click();
+  const story = page.getByRole("list", { name: "Its story" });
+  await expect(page.getByRole("heading", { name: "Offset 6 of orders-0" })).toBeVisible();
+  await expect(story).toContainText(
+    /acknowledged by broker 1 with acks=all.*broker 3 was elected, uncleanly.*truncated from broker 1/,
+  );
+  await klamm.checkAccessibility(".logs-dock, .logs-record");
+
+  await story.getByRole("listitem").filter({ hasText: "the high watermark passed it" }).getByRole("button").click();
+  await expect(cells(first, /^offset [5-8], record/)).toHaveCount(4);
+  await expect(first.getByText("HW 9")).toBeVisible();
+  await expect(log(page).getByText("Lost:")).toHaveCount(0);
+});
+
+test("a record's text stays text, and a long log is walked by keyboard", async ({ page, klamm }) => {
+  await klamm.open(FREE_PLAY);
+  await klamm.act("create topic orders replicas=1", 'send 500 records to orders key "<img src=x>" value "<b>bold</b>"');
+  await page.getByRole("tab", { name: "Logs" }).click();
+  await cells(log(page), /^offset 499,/).focus();
+  await page.keyboard.press("Home");
+  await expect(cells(log(page), /^offset 0,/)).toBeFocused();
+  await page.keyboard.press("ArrowRight");
+  await expect(cells(log(page), /^offset 1, record, key <img src=x>/)).toBeFocused();
+  await page.keyboard.press("Enter");
+  const panel = page.getByRole("region", { name: "Selection" });
+  await expect(panel.getByText("<img src=x>", { exact: true })).toBeVisible();
+  await expect(panel.getByText("<b>bold</b>", { exact: true })).toBeVisible();
+  await expect(page.locator('img[src="x"]')).toHaveCount(0);
+
+  const goTo = log(page).getByRole("spinbutton", { name: "Go to an offset" });
+  await goTo.fill("250");
+  await goTo.press("Enter");
+  await expect(cells(log(page), /^offset 250,/)).toBeVisible();
+  await log(page).getByRole("checkbox", { name: "Follow the end" }).check();
+  await expect(cells(log(page), /^offset 499,/)).toBeVisible();
+  await klamm.checkAccessibility(".logs-view");
+});
+
+test("of many partitions, only those in view are drawn, and a filter finds the others", async ({ page, klamm }) => {
+  await klamm.open(FREE_PLAY);
+  await klamm.act("create topic orders partitions=100");
+  await page.getByRole("tab", { name: "Logs" }).click();
+  await expect(log(page)).toBeVisible();
+  await expect(log(page, "orders-99")).toHaveCount(0);
+  await page.getByRole("searchbox", { name: "Filter partitions" }).fill("-99");
+  await expect(log(page, "orders-99")).toBeVisible();
+  await expect(page.getByText("1 of 100 partitions")).toBeVisible();
+});
