@@ -3,7 +3,7 @@
 
 import { classes } from "../parts/format";
 import type { Message } from "../protocol";
-import { along, drawingOf } from "./geometry";
+import { along, clamp, drawingOf, type Path } from "./geometry";
 import { MESSAGE_SHAPES } from "./glyphs";
 import type { Routes } from "./routes";
 
@@ -12,6 +12,11 @@ const FLIGHT_MS = 560;
 const ERROR_REST_MS = 900;
 /** The least time between two of one kind on one wire. */
 const SPACING_MS = 240;
+/** The share of a wire that is kept between two messages that set out together. */
+const HEADWAY = 0.18;
+/** An error rests short of its receiver, which its name would hide. */
+const ERROR_STOP = 0.7;
+const STILL_STOP = 0.4;
 const MOST_FLIGHTS = 56;
 /** Routine messages leave the rest of the room to the others, and errors may go beyond it. */
 const MOST_ROUTINE = 24;
@@ -21,8 +26,9 @@ interface Flight {
   message: Message;
   lane: string;
   element: SVGGElement;
+  isNamed: boolean;
   launchedMs: number;
-  /** It runs from 0 to 1 on the way, and further while an error rests. */
+  /** From 0 to 1 on the way; less while it waits its turn, and more while an error rests. */
   progress: number;
   /** How far the real message has come, which a slow link makes the lesser. */
   limit: number;
@@ -103,6 +109,14 @@ export class Flights {
       : this.flights.length < MOST_FLIGHTS;
   }
 
+  /** Moves an error's name away from the brokers, as far as the picture's edge allows. */
+  private shiftOf(name: string, path: Path): number {
+    const { width } = this.routes.layout;
+    const { x } = along(path, this.manner.isStill ? STILL_STOP : ERROR_STOP);
+    const half = name.length * 4.2;
+    return clamp(x + Math.sign(x - width / 2) * (half - 8), half + 4, width - half - 4) - x;
+  }
+
   private launch(message: Message, now: number): void {
     const { from, to, api, isReply, error, purpose, isRoutine } = message;
     const { isStill, withRoutine } = this.manner;
@@ -126,13 +140,21 @@ export class Flights {
     mark.append(
       create("path", { class: classes("picture-message", isReply && "is-reply"), d: MESSAGE_SHAPES[purpose] }),
     );
-    if (error !== null) mark.appendChild(create("text", { y: "-10" })).textContent = error;
+    // One error often comes on many wires at once, and is named on one of them.
+    const isNamed = error !== null && !this.flights.some((flight) => flight.isNamed && flight.message.error === error);
+    if (isNamed) {
+      mark.appendChild(create("text", { x: `${this.shiftOf(error, path)}`, y: "-10" })).textContent = error;
+    }
     if (isStill) element.append(create("path", { class: "picture-glow", d: drawingOf(path) }));
     element.append(mark);
     this.layer.append(element);
     const asked = laneOf(to, from, api, false, null);
     const after = isReply && !isStill ? this.flights.findLast((flight) => flight.lane === asked) : undefined;
-    this.flights.push({ message, lane, element, launchedMs: now, progress: 0, limit: Infinity, after });
+    const last = isStill
+      ? undefined
+      : this.flights.findLast(({ message }) => message.from === from && message.to === to);
+    const progress = clamp((last?.progress ?? 1) - HEADWAY, -3 * HEADWAY, 0);
+    this.flights.push({ message, lane, element, isNamed, launchedMs: now, progress, limit: Infinity, after });
   }
 
   private readonly advance = (): void => {
@@ -146,8 +168,9 @@ export class Flights {
       flight.progress = Math.max(flight.progress, Math.min(flight.progress + step, flight.limit));
       const end = state === "lost" ? 0.5 : 1;
       if (!path || flight.progress >= (error === null ? end : 1 + ERROR_REST_MS / FLIGHT_MS)) return false;
-      const share = Math.min(flight.progress, 1) * (error === null ? 1 : 0.7);
-      const { x, y } = along(path, this.manner.isStill ? 0.4 : share);
+      if (flight.progress < 0) return true;
+      const share = Math.min(flight.progress, 1) * (error === null ? 1 : ERROR_STOP);
+      const { x, y } = along(path, this.manner.isStill ? STILL_STOP : share);
       flight.element.lastElementChild?.setAttribute("transform", `translate(${x.toFixed(1)} ${y.toFixed(1)})`);
       flight.element.removeAttribute("visibility");
       return true;

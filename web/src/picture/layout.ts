@@ -173,7 +173,7 @@ function regionOf(
 ): Omit<RegionLayout, "frame"> {
   const { middle, isTight } = grid;
   const isLow = bottom - top < 340;
-  const controllers = controllersOf(cast.controllers, grid, top + drop + (isLow ? 14 : 20), isLow ? 38 : 46);
+  const controllers = controllersOf(cast.controllers, grid, top + drop + (isLow ? 16 : 20), isLow ? 38 : 46);
   const topicsTop =
     Math.max(top + drop, bottomOf(controllers.map(({ box }) => box))) + (controllers.length > 0 ? 15 : 0);
   const arrange = (lines: number): ReturnType<typeof rowsOf> & { headWidth: number; height: number; width: number } => {

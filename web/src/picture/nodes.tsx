@@ -12,7 +12,7 @@ import { styleOf } from "./geometry";
 import { Sign, type SignName } from "./glyphs";
 import { type Placed, type RegionLayout, SHELF_MARGIN, TALL_BROKER } from "./layout";
 import { Pick } from "./pick";
-import { Shelf } from "./shelf";
+import { Holdings, Shelf } from "./shelf";
 import { steady } from "./steady";
 
 /** Without the quorum's last offset, which grows all the time and is not drawn. */
@@ -117,7 +117,9 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
             {badges.map((badge) => (
               <BadgeChip key={badge.label} badge={badge} />
             ))}
-            {badges.length === 0 && isTall && <span class="picture-address clip">{node.broker?.address}</span>}
+            {badges.length === 0 && isTall && (
+              <span class="clip">{node.broker?.address ?? <Holdings node={id} />}</span>
+            )}
           </span>
         </span>
       </Pick>

@@ -18,7 +18,9 @@ export class Places {
       topics,
       writers.heading,
       readers.heading,
-      ...[...controllers, ...brokers, ...seatsOf(writers), ...seatsOf(readers)].map(({ box }) => grown(box, -4)),
+      ...[...controllers, ...seatsOf(writers), ...seatsOf(readers)].map(({ box }) => grown(box, -4)),
+      // A broker's right end is mostly bare.
+      ...brokers.map(({ box }) => grown({ ...box, width: box.width - 14 }, -4)),
     ]);
   }
 

@@ -37,7 +37,7 @@ function beside(upper: Box, lower: Box, gutter: number, side: -1 | 1): Path {
 /** From the left to the right. */
 function above(left: Box, right: Box): Path {
   const isNeighbour = right.x - left.x < 1.5 * left.width;
-  const [inset, rise] = isNeighbour ? [0.24, 13] : [0.5, 23];
+  const [inset, rise] = isNeighbour ? [0.24, 12] : [0.5, 21];
   const from = { x: left.x + left.width * (1 - inset), y: left.y };
   const to = { x: right.x + right.width * inset, y: right.y };
   const lean = isNeighbour ? 8 : 14;

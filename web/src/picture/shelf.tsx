@@ -74,6 +74,15 @@ function rove(event: KeyboardEvent): void {
   move()?.focus();
 }
 
+export function Holdings({ node }: { node: string }): JSX.Element {
+  const text = useComputed(() => {
+    const chips = chipsByNode.value.get(node) ?? [];
+    const led = chips.filter(({ standing }) => standing === "leader");
+    return chips.length === 0 ? "running" : `leads ${count(led.length)} of ${count(chips.length)}`;
+  });
+  return <>{text}</>;
+}
+
 function Counts({ chips }: { chips: readonly Chip[] }): JSX.Element {
   const tallies = (Object.keys(STANDINGS) as Standing[])
     .map((standing) => ({ standing, tally: chips.filter((chip) => chip.standing === standing).length }))

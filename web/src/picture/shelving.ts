@@ -21,7 +21,7 @@ export type Shelving =
 
 const COLUMN_PITCHES = [42, 36, 31, 27, 23, 20, 16, 13];
 const CELL_PITCHES = [24, 20, 16, 13, 11, 9];
-const LEAST_SIZE_FOR_NUMBERS = 17;
+const LEAST_SIZE_FOR_NUMBERS = 16;
 const TOPIC_GAP = 6;
 
 /** An estimate, which need only be near: a longer name is clipped. */

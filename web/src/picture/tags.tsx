@@ -194,7 +194,10 @@ export function Tags({ routes }: { routes: Routes }): JSX.Element {
         // Short of either end, where it would hide its sender or its receiver.
         const point = along(path, 0.25 + 0.5 * clamp(message.progress, 0, 1));
         const caption = captionOf(message);
-        const box = places.take([point], 46 + caption.length * (message.error === null ? 7 : 8));
+        const box = places.take(
+          [0, -12, 12, -24, 24].map((shift) => ({ ...point, x: point.x + shift })),
+          46 + caption.length * (message.error === null ? 7 : 8),
+        );
         return <MessageButton key={message.number} messages={[message]} box={box} heading={point.heading} />;
       })}
     </>

@@ -145,7 +145,7 @@ export function FaultLines({ routes }: { routes: Routes }): JSX.Element {
         return (
           box && (
             <g key={link.id + machine} class={classes("picture-fault", link.isCut && "is-cut")}>
-              <rect {...grown(box, box.height > 36 ? 4 : 1)} rx={10} />
+              <rect {...grown(box, box.height > 44 ? 4 : 1)} rx={10} />
             </g>
           )
         );
