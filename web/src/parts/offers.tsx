@@ -18,13 +18,15 @@ export function OfferButton({ offer, isPrimary }: { offer: Offer; isPrimary?: bo
   );
 }
 
-/** Buttons under the headings of their sections. */
+const OPEN_SECTIONS = 2;
+
+/** Buttons under the headings of their sections, of which the later ones start folded. */
 export function Offers({ offers }: { offers: readonly Offer[] }): JSX.Element {
   return (
     <div class="offers">
-      {[...new Set(offers.map((offer) => offer.section))].map((section) => (
-        <div key={section}>
-          <h3 class="label">{section}</h3>
+      {[...new Set(offers.map((offer) => offer.section))].map((section, place) => (
+        <details key={section} open={place < OPEN_SECTIONS}>
+          <summary class="label">{section}</summary>
           <div class="buttons">
             {offers
               .filter((offer) => offer.section === section)
@@ -32,7 +34,7 @@ export function Offers({ offers }: { offers: readonly Offer[] }): JSX.Element {
                 <OfferButton key={offer.label} offer={offer} />
               ))}
           </div>
-        </div>
+        </details>
       ))}
     </div>
   );

@@ -2,13 +2,15 @@ import type { JSX } from "preact";
 import { scene } from "../lab/state";
 import { classes, count, time } from "../parts/format";
 import { Icon } from "../parts/icon";
+import type { Total } from "../protocol";
 
 /** Where there is no room for all, the row wraps out of sight, so those that are amiss come before the rest. */
 export function Totals(): JSX.Element {
   const isAmiss = (tone: string): boolean => tone === "bad" || tone === "warning";
+  const urgency = (total: Total): number => (total.isHeadline ? 2 : +isAmiss(total.tone));
   const totals = [...scene.totals.value.values()]
     .filter((total) => total.isHeadline || total.count > 0)
-    .sort((a, b) => +b.isHeadline - +a.isHeadline || +isAmiss(b.tone) - +isAmiss(a.tone) || a.rank - b.rank);
+    .sort((a, b) => urgency(b) - urgency(a) || a.rank - b.rank);
   return (
     <ul class="shell-totals" aria-label="The audit's totals">
       {totals.map((total) => (

@@ -44,7 +44,7 @@ export function Producer({ client, transactor }: { client: Client; transactor: T
             fact("Producer id", transactor.producerId),
             fact("Epoch", transactor.epoch),
             fact("Coordinator", decided?.coordinator),
-            fact("It says", decided?.state.label),
+            fact("State there", decided?.state.label),
             fact("Committed", count(transactor.committed)),
             fact("Aborted", count(transactor.aborted)),
           ]}

@@ -21,10 +21,13 @@ function Given({ cell, hidden }: { cell: Cell; hidden: string | null }): JSX.Ele
   );
 }
 
-function Row({ partition, row }: { partition: string; row: ReadingRow }): JSX.Element {
+function Row({ partition, topicId, row }: { partition: string; topicId: string; row: ReadingRow }): JSX.Element {
   const { cell } = row;
   const choose = (): void => {
-    selection.value = { kind: "record", place: { partition, offset: cell.offset, leaderEpoch: cell.leaderEpoch } };
+    selection.value = {
+      kind: "record",
+      place: { partition, topicId, offset: cell.offset, leaderEpoch: cell.leaderEpoch },
+    };
   };
   return (
     <tr>
@@ -90,7 +93,7 @@ export function Readers({ written }: { written: string | undefined }): JSX.Eleme
           </thead>
           <tbody>
             {reading?.rows.map((row) => (
-              <Row key={row.cell.offset} partition={partition} row={row} />
+              <Row key={row.cell.offset} partition={partition} topicId={reading.topicId} row={row} />
             ))}
           </tbody>
         </table>

@@ -1,0 +1,23 @@
+// Pictures of every view at two sizes, light and dark, for someone to look at.
+
+import { test } from "../tests/harness";
+import { tour } from "../tests/harness/tour";
+
+/** For the last answers to arrive and be drawn. */
+const SETTLE_MS = 400;
+
+for (const viewport of [
+  { width: 1440, height: 900 },
+  { width: 1024, height: 768 },
+]) {
+  test(`screenshots at ${viewport.width}`, async ({ page, klamm }, info) => {
+    await page.setViewportSize(viewport);
+    await tour(page, klamm, async (name) => {
+      for (const colorScheme of ["dark", "light"] as const) {
+        await page.emulateMedia({ colorScheme });
+        await page.waitForTimeout(SETTLE_MS);
+        await page.screenshot({ path: `${info.project.outputDir}/${name}-${viewport.width}-${colorScheme}.png` });
+      }
+    });
+  });
+}

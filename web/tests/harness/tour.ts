@@ -1,0 +1,83 @@
+// Every view, panel and dialog of the page, one after another, in a run where much has gone wrong.
+
+import { expect, type Page } from "@playwright/test";
+import type { Klamm } from "../harness";
+
+const SCENARIO = `title: A tour
+cluster: {fast-failover: true}
+topics:
+  orders: {partitions: 3}
+  payments: {replicas: [1, 2, 3]}
+producers:
+  shop: {topic: orders, rate: 4}
+  kiosk: {acks: 1}
+  till: {transactional.id: till}
+consumers:
+  billing-1: {topic: orders, group.id: billing, group.protocol: consumer, auto.offset.reset: earliest, commit: after}
+  billing-2: {topic: orders, group.id: billing, group.protocol: consumer, auto.offset.reset: earliest, commit: after}
+steps:
+  - say: A till commits one payment and aborts another.
+  - send 2 records to payments from till
+  - begin transaction till
+  - send 2 records to payments from till
+  - abort transaction till
+  - wait 6s
+  - say: The leader is cut off, acknowledges three records on its own, and dies.
+  - isolate broker 1
+  - send 3 records to payments from kiosk
+  - kill broker 1
+  - wait until leader payments-0 is 2
+  - heal
+  - wait 4s
+  - begin transaction till
+  - send 1 record to payments from till
+  - cut broker 2 controller 3
+  - wait 3s
+`;
+
+/** Calls `look` at each stop, with its name. */
+export async function tour(page: Page, klamm: Klamm, look: (name: string) => Promise<void>): Promise<void> {
+  const button = (name: string) => page.getByRole("button", { name, exact: true });
+  const tab = (name: string) => page.getByRole("tab", { name }).click();
+  await klamm.open("#free=standard&seed=1");
+  await button("Pause").click();
+  await expect(button("Start some traffic")).toBeVisible();
+  await look("first");
+
+  for (const dialog of ["Scenarios", "New run", "Keys", "All actions", "Share"]) {
+    await button(dialog).click();
+    await expect(page.getByRole("dialog")).toBeVisible();
+    await look(dialog.toLowerCase().replace(" ", "-"));
+    if (dialog !== "Share") await page.keyboard.press("Escape");
+  }
+  await page
+    .locator("[type=file]")
+    .setInputFiles({ name: "tour.yaml", mimeType: "text/yaml", buffer: Buffer.from(SCENARIO) });
+  await expect(page.getByText("1 of 2")).toBeVisible();
+  await button("To the end").click();
+  await expect(page.getByRole("list", { name: "The audit's totals" })).toContainText("3 lost");
+  await look("guide");
+
+  await button("Take over from here").click();
+  await expect(button("Rewind to here")).toBeVisible();
+  await expect(page.getByRole("list", { name: "The audit's totals" })).toContainText("3 lost");
+  for (const view of ["Cluster", "Logs", "Transactions", "Messages", "Charts", "Settings"]) {
+    await tab(view);
+    await look(view.toLowerCase());
+  }
+
+  await tab("Cluster");
+  await page
+    .getByRole("button", { name: /^broker 2\b/i })
+    .first()
+    .click();
+  await expect(button("Kill")).toBeVisible();
+  await look("broker");
+  await tab("Transactions");
+  await page.getByRole("rowheader").first().getByRole("button").click();
+  await look("record");
+  await tab("Messages");
+  await page.getByRole("tabpanel").getByText("Produce").first().click();
+  await expect(button("Drop this message")).toBeVisible();
+  await look("message");
+}
