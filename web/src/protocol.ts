@@ -244,7 +244,11 @@ obstacle: string | null, };
 
 export type DraftChoice = { value: string, meaning: string, };
 
-export type DraftField = { id: string, kind: DraftFieldKind, label: string, value: string, choices: Array<DraftChoice>, };
+export type DraftField = { id: string, kind: DraftFieldKind, label: string, value: string, choices: Array<DraftChoice>,
+/**
+ * Each optional part, and each `KEY=VALUE`, has a line to itself.
+ */
+startsLine: boolean, };
 
 export type DraftFieldKind = "fixed" | "choice" | "free" | "switch" | "key";
 
@@ -279,7 +283,7 @@ others: Array<string>,
  */
 causes: Array<Cause>, subjects: Array<Subject>, };
 
-export type EntryKind = "action" | "election" | "replication" | "rebalance" | "transaction" | "error" | "membership" | "storage" | "other";
+export type EntryKind = "action" | "election" | "replication" | "rebalance" | "transaction" | "error" | "stall" | "membership" | "storage" | "other";
 
 export type Exported = { fileName: string, text: string,
 /**
@@ -405,6 +409,10 @@ state: MessageState,
 progress: number, };
 
 export type MessageDetail = { message: Message,
+/**
+ * Its state, and why it is in it.
+ */
+status: Badge,
 /**
  * What this API does.
  */

@@ -1,6 +1,6 @@
 // One form with its fields. The lab fills it in anew after each entry, since later fields depend on earlier ones.
 
-import type { JSX } from "preact";
+import { Fragment, type JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { act } from "../lab/acting";
 import { ask, reasonOf } from "../lab/connection";
@@ -57,12 +57,14 @@ export function DraftForm({ form, onTaken }: { form: Form; onTaken(): void }): J
         </p>
         <div class="builder-fields">
           {draft?.fields.map((field) => (
-            <Control
-              key={field.id}
-              field={field}
-              typed={entries[field.id]}
-              enter={(value) => fill({ ...latest.entries, [field.id]: value })}
-            />
+            <Fragment key={field.id}>
+              {field.startsLine && <span class="builder-break" />}
+              <Control
+                field={field}
+                typed={entries[field.id]}
+                enter={(value) => fill({ ...latest.entries, [field.id]: value })}
+              />
+            </Fragment>
           ))}
         </div>
         <dl class="facts">
@@ -105,44 +107,38 @@ function Control({ field: { kind, label, value, choices }, typed, enter }: Contr
   if (kind === "fixed") return <span class="builder-word mono">{value}</span>;
   if (kind === "switch") {
     return (
-      <>
-        <span class="builder-break" />
-        <label class="check builder-word mono">
-          <input
-            type="checkbox"
-            checked={(typed ?? value) === "on"}
-            onChange={(event) => enter(event.currentTarget.checked ? "on" : "off")}
-          />
-          {label}
-        </label>
-      </>
+      <label class="check builder-word mono">
+        <input
+          type="checkbox"
+          checked={(typed ?? value) === "on"}
+          onChange={(event) => enter(event.currentTarget.checked ? "on" : "off")}
+        />
+        {label}
+      </label>
     );
   }
   return (
-    <>
-      {kind === "key" && <span class="builder-break" />}
-      <div class={`builder-field builder-${kind}`}>
-        <span class="label" aria-hidden="true">
-          {label}
-        </span>
-        {kind === "free" ? (
-          <Suggesting label={label} value={typed ?? value} suggestions={choices} onType={enter} onPick={enter} />
-        ) : (
-          <select
-            class="field mono"
-            aria-label={label}
-            value={choices.some((choice) => choice.value === typed) ? typed : value}
-            onChange={(event) => enter(event.currentTarget.value)}
-          >
-            {kind === "key" && <option value="">{value === "" ? "add a setting…" : "leave this out"}</option>}
-            {choices.map((choice) => (
-              <option key={choice.value} value={choice.value}>
-                {choice.value}
-              </option>
-            ))}
-          </select>
-        )}
-      </div>
-    </>
+    <div class={`builder-field builder-${kind}`}>
+      <span class="label" aria-hidden="true">
+        {label}
+      </span>
+      {kind === "free" ? (
+        <Suggesting label={label} value={typed ?? value} suggestions={choices} onType={enter} onPick={enter} />
+      ) : (
+        <select
+          class="field mono"
+          aria-label={label}
+          value={choices.some((choice) => choice.value === typed) ? typed : value}
+          onChange={(event) => enter(event.currentTarget.value)}
+        >
+          {kind === "key" && <option value="">{value === "" ? "add a setting…" : "leave this out"}</option>}
+          {choices.map((choice) => (
+            <option key={choice.value} value={choice.value}>
+              {choice.value}
+            </option>
+          ))}
+        </select>
+      )}
+    </div>
   );
 }

@@ -18,8 +18,9 @@ const NONE = -1;
 export function Prompt(): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
   const list = useRef<HTMLDivElement>(null);
-  /** `asked` is the text whose completion is wanted, and `recalled` counts back through the history. */
-  const line = useRef({ asked: null as string | null, recalled: 0, unsent: "" }).current;
+  // `asked` is the text whose completion is wanted, and `isTabbed` says that Tab was quicker than the lab.
+  // `recalled` counts back through the history.
+  const line = useRef({ asked: null as string | null, recalled: 0, unsent: "", isTabbed: false }).current;
   const [shown, setShown] = useState<(Completion & { text: string }) | null>(null);
   const [active, setActive] = useState(NONE);
   const candidates = shown?.candidates ?? [];
@@ -37,11 +38,13 @@ export function Prompt(): JSX.Element {
   function complete(text: string): void {
     line.asked = text;
     line.recalled = 0;
+    line.isTabbed = false;
     setActive(NONE);
     ask({ type: "complete", text }).then((completion) => {
       if (line.asked !== text) return;
       setShown({ ...completion, text });
       setActive(NONE);
+      if (line.isTabbed && completion.candidates[0]) accept(completion.candidates[0]);
     }, close);
   }
 
@@ -72,8 +75,11 @@ export function Prompt(): JSX.Element {
   function obey(key: string, field: HTMLInputElement): boolean {
     // A list that was made for an earlier text would undo what has been typed since.
     const fresh = shown?.text === field.value ? candidates : [];
-    const chosen = fresh[active] ?? (key === "Tab" && /[^\s=]$/.test(field.value) ? fresh[0] : undefined);
+    const isCompleting = key === "Tab" && /[^\s=]$/.test(field.value);
+    const chosen = fresh[active] ?? (isCompleting ? fresh[0] : undefined);
+    const isAwaited = line.asked === field.value && shown?.text !== field.value;
     if (chosen && chosen.text !== field.value && ["Enter", "Tab", "ArrowRight"].includes(key)) accept(chosen);
+    else if (isCompleting && isAwaited && !line.isTabbed) line.isTabbed = true;
     else if (key === "Enter") submit(field);
     else if (key === "Escape" && shown) close();
     else if (key === "ArrowDown" && candidates.length > 0) setActive((now) => (now + 1) % candidates.length);

@@ -1,7 +1,7 @@
 // One setting, edited in place. Nothing is sent before Enter or "Set", since a change may restart a client.
 
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Prose } from "../console/prose";
 import { Suggesting } from "../console/suggesting";
 import { change, outcome } from "../lab/acting";
@@ -14,14 +14,22 @@ const UNSET = "not set";
 
 export function Row({ scope, title, row }: { scope: SettingScope; title: string; row: SettingRow }): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
-  /** An edit ends by itself once the value in force is no longer the one that it began from. */
-  const [edit, setEdit] = useState<{ from: string; to: string } | null>(null);
+  const [edit, setEdit] = useState<string | null>(null);
   const [refusal, setRefusal] = useState<string>();
   const [isPending, setPending] = useState(false);
-  const value = edit?.from === row.value ? edit.to : row.value;
+  const isTaken = useRef(false);
+  const value = edit ?? row.value;
+
+  // A change stays under way until the next sheet, so that the old value does not flash up again.
+  useLayoutEffect(() => {
+    if (!isTaken.current) return;
+    isTaken.current = false;
+    setPending(false);
+    setEdit(null);
+  }, [row]);
 
   function enter(to: string): void {
-    setEdit({ from: row.value, to });
+    setEdit(to === row.value ? null : to);
     setRefusal(undefined);
   }
 
@@ -32,9 +40,9 @@ export function Row({ scope, title, row }: { scope: SettingScope; title: string;
     setPending(true);
     const isDone = await change(asked, { type: "set", scope, name: row.name, value: to });
     const last = outcome.peek();
-    setPending(false);
+    isTaken.current = isDone;
+    setPending(isDone);
     setRefusal(!isDone && last?.asked === asked && last.state === "failed" ? last.text : undefined);
-    if (isDone) setEdit(null);
   }
 
   function onKeyDown(event: KeyboardEvent): void {

@@ -92,12 +92,15 @@ pub struct Draft {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct DraftField {
     pub id: String,
     pub kind: DraftFieldKind,
     pub label: String,
     pub value: String,
     pub choices: Vec<DraftChoice>,
+    /// Each optional part, and each `KEY=VALUE`, has a line to itself.
+    pub starts_line: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]

@@ -12,7 +12,8 @@ use crate::protocol::{Candidate, Completion, DraftChoice, Scene};
 const CANDIDATES: usize = 200;
 /// With fewer letters, only the start of a word is matched.
 const LETTERS_TO_SEARCH: usize = 3;
-const MEANINGS_SHOWN: usize = 2;
+/// Of a word that means something else in them.
+const OTHER_FORMS_NAMED: usize = 3;
 
 pub fn complete(scene: &Scene, text: &str) -> Completion {
     let candidates = (text.len() <= limits::ACTION_BYTES).then(|| candidates(scene, text)).flatten();
@@ -130,8 +131,10 @@ impl Search<'_> {
 
 impl Found {
     fn candidate(self, head: &str) -> Candidate {
-        let (meanings, patterns): (Vec<String>, Vec<&str>) = self.meanings.into_iter().unzip();
-        let meaning = if meanings.len() > MEANINGS_SHOWN { patterns.join(" · ") } else { meanings.join(" Or: ") };
+        let mut meaning = self.meanings[0].0.clone();
+        for (place, (_, pattern)) in self.meanings[1..].iter().take(OTHER_FORMS_NAMED).enumerate() {
+            meaning += &format!("{} `{pattern}`", if place == 0 { " Also" } else { "," });
+        }
         let label = Quoted(&self.word).to_string();
         let text = format!("{head}{label}{}", if self.word.ends_with('=') { "" } else { " " });
         Candidate { label, meaning, text }

@@ -16,8 +16,7 @@ const PAIRS: usize = 20;
 pub fn draft(scene: &Scene, pattern: &str, entered: &[Entered]) -> Result<Draft, String> {
     let entry = GRAMMAR.iter().find(|entry| entry.form.pattern == pattern);
     let entry = entry.ok_or_else(|| "no action has that form; load the page again".to_owned())?;
-    let example = entry.form.example.split(' ').collect();
-    let mut filler = Filler { scene, entered, example, is_trial: false, said: Vec::new(), fields: Vec::new() };
+    let mut filler = Filler { entered, example: entry.form.example.split(' ').collect(), ..Filler::new(scene) };
     filler.fill_all(&entry.parts, "");
     let text = text_of(&filler.said);
     Ok(Draft { pattern: pattern.to_owned(), fields: filler.fields, obstacle: obstacle_in(&text), text })
@@ -25,7 +24,7 @@ pub fn draft(scene: &Scene, pattern: &str, entered: &[Entered]) -> Result<Draft,
 
 /// Whether the parser takes `said`, once the parts that are left are filled in the plainest way.
 pub(super) fn can_finish<'a>(scene: &Scene, said: Vec<String>, rest: impl Iterator<Item = &'a Part>) -> bool {
-    let mut filler = Filler { scene, entered: &[], example: Vec::new(), is_trial: true, said, fields: Vec::new() };
+    let mut filler = Filler { is_trial: true, said, ..Filler::new(scene) };
     rest.for_each(|part| filler.fill(part, ""));
     obstacle_in(&text_of(&filler.said)).is_none()
 }
@@ -39,9 +38,15 @@ struct Filler<'a> {
     is_trial: bool,
     said: Vec<String>,
     fields: Vec<DraftField>,
+    is_after_option: bool,
 }
 
-impl Filler<'_> {
+impl<'a> Filler<'a> {
+    fn new(scene: &'a Scene) -> Self {
+        let (example, said, fields) = Default::default();
+        Self { scene, entered: &[], example, is_trial: false, said, fields, is_after_option: false }
+    }
+
     fn fill_all(&mut self, parts: &[Part], id: &str) {
         parts.iter().enumerate().for_each(|(place, part)| self.fill(part, &format!("{id}/{place}")));
     }
@@ -65,6 +70,7 @@ impl Filler<'_> {
                 if is_on {
                     self.fill_after_opening(parts, id);
                 }
+                self.is_after_option = true;
             }
             Part::Pairs => self.fill_pairs(),
         }
@@ -165,7 +171,8 @@ impl Filler<'_> {
 
     fn show(&mut self, id: &str, kind: DraftFieldKind, label: &str, value: &str, choices: Vec<DraftChoice>) {
         let (id, label, value) = (id.to_owned(), label.to_owned(), value.to_owned());
-        self.fields.push(DraftField { id, kind, label, value, choices });
+        let starts_line = std::mem::take(&mut self.is_after_option) || matches!(kind, Switch | Key);
+        self.fields.push(DraftField { id, kind, label, value, choices, starts_line });
     }
 }
 

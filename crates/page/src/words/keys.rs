@@ -77,7 +77,7 @@ impl Owner {
         };
         let mut seen = BTreeSet::new();
         let settings = scopes.into_iter().flat_map(Scope::settings);
-        let settings = settings.filter(|it| it.effect == Effect::Applied && !it.internal && is_taken(it));
+        let settings = settings.filter(|it| it.effect == Effect::Applied && is_taken(it));
         let mut settings: Vec<_> = settings.filter(|setting| seen.insert(setting.name)).collect();
         settings.sort_by_key(|setting| setting.name);
         settings
@@ -132,6 +132,7 @@ pub(super) fn suggestions(key: &str) -> &'static [&'static str] {
         "rate" => &["10", "0", "1", "50", "100", "1000"],
         "keys" | "tombstone-every" | "abort-every" | "transaction-size" => &["5", "2", "10"],
         "size" => &["100", "1000", "100000"],
+        "internal.segment.bytes" | "internal.log.segment.bytes" => &["1000", "200", "10000"],
         "work" => &["10ms", "100ms", "1s", "10s"],
         "partition.assignment.strategy" => &["range", "roundrobin", "cooperative-sticky"],
         "group.remote.assignor" => &["uniform", "range"],

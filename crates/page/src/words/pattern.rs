@@ -87,7 +87,9 @@ impl Reader {
         let is_verdict = self.is_condition && previous == Some("is");
         vec![match word {
             "MESSAGE" => return Self::action("").read("NTH API DIRECTION [from END] [to END]"),
-            "DIRECTION" => either("Direction", &[("request", "What is asked."), ("reply", "What is answered.")]),
+            "DIRECTION" => {
+                either("Direction", &[("request", "The message that asks."), ("reply", "The answer to it.")])
+            }
             "NODE" => either(NODE, &MACHINES[..MACHINES.len() - 1]),
             "END" => either(END, &MACHINES),
             "PLACE" => either("Place", &PLACES),

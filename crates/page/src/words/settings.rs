@@ -7,7 +7,7 @@ use super::keys::{Owner, choices, suggestions};
 use super::{obstacle_in, text_of};
 use crate::protocol::{SettingRow, SettingScope, SettingSheet};
 
-const STATIC: &str = "A node reads this only when it starts: start a new run to change it.";
+const STATIC: &str = "Read only at startup: start a new run to change it.";
 const OF_CONTROLLER: &str =
     "A controller has no dynamic settings of its own: change the cluster's, or start a new run.";
 const OUTSIDE: &str = "The lab does not run this client. An outside client's settings are its own, and it does not tell \
@@ -95,7 +95,15 @@ fn described_rows(
             ..blank_row(setting.name, &described.documentation, Some(setting))
         })
     };
-    settings.into_iter().filter_map(row).collect()
+    let mut rows: Vec<_> = settings.into_iter().filter_map(row).collect();
+    // Kafka describes an internal setting, such as a throttle's rate, only once it is set.
+    for setting in scope.settings().filter(|setting| setting.internal && setting.effect == Effect::Applied) {
+        if let Err(place) = rows.binary_search_by_key(&setting.name, |row| &row.name) {
+            let row = blank_row(setting.name, setting.meaning, Some(setting));
+            rows.insert(place, SettingRow { value: row.default.clone(), lock: lock(setting), ..row });
+        }
+    }
+    rows
 }
 
 fn origin(source: Source) -> Option<&'static str> {
@@ -103,7 +111,7 @@ fn origin(source: Source) -> Option<&'static str> {
         Source::Topic => Some("set for this topic"),
         Source::DynamicBroker => Some("set for this broker"),
         Source::DynamicDefault => Some("set for the cluster"),
-        Source::StaticBroker => Some("given at the start"),
+        Source::StaticBroker => Some("a node setting of this run"),
         Source::Default | Source::Group => None,
     }
 }

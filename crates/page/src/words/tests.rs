@@ -188,7 +188,7 @@ fn a_setting_is_changed_and_taken_back_in_every_scope() {
     let cases = [
         (SettingScope::Topic("orders".into()), "min.insync.replicas", "3", "2"),
         (SettingScope::Cluster, "num.replica.fetchers", "2", "1"),
-        (SettingScope::Node("broker 2".into()), "leader.replication.throttled.rate", "1000", "9223372036854775807"),
+        (SettingScope::Node("broker 2".into()), "leader.replication.throttled.rate", "1000", ""),
         (SettingScope::Client("client billing".into()), "group.id", "night \"shift\"", "billing"),
     ];
     for (scope, name, value, before) in cases {
