@@ -56,6 +56,9 @@ test("a record's text stays text, and a long log is walked by keyboard", async (
   await goTo.fill("250");
   await goTo.press("Enter");
   await expect(cells(log(page), /^offset 250,/)).toBeVisible();
+  await cells(log(page), /^offset 250,/).hover();
+  await page.mouse.wheel(4000, 0);
+  await expect(cells(log(page), /^offset 350,/)).toBeVisible();
   await log(page).getByRole("checkbox", { name: "Follow the end" }).check();
   await expect(cells(log(page), /^offset 499,/)).toBeVisible();
   await klamm.checkAccessibility(".logs-view");
@@ -67,7 +70,11 @@ test("of many partitions, only those in view are drawn, and a filter finds the o
   await page.getByRole("tab", { name: "Logs" }).click();
   await expect(log(page)).toBeVisible();
   await expect(log(page, "orders-99")).toHaveCount(0);
-  await page.getByRole("searchbox", { name: "Filter partitions" }).fill("-99");
+  await log(page).hover();
+  await page.mouse.wheel(0, 100_000);
   await expect(log(page, "orders-99")).toBeVisible();
+  await expect(log(page)).toHaveCount(0);
+  await page.getByRole("searchbox", { name: "Filter partitions" }).fill("-57");
+  await expect(log(page, "orders-57")).toBeVisible();
   await expect(page.getByText("1 of 100 partitions")).toBeVisible();
 });

@@ -46,7 +46,10 @@ export function CellView({ cell, isTruncated = false }: Props): JSX.Element {
     >
       {cell.isLost && <b>✕</b>}
       {cell.isTombstone && <b>∅</b>}
-      <span class="clip">{face}</span>
+      {/* Keys tend to differ in their ends, so a long one loses its start. */}
+      <span class="clip" dir="rtl">
+        <bdi dir="ltr">{face}</bdi>
+      </span>
     </span>
   );
 }

@@ -5,6 +5,8 @@ import type { Partition } from "../protocol";
 
 /** As `logs.css` has it. */
 const GUTTER = 104;
+/** The labels on the right are longer than those on the left. */
+const EDGE = 14;
 /** The most that the lab gives of one window. */
 const MOST_COLUMNS = 256;
 
@@ -19,7 +21,7 @@ export interface Geometry {
 export function geometryOf(partition: Partition, width: number): Geometry {
   const letters = Math.max(2, count(Math.max(0, ...partition.replicas.map((replica) => replica.end))).length);
   const [pitch, margin] = [letters > 5 ? 48 : 40, 54 + 6 * letters];
-  return { pitch, margin, columns: clamp(Math.floor((width - GUTTER - 2 * margin) / pitch), 1, MOST_COLUMNS) };
+  return { pitch, margin, columns: clamp(Math.floor((width - GUTTER - EDGE - 2 * margin) / pitch), 1, MOST_COLUMNS) };
 }
 
 /** The geometry of the offsets in view. */

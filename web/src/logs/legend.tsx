@@ -49,7 +49,7 @@ const storage = (): Entry[] => [
   ],
 ];
 
-const word = (text: string, kind = "edge"): JSX.Element => <b class={`logs-word is-${kind}`}>{text}</b>;
+const word = (text: string, kind = "edge"): JSX.Element => <b class={`logs-${kind}`}>{text}</b>;
 
 const words = (): Entry[] => [
   [sample({ kind: "forgotten" }), "forgotten", "The lab no longer remembers what was here at this time."],

@@ -10,7 +10,7 @@ import { LegendButton } from "./legend";
 import { NoTopic } from "./no-topic";
 import { StripView } from "./strip";
 
-const TROUBLE: Record<Tone, number> = { plain: 0, good: 0, warning: 2, bad: 4 };
+const TROUBLE: Record<Tone, number> = { plain: 0, good: 0, warning: 2, bad: 6 };
 
 /** It lasts until the selection changes. */
 const choice = signal<string | null>(null);
@@ -24,7 +24,7 @@ effect(() => {
 
 function interest(partition: Partition): number {
   const hasRecords = partition.replicas.some((replica) => replica.end > 0);
-  return (partition.lost.length > 0 ? 8 : 0) + TROUBLE[partition.health.tone] + Number(hasRecords);
+  return (partition.lost.length > 0 ? 3 : 0) + TROUBLE[partition.health.tone] + Number(hasRecords);
 }
 
 /** The one in view stays until another is more so. */

@@ -20,7 +20,7 @@ export function Mark({ scale, offset, name, meaning, side, kind }: MarkProps): J
   const beyond = isBorderInView(scale, offset) ? undefined : offset < scale.from ? "left" : "right";
   return (
     <span
-      class={classes("logs-mark", `is-${kind}`, `on-${side}`)}
+      class={classes("logs-mark", `logs-${kind}`, `on-${side}`)}
       data-beyond={beyond}
       style={{ left: leftOf(scale, offset) }}
     >

@@ -1,8 +1,9 @@
 // A partition's replicas side by side, offset by offset. It asks only for the offsets in view.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { selection } from "../lab/selection";
+import { take } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
 import { BadgeChip } from "../parts/badge";
 import { count } from "../parts/format";
@@ -99,7 +100,6 @@ interface Props {
   tools?: ComponentChildren;
 }
 
-/** Give it the partition's id as its key. */
 export function StripView({ partition: latest, name, tools }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
   const { width } = useSize(box);
@@ -107,7 +107,10 @@ export function StripView({ partition: latest, name, tools }: Props): JSX.Elemen
   const [pinned, pin] = useState<number | null>(null);
   const [held, hold] = useState<number | null>(null);
   const windows = [{ partition: latest.id, from: pinned ?? held, count: geometry.columns }];
-  const strip = useAnswer(width > 0 ? { type: "strips", windows } : null).value?.[0];
+  const strip = useAnswer(width > 0 ? { type: "strips", windows } : null).value?.find(
+    (it) => it.partition.id === latest.id,
+  );
+  useEffect(() => pin(null), [latest.id, take.value]);
 
   // The marks must be those of the cells' own moment.
   const partition = strip?.partition ?? latest;

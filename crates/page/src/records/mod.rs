@@ -49,12 +49,6 @@ impl Archive {
         Self { bound_bytes: bytes, uncounted_bytes: 0, shelves: BTreeMap::new(), applied: None }
     }
 
-    /// Takes effect at once.
-    pub fn limit_bytes(&mut self, bytes: usize) {
-        self.bound_bytes = bytes;
-        self.make_room();
-    }
-
     /// Also corrects the scene's replicas that are down, by what their disks hold.
     pub fn observe(&mut self, shot: &Shot<'_>, scene: &mut Scene) {
         let controllers = shot.views.iter().filter_map(|(_, view)| match view {

@@ -10,8 +10,8 @@ use klamm_wire::batch::Outcome;
 use super::segment::{Located, Segment};
 use crate::shot::Moment;
 
-/// A queue that grows may have room for twice its items.
-pub(super) const STEP_BYTES: usize = 2 * size_of::<Step>();
+/// A queue that grows may have room for three times its items.
+pub(super) const STEP_BYTES: usize = 3 * size_of::<Step>();
 /// The newest losses that are kept for each replica.
 const MOST_LOSSES: usize = 32;
 
@@ -145,7 +145,9 @@ impl Track {
         let old = self.steps.partition_point(|step| step.moment.frame <= frame).saturating_sub(1);
         self.has_forgotten_steps |= old > 0;
         self.steps.drain(..old);
-        self.steps.shrink_to(2 * self.steps.len());
+        if self.steps.capacity() > 3 * self.steps.len() {
+            self.steps.shrink_to(2 * self.steps.len());
+        }
     }
 }
 

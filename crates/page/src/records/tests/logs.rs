@@ -69,6 +69,20 @@ fn a_dead_broker_shows_what_its_disk_holds() {
 }
 
 #[test]
+fn large_records_under_steady_traffic_and_faults_are_shown_as_the_disks_held_them() {
+    let mut film = Film::of(&[
+        "create topic orders replicas=1,2,3 internal.segment.bytes=60000",
+        "add producer shop topic=orders rate=15 size=3000 acks=1",
+    ]);
+    for fault in ["isolate leader orders-0", "power-off all brokers", "wipe follower orders-0"] {
+        film.run(&["wait 500ms", fault, "wait 3s", "reset", "wait until settled"]);
+    }
+    let last = film.sketch(film.frames.len() - 1);
+    assert!(last.iter().any(|row| row.contains('X')), "{last:?}");
+    film.check_every_frame();
+}
+
+#[test]
 fn records_that_are_copied_again_are_no_longer_missing() {
     let mut film = Film::of(&["create topic orders replicas=1,2,3", "send 3 records to orders"]);
     let wiped = film.run(&["wipe broker 2"]);
@@ -103,7 +117,8 @@ fn what_retention_took_is_remembered_within_the_bound() {
     assert_eq!(film.story(0, 0).fate.label, "removed");
     film.check_every_frame();
 
-    film.archive.limit_bytes(0);
+    film.archive.bound_bytes = 0;
+    film.archive.make_room();
     assert_eq!(film.sketch(whole), ["????rr", "????rr", "????rr"]);
     film.archive.forget_before(film.frames[expired].moment);
     let tracks = || film.archive.shelves.values().flatten().flat_map(|shelf| shelf.tracks.values());
