@@ -1,5 +1,23 @@
+// Says what is amiss now and what has happened, each with its causes.
+
 import type { JSX } from "preact";
+import { take } from "../lab/state";
+import { Happenings } from "./happenings";
+import { Now } from "./now";
+import { useAnnouncer } from "./use-announcer";
+import "./story.css";
 
 export function WhyPanel(): JSX.Element {
-  return <div class="empty">WhyPanel</div>;
+  const [announcement, announce] = useAnnouncer();
+  return (
+    <div class="why">
+      <div class="why-parts" key={take.value}>
+        <Now announce={announce} />
+        <Happenings announce={announce} />
+      </div>
+      <p class="unseen" aria-live="polite">
+        {announcement}
+      </p>
+    </div>
+  );
 }

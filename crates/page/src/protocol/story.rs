@@ -15,6 +15,8 @@ pub enum EntryKind {
     Transaction,
     /// A client was refused, or gave up.
     Error,
+    /// Something has stood still for long, or is found to be lost. No node reports these.
+    Stall,
     /// A node or a client came, went or was fenced.
     Membership,
     Storage,
@@ -33,8 +35,12 @@ pub struct Entry {
     /// Who reported it.
     pub source: String,
     pub text: String,
+    /// What such a thing means, for someone who is new to Kafka.
+    pub meaning: Option<String>,
     /// How many like it are folded into it, itself included.
     pub count: u32,
+    /// The first few of those whose words differ from its own.
+    pub others: Vec<String>,
     /// The nearest first.
     pub causes: Vec<Cause>,
     pub subjects: Vec<Subject>,
@@ -45,9 +51,13 @@ pub struct Entry {
 #[serde(rename_all = "camelCase")]
 pub struct Cause {
     pub text: String,
+    /// As it was written, if an action is quoted.
+    pub action: Option<String>,
+    /// From 0. Those of one depth stand side by side, and are explained by deeper ones.
+    pub depth: u32,
     /// Of the event or the action that it quotes.
-    pub frame: Option<u64>,
-    pub at_ms: Option<f64>,
+    pub frame: u64,
+    pub at_ms: f64,
 }
 
 /// Chooses among the newest entries up to the cursor.
