@@ -62,7 +62,7 @@ impl Cluster {
 
         let (mut audit, wanted) = (Audit::default(), Wanted::At(partition, offset));
         let mut teller = Teller::new(&ledger, &endings, &interceptions, wanted);
-        records::tally(&cases, &ledger, &is_wanted, &mut audit, &mut teller);
+        records::tally(&cases, &ledger, is_wanted, &mut audit, &mut teller);
         groups::tally(&cases, &ledger, &endings, &mut audit, &mut teller);
         let mut biography = Biography { records_judged: audit.sent, ..Biography::default() };
 

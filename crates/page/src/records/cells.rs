@@ -15,12 +15,14 @@ use crate::protocol::{Cell, CellKind};
 const DECODED_BYTES: usize = 32 << 20;
 const PREVIEW_BYTES: usize = 32;
 
+/// A base offset, an epoch and a checksum.
+type BatchKey = (i64, i32, u32);
+
 /// For one window of one partition at a time. Replicas mostly hold the same batches, and each is decoded once.
 pub(super) struct Decoder {
     left_bytes: usize,
     window: Range<i64>,
-    /// By base offset, epoch and checksum.
-    decoded: BTreeMap<(i64, i32, u32), Option<Rc<[Cell]>>>,
+    decoded: BTreeMap<BatchKey, Option<Rc<[Cell]>>>,
 }
 
 impl Decoder {

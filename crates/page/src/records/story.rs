@@ -102,7 +102,8 @@ fn weave(biography: &Biography, episodes: &[Episode]) -> Vec<Chapter> {
             _ => false,
         };
         // A clause without a time says how things stand, unless it follows from the one before.
-        let is_standing = at.is_none() && (text.starts_with("the l") || text.starts_with("its partition"));
+        let is_standing =
+            at.is_none() && ["the log", "the leader's log", "its partition"].iter().any(|it| text.starts_with(it));
         last = at.unwrap_or(last);
         if !episodes.iter().any(is_told_better) {
             let stage = if text.starts_with("sent ") { Stage::Sending } else { Stage::Answering };
