@@ -123,7 +123,14 @@ function Control({ field: { kind, label, value, choices }, typed, enter }: Contr
         {label}
       </span>
       {kind === "free" ? (
-        <Suggesting label={label} value={typed ?? value} suggestions={choices} onType={enter} onPick={enter} />
+        <Suggesting
+          label={label}
+          value={typed ?? value}
+          placeholder={choices.length === 0 && typed === undefined ? "none known" : undefined}
+          suggestions={choices}
+          onType={enter}
+          onPick={enter}
+        />
       ) : (
         <select
           class="field mono"
