@@ -5,19 +5,20 @@ const chart = (page: Page, name: string): Locator => page.getByRole("region", { 
 
 test("the charts follow a failure, and lead back to before it", async ({ page, klamm }) => {
   await klamm.open("#free=standard&seed=1&fast-failover");
-  await klamm.act("create topic orders partitions=3", "kill broker 1");
+  await klamm.act("create topic orders partitions=3", "wait 2s", "kill broker 1");
   await page.getByRole("tab", { name: "Charts" }).click();
   const underReplicated = chart(page, "UnderReplicatedPartitions");
   await klamm.act("wait until broker 1 is fenced");
   await expect(underReplicated).toContainText("3 partitions");
-  await expect(chart(page, "FencedBrokerCount")).toContainText("1 broker");
-  await expect(chart(page, "LeaderCount").getByRole("listitem").first()).toHaveText("broker 1 0");
+  await page.getByRole("button", { name: "Pause", exact: true }).click();
+  await expect(chart(page, "FencedBrokerCount")).toContainText(/1 broker(?!s)/);
+  await expect(chart(page, "LeaderCount").getByRole("listitem").first()).toHaveText("broker 1: 0");
   await klamm.checkAccessibility(".charts");
 
   // Reading by keyboard moves no cursor, and Enter does.
   const plot = underReplicated.getByRole("slider");
   await plot.press("Home");
-  await expect(plot).toHaveAttribute("aria-valuetext", "At 0.00 s: 0 partitions");
+  await expect(plot).toHaveAttribute("aria-valuetext", /^At 0\.\d\d s: 0 partitions$/);
   await plot.press("Escape");
   await expect(plot).toHaveAttribute("aria-valuetext", "At the cursor: 3 partitions");
   await plot.press("Home");

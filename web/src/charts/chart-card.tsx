@@ -35,8 +35,9 @@ export function ChartCard({ chart, probeMs, isTabStop, onProbe, onFocus, onLeave
     return amount(values[Math.min(Math.floor(shareOf(probeMs, chart) * values.length), values.length - 1)]);
   };
   const lone = chart.series.find((series) => series.name === "");
+  const unit = (value: string): string => (value === "1" ? chart.unit.replace(/^(\w+)s\b/, "$1") : chart.unit);
   const tone = probeMs === null ? chart.tone : "plain";
-  const readings = chart.series.map((series) => `${series.name} ${read(series)} ${chart.unit}`.trim());
+  const readings = chart.series.map((series) => `${series.name} ${read(series)} ${unit(read(series))}`.trim());
 
   function within(ms: number): number {
     return Math.max(chart.fromMs, clock.peek()?.startMs ?? 0, Math.min(ms, chart.toMs, clock.peek()?.presentMs ?? 0));
@@ -80,7 +81,7 @@ export function ChartCard({ chart, probeMs, isTabStop, onProbe, onFocus, onLeave
         <p class={classes("charts-value", tone !== "plain" && `is-alarming tone-${tone}`)}>
           {tone !== "plain" && <Icon name={tone} />}
           {lone && <strong>{read(lone)} </strong>}
-          <span>{chart.unit}</span>
+          <span>{lone ? unit(read(lone)) : chart.unit}</span>
         </p>
       </div>
       <div
@@ -112,7 +113,7 @@ export function ChartCard({ chart, probeMs, isTabStop, onProbe, onFocus, onLeave
                 <path class="charts-line" d="M0 4H22" {...strokeOf(place)} />
               </svg>
               <span class="clip" title={series.name}>
-                {series.name}
+                {series.name}:
               </span>{" "}
               <strong>{read(series)}</strong>
             </li>

@@ -5,7 +5,7 @@ import { useMemo } from "preact/hooks";
 import { clock } from "../lab/state";
 import { count } from "../parts/format";
 import type { Chart } from "../protocol";
-import { axisAmount, GUTTER, roundUp, shareOf, stairs, ticks } from "./scale";
+import { axisAmount, ceilingOver, GUTTER, shareOf, stairs, ticks } from "./scale";
 
 export const HEIGHT = 72;
 const TOP = 7;
@@ -42,7 +42,7 @@ function xOf(ms: number, { chart, width }: Props): number {
 
 function Lines({ chart, width }: Props): JSX.Element {
   const highest = chart.series.reduce((most, { values }) => Math.max(most, ...values.map((value) => value ?? 0)), 0);
-  const ceiling = roundUp(highest);
+  const ceiling = ceilingOver(highest);
   const y = (value: number): number => Math.round(10 * (FLOOR - (value / ceiling) * (FLOOR - TOP))) / 10;
   return (
     <g>

@@ -13,9 +13,14 @@ const SHORTEST_MS = 10_000;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** The least of 1, 2, 5, 10, 20… that is at least `value`. */
-export function roundUp(value: number): number {
+function roundUp(value: number, factors = [1, 2, 5]): number {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 1)));
-  return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
+  return power * (factors.find((factor) => factor * power >= value) ?? 10);
+}
+
+/** The top of a value axis. */
+export function ceilingOver(highest: number): number {
+  return Math.ceil(roundUp(highest, [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]));
 }
 
 /** It grows in steps, so that the lines stand still while the run plays. */

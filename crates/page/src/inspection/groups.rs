@@ -1,6 +1,6 @@
 //! Groups and transactional ids.
 
-use super::sheet::quoted;
+use klamm_lab::internal::Quoted;
 
 use super::recipes::{add_member, free_name, runs, user_topics};
 use super::sheet::{Sheet, listed, or_none};
@@ -31,7 +31,7 @@ pub fn group(scene: &Scene, group: &Group) -> Sheet {
     sheet.relate(scene, Subject::Client, group.members.iter().map(|member| &member.client));
     sheet.relate(scene, Subject::Partition, group.bookmarks.iter().map(|bookmark| &bookmark.partition));
 
-    let (id, is_served) = (quoted(&group.id), group.coordinator.as_ref().is_some_and(|node| runs(scene, node)));
+    let (id, is_served) = (Quoted(&group.id), group.coordinator.as_ref().is_some_and(|node| runs(scene, node)));
     sheet.section("Members");
     if let Some(action) = add_member(scene, group) {
         sheet.offer(Tone::Plain, "Add a member", "The group rebalances to give it a share.", action);
@@ -71,7 +71,7 @@ pub fn transaction(scene: &Scene, transaction: &Transaction) -> Sheet {
     sheet.relate(scene, Subject::Node, &transaction.coordinator);
     sheet.relate(scene, Subject::Partition, &transaction.partitions);
 
-    let (id, is_served) = (quoted(&transaction.id), transaction.coordinator.as_ref().is_some_and(|it| runs(scene, it)));
+    let (id, is_served) = (Quoted(&transaction.id), transaction.coordinator.as_ref().is_some_and(|it| runs(scene, it)));
     sheet.section("Break it");
     let topic = holders.flat_map(|client| &client.writes).map(String::as_str).chain(user_topics(scene)).next();
     let aim = topic.map(|topic| format!(" topic={topic} rate=0")).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Links, and the faults of the network that a machine can be given.
 
-use super::sheet::quoted;
+use klamm_lab::internal::Quoted;
 
 use super::recipes::{has_faults, has_held_messages, nodes};
 use super::sheet::Sheet;
@@ -81,7 +81,7 @@ pub fn links_of<'a>(scene: &'a Scene, machine: &'a str) -> impl Iterator<Item = 
 
 /// A machine as an action names it.
 pub fn end(machine: &str) -> String {
-    machine.strip_prefix("client ").map_or_else(|| machine.to_owned(), |name| format!("client {}", quoted(name)))
+    machine.strip_prefix("client ").map_or_else(|| machine.to_owned(), |name| format!("client {}", Quoted(name)))
 }
 
 fn between<'a>(scene: &'a Scene, from: &str, to: &str) -> Option<&'a Link> {

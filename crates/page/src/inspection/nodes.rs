@@ -1,6 +1,6 @@
 //! Brokers, controllers and racks.
 
-use super::sheet::quoted;
+use klamm_lab::internal::Quoted;
 
 use super::network::{links_of, offer_faults, offer_healing};
 use super::recipes::{nodes, user_partitions};
@@ -95,7 +95,7 @@ pub fn rack(scene: &Scene, rack: &str) -> Option<Sheet> {
     let meaning = "The partitions whose whole ISR is in it. They go offline with the rack.";
     sheet.fact("Only here in sync", listed(dependent.map(|partition| &partition.id)), meaning);
     sheet.relate(scene, Subject::Node, members.iter().map(|node| &node.id));
-    let target = format!("rack {}", quoted(rack));
+    let target = format!("rack {}", Quoted(rack));
     offer_process(&mut sheet, &target, &members);
     sheet.section("Network");
     offer_healing(&mut sheet, scene);
@@ -105,7 +105,7 @@ pub fn rack(scene: &Scene, rack: &str) -> Option<Sheet> {
     sheet.offer(Tone::Warning, "Slow", "Delays all traffic of its brokers by 100 ms.", format!("slow {target} 100ms"));
     sheet.section("Brokers");
     let meaning = "It holds nothing until a topic is created or reassigned.";
-    sheet.offer(Tone::Plain, "Add a broker", meaning, format!("add broker rack={}", quoted(rack)));
+    sheet.offer(Tone::Plain, "Add a broker", meaning, format!("add broker rack={}", Quoted(rack)));
     Some(sheet)
 }
 

@@ -1,6 +1,6 @@
 //! Questions about a scene, and the actions that add to it, which several subjects share.
 
-use super::sheet::quoted;
+use klamm_lab::internal::Quoted;
 
 use crate::protocol::{Client, ClientKind, Group, Life, Node, Partition, Scene};
 use crate::scene::{MESSAGE_HELD, broker_id};
@@ -114,11 +114,11 @@ pub fn add_transactional_producer(scene: &Scene, topic: &str) -> String {
 /// A member like a simulated one that the group has, or else a consumer that speaks the group's protocol.
 pub fn add_member(scene: &Scene, group: &Group) -> Option<String> {
     let is_model = |client: &&Client| client.kind != ClientKind::Outside && client.groups.contains(&group.id);
-    let id = format!("group.id={}", quoted(&group.id));
+    let id = format!("group.id={}", Quoted(&group.id));
     let Some(model) = scene.clients.values().map(|client| &**client).find(is_model) else {
         let topic = &group.bookmarks.iter().find_map(|bookmark| scene.partitions.get(&bookmark.partition))?.topic;
         let manner = match group.protocol.split_once(", ").filter(|_| !group.members.is_empty()) {
-            Some(("classic", assignor)) => format!(" partition.assignment.strategy={}", quoted(assignor)),
+            Some(("classic", assignor)) => format!(" partition.assignment.strategy={}", Quoted(assignor)),
             Some(_) => " group.protocol=consumer".to_owned(),
             None => String::new(),
         };
@@ -129,7 +129,7 @@ pub fn add_member(scene: &Scene, group: &Group) -> Option<String> {
     let keys = model.settings.iter().filter_map(|(key, value)| match key.as_str() {
         "group.id" | "client.id" => None,
         "group.instance.id" | "transactional.id" => Some(format!("{key}={name} ")),
-        _ => Some(format!("{key}={} ", quoted(value))),
+        _ => Some(format!("{key}={} ", Quoted(value))),
     });
     Some(format!("add {} {name} {}{id}", kind_word(model.kind), String::from_iter(keys)))
 }

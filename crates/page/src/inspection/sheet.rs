@@ -109,11 +109,3 @@ pub fn listed(items: impl IntoIterator<Item: ToString>) -> String {
 pub fn or_none(value: Option<impl ToString>) -> String {
     listed(value)
 }
-
-/// Any text as one word of an action.
-pub fn quoted(text: &str) -> String {
-    if !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c == '"') {
-        return text.to_owned();
-    }
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
-}

@@ -50,6 +50,7 @@ const HEADLINES: usize = 4;
 pub struct Auditor {
     audit: Audit,
     audited_at: Duration,
+    audited_size: u32,
     /// Of all that the audit judges: when it was last made, and at the last frame.
     audited: Option<u64>,
     latest: u64,
@@ -63,7 +64,9 @@ impl Auditor {
         if std::mem::replace(&mut self.latest, fingerprint) != fingerprint {
             self.changed_at = sight.now;
         }
-        if self.is_due(sight, diligence) {
+        let size = self.size(sight);
+        if self.is_due(sight, size, diligence) {
+            self.audited_size = size;
             let audit = sight.cluster.audit_counts();
             if audit.lost != self.audit.lost {
                 mark_losses(&if audit.lost > 0 { sight.cluster.audit() } else { Audit::default() }, scene);
@@ -73,17 +76,17 @@ impl Auditor {
         scene.totals = table(last, self.totals(), |total| &total.id);
     }
 
-    fn is_due(&self, sight: &Sight<'_>, diligence: Diligence) -> bool {
-        let size = self.size(sight);
+    fn is_due(&self, sight: &Sight<'_>, size: u32, diligence: Diligence) -> bool {
         let (waited, pause) = (sight.now.saturating_sub(self.audited_at), PAUSE * size);
         let has_changed = self.audited != Some(self.latest);
         let is_quiet = sight.now >= self.changed_at + QUIET;
         let is_final = !has_changed && self.audited_at >= self.changed_at + QUIET;
         match diligence {
             Diligence::Exact => has_changed || size <= SMALL || (!is_final && !waited.is_zero()),
-            Diligence::Unwatched if size > SMALL => false,
+            Diligence::Unwatched if size > SMALL || is_final => false,
             _ if is_final => waited >= REVIEW.max(pause * 10),
-            _ if is_quiet => waited >= pause / 4,
+            // The end of a burst is worth an audit, which costs a bounded multiple of what the burst added.
+            _ if is_quiet => waited >= pause / 4 || size - size / 8 > self.audited_size,
             Diligence::Unwatched => has_changed && waited >= pause * 2,
             Diligence::Watched => has_changed && waited >= pause,
         }

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use humantime::format_duration;
-use klamm_lab::internal::{Ailments, Cluster, Effect, Interception};
+use klamm_lab::internal::{Ailments, Cluster, Effect, Interception, Rate, Skew, Span};
 
 use super::{badge, broker_id, machine_id};
 use crate::protocol::{Badge, Link, Scene, Table, Tone};
@@ -83,7 +81,7 @@ fn link(from: String, to: String, state: klamm_sim::Link) -> Link {
         _ if state.is_cut => badge("cut", Tone::Bad, "Nothing passes. What is sent waits until the link is healed."),
         Some(rate) if state.delay.is_zero() => throttled(rate),
         _ => {
-            let delay = format_duration(state.delay);
+            let delay = Span(state.delay);
             badge(format!("+{delay}"), Tone::Warning, format!("All that is sent this way takes {delay} longer."))
         }
     };
@@ -91,10 +89,8 @@ fn link(from: String, to: String, state: klamm_sim::Link) -> Link {
 }
 
 fn throttled(bytes_per_second: u64) -> Badge {
-    let units = [(1_000_000, "MB"), (1000, "kB")];
-    let (size, unit) = units.into_iter().find(|(size, _)| bytes_per_second >= *size).unwrap_or((1, "B"));
-    let rate = format!("{}{unit}/s", (bytes_per_second as f64 * 10.0 / size as f64).round() / 10.0);
-    badge(&rate, Tone::Warning, format!("Each connection carries at most {rate} in each direction."))
+    let rate = Rate(bytes_per_second);
+    badge(rate.to_string(), Tone::Warning, format!("Each connection carries at most {rate} in each direction."))
 }
 
 fn badges(ailments: &Ailments) -> Vec<Badge> {
@@ -108,16 +104,16 @@ fn badges(ailments: &Ailments) -> Vec<Badge> {
     badges.extend(ailments.bytes_per_second.map(throttled));
     let mut warn = |label: String, meaning: String| badges.push(badge(label, Tone::Warning, meaning));
     if !ailments.delay.is_zero() {
-        let delay = format_duration(ailments.delay);
+        let delay = Span(ailments.delay);
         warn(format!("slow +{delay}"), format!("All that it sends and receives takes {delay} longer."));
     }
     if !ailments.disk_delay.is_zero() {
-        let delay = format_duration(ailments.disk_delay);
+        let delay = Span(ailments.disk_delay);
         warn(format!("disk +{delay}"), format!("Each sync takes {delay} longer. Writes to the page cache stay quick."));
     }
     if ailments.skew_ms != 0 {
         let (sign, way) = if ailments.skew_ms < 0 { ('-', "behind") } else { ('+', "ahead") };
-        let skew = format_duration(Duration::from_millis(ailments.skew_ms.unsigned_abs()));
+        let skew = Skew(ailments.skew_ms.abs());
         warn(format!("clock {sign}{skew}"), format!("Its calendar is {skew} {way}. Its timeouts stay right."));
     }
     if ailments.is_half_open {

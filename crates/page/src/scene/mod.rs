@@ -46,13 +46,16 @@ impl Camera {
     /// Fills every table but the notices. Things that have not changed keep their `Arc`.
     pub fn capture(&mut self, shot: &Shot<'_>, traffic: &Traffic, diligence: Diligence) -> Scene {
         let sight = Sight::of(shot, traffic);
-        self.follow_metadata(&sight);
+        let is_new = self.follow_metadata(&sight);
         self.faults.follow(shot.cluster);
         let (last, metadata) = (&self.last, self.metadata.as_ref());
         let mut scene = Scene {
             nodes: nodes::nodes(&sight, metadata, &self.faults, &last.nodes),
-            topics: partitions::topics(metadata, &last.topics),
-            partitions: partitions::partitions(&sight, metadata, &last.partitions),
+            topics: if is_new { partitions::topics(metadata, &last.topics) } else { last.topics.clone() },
+            partitions: match is_new {
+                true => partitions::partitions(&sight, metadata, &last.partitions),
+                false => partitions::refreshed(&sight, metadata, &last.partitions),
+            },
             ..Scene::default()
         };
         scene.groups = groups::groups(&sight, &scene, &mut self.group_homes, &last.groups);
@@ -64,10 +67,11 @@ impl Camera {
         scene
     }
 
-    fn follow_metadata(&mut self, sight: &Sight<'_>) {
-        let Some(newest) = sight.controllers.values().max_by_key(|view| view.applied) else { return };
+    /// Says whether there is newer metadata.
+    fn follow_metadata(&mut self, sight: &Sight<'_>) -> bool {
+        let Some(newest) = sight.controllers.values().max_by_key(|view| view.applied) else { return false };
         if self.metadata.as_ref().is_some_and(|known| known.applied >= newest.applied) {
-            return;
+            return false;
         }
         // What was last seen of a deleted topic says nothing of a new one with its name.
         for old in self.metadata.iter().flat_map(|known| &known.topics) {
@@ -75,7 +79,9 @@ impl Camera {
                 self.last.partitions.retain(|_, partition| partition.topic != old.topic.as_str());
             }
         }
-        self.metadata = Some(ControllerView::clone(newest));
+        let metadata = self.metadata.insert(ControllerView::clone(newest));
+        metadata.partitions.sort_by_cached_key(|state| state.partition.to_string());
+        true
     }
 }
 

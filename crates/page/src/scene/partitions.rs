@@ -1,8 +1,9 @@
 //! Topics and partitions as the controller has decided them, with each replica as its broker has it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use klamm_events::{ControllerView, PartitionView, TopicView};
+use klamm_events::{ControllerView, PartitionView, ReplicaView, SegmentView, TopicView};
 use klamm_wire::topics::is_internal;
 use klamm_wire::{NodeId, TopicId};
 
@@ -31,12 +32,56 @@ pub fn partitions(sight: &Sight<'_>, metadata: Option<&ControllerView>, last: &T
     table(last, states.map(|state| partition(sight, state, last)), |partition| &partition.id)
 }
 
+/// As [`partitions`], for the metadata that `last` was made from, whose partitions are sorted by their ids. Most
+/// replicas stand still from one frame to the next, so this builds only the partitions that have moved.
+pub fn refreshed(sight: &Sight<'_>, metadata: Option<&ControllerView>, last: &Table<Partition>) -> Table<Partition> {
+    let mut table = last.clone();
+    for (state, old) in metadata.iter().flat_map(|metadata| &metadata.partitions).zip(table.values_mut()) {
+        let is_current = |replica: &Replica| match view_of(sight, state, NodeId(replica.broker)) {
+            Some(view) => view.min_isr == old.min_isr as usize && is_as_shown(replica, state, view),
+            None => replica.role == ReplicaRole::Down,
+        };
+        if !old.replicas.iter().all(is_current) {
+            let new = partition(sight, state, last);
+            assert_eq!(new.id, old.id, "the metadata is sorted as the table is");
+            if new != **old {
+                *old = Arc::new(new);
+            }
+        }
+    }
+    table
+}
+
+fn view_of<'a>(sight: &Sight<'a>, state: &PartitionView, broker: NodeId) -> Option<&'a ReplicaView> {
+    sight.replicas.get(&(broker, state.partition.index, state.topic_id)).copied()
+}
+
+fn is_as_shown(replica: &Replica, state: &PartitionView, view: &ReplicaView) -> bool {
+    let Replica { start, end, flushed, high_watermark, last_stable, .. } = *replica;
+    (replica.role, replica.leader_epoch) == (role(state, NodeId(replica.broker), view), view.leader_epoch.0)
+        && [start, end, flushed] == [view.log.start.0, view.log.end.0, view.log.flushed.0]
+        && [high_watermark, last_stable] == [view.high_watermark.0, view.last_stable.0]
+        && newest_segments(view).iter().map(|segment| &segment.base.0).eq(&replica.segments)
+}
+
+fn role(state: &PartitionView, broker: NodeId, view: &ReplicaView) -> ReplicaRole {
+    match (view.leader == Some(broker), state.leader == Some(broker)) {
+        (true, true) => ReplicaRole::Leader,
+        (true, false) => ReplicaRole::StaleLeader,
+        (false, _) => ReplicaRole::Follower,
+    }
+}
+
+fn newest_segments(view: &ReplicaView) -> &[SegmentView] {
+    &view.log.segments[view.log.segments.len().saturating_sub(SEGMENTS_SHOWN)..]
+}
+
 fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) -> Partition {
     let id = state.partition.to_string();
     let last = last.get(&id).map(|last| &**last);
     let numbers = |ids: &[NodeId]| ids.iter().map(|id| id.0).collect();
     let mut holders = state.leader.iter().chain(&state.replicas);
-    let view = holders.find_map(|broker| sight.replicas.get(&(*broker, state.partition.index, state.topic_id)));
+    let view = holders.find_map(|broker| view_of(sight, state, *broker));
     let min_isr = view.map(|view| view.min_isr as u32).or(last.map(|last| last.min_isr)).unwrap_or(1);
     Partition {
         id,
@@ -82,7 +127,7 @@ fn replica(sight: &Sight<'_>, state: &PartitionView, broker: NodeId, last: Optio
         last_stable: 0,
         segments: Vec::new(),
     };
-    let Some(view) = sight.replicas.get(&(broker, state.partition.index, state.topic_id)) else {
+    let Some(view) = view_of(sight, state, broker) else {
         let last = last.and_then(|last| last.replicas.iter().find(|replica| replica.broker == broker.0));
         let runs = sight.nodes.iter().any(|node| node.id == broker && life(&node.process) != Life::Down);
         // A broker that has just started has yet to open the logs that it had.
@@ -90,20 +135,15 @@ fn replica(sight: &Sight<'_>, state: &PartitionView, broker: NodeId, last: Optio
         let (is_in_isr, is_in_elr) = (blank.is_in_isr, blank.is_in_elr);
         return Replica { role, is_in_isr, is_in_elr, ..last.cloned().unwrap_or(blank) };
     };
-    let segments = &view.log.segments[view.log.segments.len().saturating_sub(SEGMENTS_SHOWN)..];
     Replica {
-        role: match (view.leader == Some(broker), state.leader == Some(broker)) {
-            (true, true) => ReplicaRole::Leader,
-            (true, false) => ReplicaRole::StaleLeader,
-            (false, _) => ReplicaRole::Follower,
-        },
+        role: role(state, broker, view),
         leader_epoch: view.leader_epoch.0,
         start: view.log.start.0,
         end: view.log.end.0,
         flushed: view.log.flushed.0,
         high_watermark: view.high_watermark.0,
         last_stable: view.last_stable.0,
-        segments: segments.iter().map(|segment| segment.base.0).collect(),
+        segments: newest_segments(view).iter().map(|segment| segment.base.0).collect(),
         ..blank
     }
 }

@@ -21,6 +21,15 @@ fn a_cluster_at_rest_gives_the_same_scene_again() {
 }
 
 #[test]
+fn each_replica_follows_its_own_log_between_changes_of_the_metadata() {
+    let mut studio = Studio::after("single", &["create topic orders partitions=12 segment.ms=1", "wait 1s"]);
+    studio.run(&["send 1 record to orders partition 10", "wait 10ms", "send 1 record to orders partition 10"]);
+    let written = studio.scene.partitions.values().filter(|partition| partition.high_watermark() > 0);
+    let written: Vec<_> = written.map(|it| (&*it.id, it.replicas[0].end, &it.replicas[0].segments[..])).collect();
+    assert_eq!(written, [("orders-10", 2, &[0, 1][..])]);
+}
+
+#[test]
 fn filming_leaves_the_trace_as_it_is() {
     let hashes = [Diligence::Unwatched, Diligence::Exact].map(|diligence| {
         let mut studio = Studio::after("standard", &["create topic orders", "add producer shop topic=orders rate=20"]);
@@ -173,4 +182,7 @@ fn a_large_audit_waits_until_it_is_wanted() {
     assert!(stale.count < 6001 && stale.counted_ms.is_some());
     let exact = &studio.shoot(Diligence::Exact).totals["acknowledged"];
     assert_eq!((exact.count, exact.counted_ms), (6001, None));
+    studio.diligence = Diligence::Watched;
+    studio.run(&["send 3000 records to orders", "wait 700ms"]);
+    assert_eq!(studio.scene.totals["acknowledged"].count, 9001);
 }
