@@ -185,6 +185,12 @@ impl Desk {
         };
         self.verdict = Some(Badge { label: label.to_owned(), meaning, tone });
         self.close_connections();
+        // A link into the middle of a scenario shows that place, in the whole of it.
+        if ending == Ending::Same && self.run.session().is_playing() {
+            let place = self.run.present();
+            self.viewers.values_mut().for_each(|viewer| viewer.jump(Cursor::Still(place)));
+            self.job = Some(Job::Scenario);
+        }
     }
 
     /// The outside clients that a replay has let in are not there any more.

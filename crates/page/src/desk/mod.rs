@@ -15,6 +15,8 @@ mod limits;
 mod live;
 mod replay;
 mod run;
+#[cfg(test)]
+mod tests;
 mod time;
 mod tour;
 mod viewer;

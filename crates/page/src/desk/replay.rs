@@ -56,7 +56,7 @@ impl Replay {
             if here != goal {
                 // An input may have come between two steps of one instant, or some time after the last.
                 let is_past = here.step > goal.step || here.nanos > goal.nanos;
-                if is_past || !run.step(Instant::ORIGIN + goal.time()) && run.session().stamp() != goal {
+                if is_past || !run.retrace(Instant::ORIGIN + goal.time()) && run.session().stamp() != goal {
                     return Some(Ending::Different);
                 }
             } else if let Some((_, input)) = self.inputs.pop_front() {
@@ -64,7 +64,7 @@ impl Replay {
                 run.apply(input);
             } else if self.end.1.take().is_some_and(|hash| hash != run.cluster().sim().trace_hash()) {
                 return Some(Ending::Different);
-            } else if self.then_until.is_some_and(|time| run.step(time)) {
+            } else if self.then_until.is_some_and(|time| run.retrace(time)) {
                 self.end.0 = run.session().stamp();
             } else {
                 return Some(Ending::Same);

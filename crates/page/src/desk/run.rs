@@ -113,7 +113,7 @@ impl Run {
     }
 
     /// Takes one step. If none is due by `limit`, it moves the clock there and returns false.
-    pub fn step(&mut self, limit: Instant) -> bool {
+    fn step(&mut self, limit: Instant) -> bool {
         let before = self.session.stamp();
         if !self.cluster().sim().step_by(limit) {
             self.session.run_until(limit);
@@ -132,9 +132,30 @@ impl Run {
         match self.look {
             Look::AtOnce => self.apply(Input::Advance),
             Look::At(look) if look > limit => return self.step(limit),
-            Look::At(look) => self.look = if self.step(look) { self.look } else { Look::AtOnce },
+            Look::At(look) => self.step_to_look(look),
         }
         true
+    }
+
+    /// As [`step`](Self::step), for a replay. It polls nothing, but keeps track of when the first run did, so that a
+    /// scenario that goes on afterwards has the same trace too.
+    pub fn retrace(&mut self, limit: Instant) -> bool {
+        let next_look = || self.session.next_look().unwrap_or(Instant::NEVER);
+        if self.look == Look::AtOnce && next_look() > self.now() {
+            self.look = Look::At(next_look());
+        }
+        match self.look {
+            Look::At(look) if look < limit => self.step_to_look(look),
+            _ => return self.step(limit),
+        }
+        true
+    }
+
+    fn step_to_look(&mut self, look: Instant) {
+        if !self.step(look) {
+            self.effort += 1;
+            self.look = Look::AtOnce;
+        }
     }
 
     pub fn apply(&mut self, input: Input) {
