@@ -42,7 +42,7 @@ impl Viewers {
                 desk.join(viewer);
             }
             // The desk refuses a question that makes it panic, and the cluster is none the worse.
-            Visit::Asked(request) if matches!(request.command, klamm_page::protocol::Command::Forms) => {
+            Visit::Asked(request) if request.command.only_looks() => {
                 journal::unwinding_on_panic(|| desk.receive(viewer, request));
             }
             Visit::Asked(request) => desk.receive(viewer, request),

@@ -91,6 +91,7 @@ fn private_runs_are_apart_from_the_live_one_and_at_most_eight() {
         page.open(free_play()).unwrap();
         page.tell("pause").unwrap();
     }
+    pages[0].tell("play").unwrap();
     pages[0].act("create topic orders").unwrap();
     lab.act("create topic orders");
 
@@ -162,8 +163,9 @@ fn recording_holds_what_the_page_did_and_forbids_a_rewind() {
     page.act("create topic orders").unwrap();
     page.ask(json!({"type": "speed", "speed": 4})).unwrap();
     page.act("add broker").unwrap();
-    page.tell("pause").unwrap();
     page.act("send 3 records to orders").unwrap();
+    page.tell("pause").unwrap();
+    page.act("kill broker 2").unwrap();
     page.ask(json!({"type": "seek", "to": {"kind": "frame", "frame": 1}})).unwrap();
     assert!(page.tell("rewind").unwrap_err().contains("--save"));
     lab.process.signal(Signal::TERM);
@@ -171,7 +173,7 @@ fn recording_holds_what_the_page_did_and_forbids_a_rewind() {
 
     let (code, story, stderr) = finish(klamm().arg("run").arg(&file));
     assert_eq!(code, 0, "{story}{stderr}");
-    for told in ["> add broker", "> send 3 records to orders", "the same trace"] {
+    for told in ["> add broker", "> send 3 records to orders", "> kill broker 2", "the same trace"] {
         assert!(story.contains(told), "{story}");
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
@@ -79,7 +80,9 @@ impl Socket {
     }
 
     pub fn hear(&mut self) -> Value {
+        let deadline = Instant::now() + PATIENCE;
         loop {
+            assert!(Instant::now() < deadline, "only pings have come");
             let [kind, length] = self.read();
             let length = match length {
                 126 => u16::from_be_bytes(self.read()).into(),
