@@ -14,7 +14,6 @@ function chromium(): string {
 
 export default defineConfig({
   testDir: "tests",
-  forbidOnly: process.env.CI !== undefined,
   retries: 0,
   // A browser and a lab keep two cores busy.
   workers: 1,

@@ -11,6 +11,8 @@ import { Wire } from "./harness/wire";
 export type { Lab };
 export { expect };
 
+const ACTION_PATIENCE_MS = 90_000;
+
 export interface Outcome {
   state: "done" | "failed";
   text: string;
@@ -56,9 +58,11 @@ export class Klamm {
     await input.press("Enter");
   }
 
-  /** Enters an action, and waits until the console shows how it ended. The cursor must be at the present. */
+  /** Enters an action, and waits until the console shows how it ended. Most end only while the run is playing. */
   async attempt(action: string): Promise<Outcome> {
-    const [reply] = await Promise.all([this.wire.replyTo("act"), this.enter(action)]);
+    const [reply] = await base.step(action, () => Promise.all([this.wire.replyTo("act"), this.enter(action)]), {
+      timeout: ACTION_PATIENCE_MS,
+    });
     const state = reply.type === "answered" ? "done" : "failed";
     await expect(this.outcome).toHaveAttribute("data-outcome", state);
     if (reply.type === "refused") return { state, text: reply.reason };

@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
 export const REPOSITORY = resolve(import.meta.dirname, "../../..");
-export const BUILT = resolve(REPOSITORY, process.env.CARGO_TARGET_DIR ?? "target", "debug");
+const BUILT = resolve(REPOSITORY, process.env.CARGO_TARGET_DIR ?? "target", "debug");
 const BINARY = process.env.KLAMM_BINARY ?? resolve(BUILT, "klamm");
 
 export class Lab {
