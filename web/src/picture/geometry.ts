@@ -14,6 +14,8 @@ export interface Box extends Point {
 export type Path = readonly Point[];
 
 const CURVE_STEPS = 28;
+/** The lengths of each path's pieces, which every message on it needs in every frame. */
+const measured = new WeakMap<Path, number[]>();
 
 export function clamp(value: number, least: number, most: number): number {
   return Math.max(least, Math.min(most, value));
@@ -68,7 +70,8 @@ export function rounded(corners: Path, radius: number): Point[] {
 
 /** The point at a share of a path's length, and the path's heading there in degrees. */
 export function along(path: Path, share: number): Point & { heading: number } {
-  const lengths = path.map((point, place) => distance(path[place - 1] ?? point, point));
+  const lengths = measured.get(path) ?? path.map((point, place) => distance(path[place - 1] ?? point, point));
+  measured.set(path, lengths);
   let left = clamp(share, 0, 1) * sum(lengths) * 0.9999;
   for (const [place, length] of lengths.entries()) {
     const [from, to] = [path[place - 1], path[place]];

@@ -60,7 +60,7 @@ interface Grid {
   right: Span;
 }
 
-export const SHELF_MARGIN = 8;
+export const SHELF_MARGIN = 5;
 export const GROUP_HEAD = 42;
 
 /** A broker of this height has its badges below its name, not beside it. */
@@ -73,6 +73,8 @@ const LEAST_REGION_HEIGHT = 280;
 const REGION_HEAD = 22;
 const HEADING = 20;
 const TOPIC_LINE = 22;
+const TOPICS_LABEL = 60;
+const TALLY_WIDTH = 14;
 /** Each for a wide picture and for a tight one. */
 const HEAD_WIDTHS = { tall: [168, 134], low: [176, 156], combined: [206, 140] } as const;
 const RACK = { side: 5, above: 11, below: 4, gap: 8 };
@@ -183,8 +185,10 @@ function regionOf(
       HEAD_WIDTHS[cast.hasCombinedNodes ? "combined" : height < TALL_BROKER ? "low" : "tall"][isTight ? 1 : 0];
     return { ...rows, headWidth, height, width: middle.width - headWidth - SHELF_MARGIN };
   };
-  const needsTwoLines = !fitsInColumns(cast.topics, arrange(1).width) && sum(cast.topics.map(nameWidth)) > middle.width;
-  const lines = needsTwoLines ? 2 : 1;
+  const namesWidth = sum(cast.topics.map((topic) => nameWidth(topic) + TALLY_WIDTH)) + TOPICS_LABEL;
+  const lines = fitsInColumns(cast.topics, arrange(1).width)
+    ? 1
+    : clamp(Math.ceil(namesWidth / middle.width), 1, isLow ? 2 : 3);
   const { racks, brokers, headWidth, width, height } = arrange(lines);
   const rowsEnd = Math.min(bottom, bottomOf(brokers.map(({ box }) => box)));
   const level = ((brokers[0]?.box.y ?? top) + rowsEnd) / 2;

@@ -12,7 +12,7 @@ export const showsRoutine = signal(false);
 type Entry = [symbol: JSX.Element, name: string, meaning: string];
 
 const REPLICAS: [Standing, string][] = [
-  ["leader", "takes the partition's writes; the number is the partition's"],
+  ["leader", "takes the writes; a chip's number is that of its partition"],
   ["follower", "a follower in the ISR"],
   ["behind", "a follower that is not in the ISR"],
   ["eligible", "out of the ISR, but eligible to lead"],
@@ -123,8 +123,8 @@ export function Legend(): JSX.Element {
     <div class="picture-legend">
       <ul aria-label="Symbols">
         <li class="picture-caption">Replicas</li>
-        {REPLICAS.filter(([standing]) => standing !== "stale").map(([standing, meaning]) => (
-          <li key={standing} title={meaning}>
+        {REPLICAS.map(([standing, meaning]) => (
+          <li key={standing} class={standing === "stale" ? "picture-rare" : undefined} title={meaning}>
             <ReplicaShape standing={standing} />
             {STANDINGS[standing]}
           </li>

@@ -165,7 +165,8 @@ export function Topics({ region }: { region: RegionLayout }): JSX.Element | null
         const column = columns[place];
         const ailment = ailing.get(id);
         const state = ailment ? `, ${count(ailment.partitions)} ${ailment.badge.label}` : "";
-        const about = `topic ${id}: ${plural(partitions, "partition")}${state}`;
+        const told = `${plural(partitions, "partition")}${state}`;
+        const about = `topic ${id}: ${told}`;
         return (
           <Pick
             key={id}
@@ -173,11 +174,13 @@ export function Topics({ region }: { region: RegionLayout }): JSX.Element | null
             class={`picture-topic tone-${ailment?.badge.tone ?? "plain"}`}
             box={column && { x: headWidth + column.x, y: 0, width: column.width, height: 20 }}
             title={about}
-            label={about}
           >
             {ailment && <Icon name={ailment.badge.tone} />}
-            <span class="clip">{id}</span>
-            {!column && <span class="picture-tally">×{count(partitions)}</span>}
+            <span class="unseen">topic </span>
+            <span class="clip">{id}</span>{" "}
+            {!column && (
+              <span class="picture-tally clip">{cast.topics.length === 1 ? told : `×${count(partitions)}`}</span>
+            )}
           </Pick>
         );
       })}

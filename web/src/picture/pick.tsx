@@ -8,19 +8,18 @@ interface Props {
   class: string;
   box?: Box;
   title?: string;
-  label?: string;
+
   children: ComponentChildren;
 }
 
 /** A thing in the picture, which a click selects. */
-export function Pick({ subject, class: names, box, title, label, children }: Props): JSX.Element {
+export function Pick({ subject, class: names, box, title, children }: Props): JSX.Element {
   return (
     <button
       type="button"
       class={`picture-pick ${names}`}
       style={box && { position: "absolute", ...styleOf(box) }}
       title={title}
-      aria-label={label}
       aria-pressed={isSelected(subject)}
       onClick={() => select(subject)}
     >

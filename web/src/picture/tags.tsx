@@ -50,7 +50,7 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
         link,
         subjects: [{ kind: scene.nodes.peek().has(machine) ? "node" : "client", id: machine }],
         text,
-        about: `${link.badge.label}${isOneWay ? ", one-way" : ""}: between ${machine} and ${peers.join(", ")}`,
+        about: `${text}: between ${machine} and ${peers.join(", ")}`,
         box,
         holds: ({ from, to }) => (from === machine && peers.includes(to)) || (to === machine && peers.includes(from)),
       },
@@ -135,7 +135,7 @@ function MessageButton({
       )}
       style={styleOf(box)}
       title={isPile ? [about, ...messages.slice(0, 8).map(describe)].join("\n") : about}
-      aria-label={about}
+      aria-label={!isPile && next.state === "lost" ? `${captionOf(next)}: ${about}` : about}
       aria-pressed={place >= 0}
       onClick={() => {
         selection.value = { kind: "message", number: next.number };

@@ -23,8 +23,9 @@ interface Tie {
   isAllegiance?: boolean;
 }
 
+const FAINT_FROM = 12;
 /** With more wires of one purpose than this, only those of the selected machine are drawn. */
-const MOST_WIRES: Record<Purpose, number> = { write: 45, read: 45, replicate: 15, coordinate: 0, control: 60 };
+const MOST_WIRES: Record<Purpose, number> = { write: 60, read: 60, replicate: 15, coordinate: 0, control: 60 };
 
 function clientTies(writers: readonly Seat[], readers: readonly Seat[]): Tie[] {
   const byPartition = new Map<string, string>();
@@ -98,14 +99,21 @@ function Ties({ routes }: { routes: Routes }): JSX.Element {
     <g>
       {ties.value.map(({ from, to, purpose, seat, isAllegiance }) => {
         const isLit = isChosen(from) || isChosen(to);
-        if (!isLit && (byPurpose.get(purpose)?.length ?? 0) > MOST_WIRES[purpose]) return null;
+        const alike = byPurpose.get(purpose)?.length ?? 0;
+        if (!isLit && alike > MOST_WIRES[purpose]) return null;
         const [stop, box] = [routes.stop(from, purpose), seat && boxes.get(seat)];
         const path = routes.join(stop && seat && box ? { ...stop, key: seat, box } : stop, routes.stop(to), purpose);
         if (!path) return null;
         return (
           <g
             key={`${seat ?? from}\n${to}\n${purpose}`}
-            class={classes("picture-wire", `picture-${purpose}`, isLit && "is-lit", isAllegiance && "is-allegiance")}
+            class={classes(
+              "picture-wire",
+              `picture-${purpose}`,
+              isLit && "is-lit",
+              alike > FAINT_FROM && purpose !== "control" && "is-faint",
+              isAllegiance && "is-allegiance",
+            )}
           >
             <path d={drawingOf(path)} />
             {isAllegiance && <Arrowhead path={path} share={1} />}
