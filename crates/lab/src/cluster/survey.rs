@@ -8,7 +8,7 @@ use klamm_settings::TopicSettings;
 use klamm_wire::{NodeId, TopicPartition};
 use parking_lot::Mutex;
 
-use super::Cluster;
+use super::{Cluster, home_index};
 use crate::LabError;
 use crate::action::missing;
 use crate::topology::node_name;
@@ -49,9 +49,7 @@ impl Survey {
     /// The partition of an internal topic that holds the state of this group or transactional id.
     pub fn home(&self, topic: &str, key: &str) -> Option<&PartitionView> {
         let count = self.partitions().filter(|state| state.partition.topic.as_str() == topic).count();
-        // Java's `String.hashCode`, which every Kafka tool counts on.
-        let hash = key.encode_utf16().fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-        self.partition(&TopicPartition::new(topic, hash.checked_abs().unwrap_or(0).checked_rem(count as i32)?))
+        self.partition(&TopicPartition::new(topic, home_index(key, count)? as i32))
     }
 
     pub fn is_serving(&self, broker: NodeId) -> bool {

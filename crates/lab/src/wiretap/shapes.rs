@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_host::Address;
+use klamm_metadata::Batch;
 use klamm_wire::{ClusterId, NodeId, Offset};
 use serde::Deserialize;
 
@@ -19,7 +20,10 @@ pub(super) struct Encoded(Bytes);
 
 impl fmt::Debug for Encoded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{} bytes of metadata records\"", self.0.len())
+        match Batch::decode(Offset::NONE, &self.0) {
+            Ok(batch) => batch.records.fmt(f),
+            Err(_) => self.0.fmt(f),
+        }
     }
 }
 
