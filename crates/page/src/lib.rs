@@ -7,8 +7,6 @@
 //! picture, [`records`] notes the logs, [`story`] the events and [`charts`] the metrics; [`traffic`] watches the
 //! network in between. All of that only looks, and leaves the trace as it is.
 
-#![allow(unused)] // TEMPORARY
-
 mod charts;
 mod desk;
 mod inspection;

@@ -61,9 +61,9 @@ impl Desk {
             Command::Catalogue => Answer::Catalogue(sharing::catalogue()),
             Command::Guide => Answer::Guide(self.run.guide.clone()),
             Command::Inspect { subject } => Answer::Inspect(inspection::inspect(&scene(), &subject)?),
-            Command::Strips { windows } => Answer::Strips(eyes.archive.strips(cluster, &scene(), cursor, &windows)),
+            Command::Strips { windows } => Answer::Strips(eyes.archive.strips(&scene(), cursor, &windows)),
             Command::Reading { partition, count } => {
-                Answer::Reading(eyes.archive.reading(cluster, &scene(), cursor, &partition, count)?)
+                Answer::Reading(eyes.archive.reading(&scene(), cursor, &partition, count)?)
             }
             Command::Record { place } => Answer::Record(eyes.archive.record(cluster, &place)?),
             Command::Messages { filter } => Answer::Messages(eyes.traffic.messages(&filter, cursor)),

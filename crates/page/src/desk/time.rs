@@ -126,14 +126,17 @@ impl Desk {
     }
 
     pub(super) fn step(&mut self, asker: Asker, stride: Stride, is_backwards: bool) -> Reply {
+        if self.halt.is_none() {
+            self.run.catch_up();
+        }
         let (crew, cursor) = (&self.run.crew, self.moment(&self.viewers[&asker.viewer]));
         let neighbour = match stride {
-            Stride::Event => crew.eyes.story.neighbour(cursor, is_backwards).map(|frame| crew.film.moment(frame)),
-            Stride::Message => crew.eyes.traffic.neighbour(cursor, is_backwards),
+            Stride::Event => crew.eyes.story.neighbour(cursor, is_backwards),
+            Stride::Message => crew.eyes.traffic.neighbour(cursor, is_backwards).map(|moment| moment.frame),
         };
-        let (first, present) = (crew.film.first(), self.run.present());
-        match neighbour {
-            Some(moment) => self.rest_on(asker.viewer, moment.min(present).max(first)),
+        let first = crew.film.first();
+        match neighbour.map(|frame| crew.film.moment(frame)) {
+            Some(moment) => self.rest_on(asker.viewer, moment),
             None if is_backwards && cursor > first => self.rest_on(asker.viewer, first),
             None if is_backwards => return Err("this is the oldest moment that the lab remembers".to_owned()),
             None => {

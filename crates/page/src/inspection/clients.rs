@@ -18,7 +18,8 @@ pub fn client(scene: &Scene, client: &Client) -> Sheet {
             "A processor reads as a member of a group, and writes one record for each that it reads."
         }
         ClientKind::Outside => {
-            "A real program, known by its client.id and by what it sends. The lab can break its network, but not its process."
+            "A real program, known by its client.id and by what it sends. The lab can break its network, but not its \
+             process."
         }
     };
     let mut sheet = Sheet::new(format!("{} {}", kind_word(client.kind), client.name), about, client.badges.clone());
@@ -36,7 +37,7 @@ pub fn client(scene: &Scene, client: &Client) -> Sheet {
         sheet.settings(SettingScope::Client(client.id.clone()));
         offer_process(&mut sheet, client);
     }
-    if client.kind != ClientKind::Consumer {
+    if is_writer(client) {
         sheet.section("Messages");
         let this = end(&client.id);
         let meaning = "The broker appends the records, and the producer never hears of it.";
@@ -51,9 +52,18 @@ pub fn client(scene: &Scene, client: &Client) -> Sheet {
     sheet
 }
 
+/// An outside client is what it has been seen to be.
+fn is_writer(client: &Client) -> bool {
+    matches!(client.kind, ClientKind::Producer | ClientKind::Processor) || !client.writes.is_empty()
+}
+
+fn is_reader(client: &Client) -> bool {
+    !client.reads.is_empty() || !client.groups.is_empty()
+}
+
 fn describe(sheet: &mut Sheet, scene: &Scene, client: &Client) {
     sheet.fact("State", &client.state, "");
-    if client.kind != ClientKind::Consumer {
+    if is_writer(client) {
         sheet.fact("Writes to", listed(&client.writes), "");
         let name = if client.kind == ClientKind::Outside { "Written" } else { "Acknowledged" };
         sheet.fact(name, client.records_written, "Records so far.");
@@ -61,7 +71,7 @@ fn describe(sheet: &mut Sheet, scene: &Scene, client: &Client) {
     if client.records_failed > 0 {
         sheet.fact("Failed", client.records_failed, "Records that it gave up on. Some may have been written.");
     }
-    if client.kind != ClientKind::Producer {
+    if is_reader(client) {
         sheet.fact("Reads", listed(&client.reads), "");
         sheet.fact("Received", client.records_read, "Records so far, repeats included.");
         sheet.fact("Group", listed(&client.groups), "");

@@ -10,13 +10,16 @@ use crate::protocol::{BrokerRole, ControllerRole, Life, Node, Scene, SettingScop
 pub fn node(scene: &Scene, node: &Node) -> Sheet {
     let about = match (&node.broker, &node.controller) {
         (Some(_), None) => {
-            "A broker stores replicas of partitions. It serves the clients of those that it leads, and copies the others from their leaders."
+            "A broker stores replicas of partitions. It serves the clients of those that it leads, and copies the \
+             others from their leaders."
         }
         (None, _) => {
-            "A controller keeps the cluster's metadata. The active one elects leaders and fences dead brokers, as long as a majority agrees."
+            "A controller keeps the cluster's metadata. The active one elects leaders and fences dead brokers, as \
+             long as a majority agrees."
         }
         _ => {
-            "A broker and a controller in one process: it stores replicas, and votes on the cluster's metadata. A failure strikes both."
+            "A broker and a controller in one process: it stores replicas, and votes on the cluster's metadata. A \
+             failure strikes both."
         }
     };
     let part = node.controller.as_ref().filter(|_| node.life != Life::Down).map(|role| role.part.clone());

@@ -1,7 +1,5 @@
 //! What a partition's leader gives to readers at each isolation level, and why it holds the rest back.
 
-use klamm_lab::internal::Cluster;
-
 use super::Archive;
 use super::cells::Decoder;
 use super::strips::MOST_OFFSETS;
@@ -10,14 +8,7 @@ use crate::shot::Moment;
 
 impl Archive {
     /// Of the newest `count` offsets, without those that compaction has emptied.
-    pub fn reading(
-        &self,
-        _: &Cluster,
-        scene: &Scene,
-        cursor: Moment,
-        partition: &str,
-        count: u32,
-    ) -> Result<Reading, String> {
+    pub fn reading(&self, scene: &Scene, cursor: Moment, partition: &str, count: u32) -> Result<Reading, String> {
         let found = scene.partitions.get(partition).zip(self.shelf_at(partition, cursor.frame));
         let (state, shelf) = found.ok_or_else(|| format!("there is no partition {partition:?} at this time"))?;
         let leader = state.replicas.iter().find(|replica| Some(replica.broker) == state.leader);

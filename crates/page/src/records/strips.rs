@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use klamm_lab::internal::Cluster;
 use klamm_wire::NodeId;
 
 use super::Archive;
@@ -18,7 +17,7 @@ pub(super) const MOST_OFFSETS: u32 = 256;
 
 impl Archive {
     /// `scene` is the one at `cursor`. Partitions that it lacks are left out.
-    pub fn strips(&self, _: &Cluster, scene: &Scene, cursor: Moment, windows: &[LogWindow]) -> Vec<Strip> {
+    pub fn strips(&self, scene: &Scene, cursor: Moment, windows: &[LogWindow]) -> Vec<Strip> {
         let mut decoder = Decoder::new();
         let strip = |window: &LogWindow| {
             let partition = scene.partitions.get(&window.partition)?;

@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_lab::internal::{Audit, Fate};
+use klamm_lab::internal::{Audit, Fate, Finding};
 use klamm_wire::topics::is_internal;
 
 use super::sight::Sight;
@@ -68,8 +68,9 @@ impl Auditor {
         if self.is_due(sight, size, diligence) {
             self.audited_size = size;
             let audit = sight.cluster.audit_counts();
-            if audit.lost != self.audit.lost {
-                mark_losses(&if audit.lost > 0 { sight.cluster.audit() } else { Audit::default() }, scene);
+            if audit.lost != self.audit.lost || (audit.lost > 0 && audit.forgotten != self.audit.forgotten) {
+                let findings = if audit.lost > 0 { sight.cluster.audit().findings } else { Vec::new() };
+                mark_losses(&findings, audit.forgotten > 0, scene);
             }
             (self.audit, self.audited_at, self.audited) = (audit, sight.now, Some(fingerprint));
         }
@@ -142,18 +143,28 @@ fn fingerprint(sight: &Sight<'_>, scene: &Scene) -> u64 {
     hasher.finish()
 }
 
-fn mark_losses(audit: &Audit, scene: &mut Scene) {
-    let mut lost: BTreeMap<(&str, i32), Vec<i64>> = BTreeMap::new();
-    for finding in audit.findings.iter().filter(|finding| finding.fate == Fate::Lost) {
+/// An audit that has forgotten records cannot take back a loss, so the earlier marks stay.
+fn mark_losses(findings: &[Finding], is_forgetful: bool, scene: &mut Scene) {
+    let mut lost: BTreeMap<(&str, i32), Vec<OffsetRange>> = BTreeMap::new();
+    for finding in findings.iter().filter(|finding| finding.fate == Fate::Lost) {
         if let Some(index) = finding.partition {
-            lost.entry((&finding.topic, index)).or_default().extend(&finding.offsets);
+            let ranges = finding.offsets.iter().map(|&offset| OffsetRange { from: offset, to: offset + 1 });
+            lost.entry((&finding.topic, index)).or_default().extend(ranges);
         }
     }
     for partition in scene.partitions.values_mut() {
-        let mut offsets = lost.get(&(partition.topic.as_str(), partition.index)).cloned().unwrap_or_default();
-        offsets.sort_unstable();
-        let runs = offsets.chunk_by(|one, next| next - one <= 1).take(MOST_LOST_RANGES);
-        let ranges: Vec<_> = runs.map(|run| OffsetRange { from: run[0], to: run[run.len() - 1] + 1 }).collect();
+        let mut ranges = lost.get(&(partition.topic.as_str(), partition.index)).cloned().unwrap_or_default();
+        ranges.extend(partition.lost.iter().filter(|_| is_forgetful));
+        ranges.sort_by_key(|range| range.from);
+        ranges.dedup_by(|next, kept| {
+            let is_joined = next.from <= kept.to;
+            if is_joined {
+                kept.to = kept.to.max(next.to);
+            }
+            is_joined
+        });
+        ranges.truncate(MOST_LOST_RANGES);
+        ranges.shrink_to_fit();
         if partition.lost != ranges {
             Arc::make_mut(partition).lost = ranges;
         }

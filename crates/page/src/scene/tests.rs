@@ -118,6 +118,9 @@ fn a_deposed_leader_is_stale_and_its_lost_offsets_are_marked() {
         ("under-replicated", &[OffsetRange { from: 2, to: 5 }][..])
     );
     assert_eq!(studio.scene.totals["lost"].count, 3);
+    studio.cluster.limit_memory(1);
+    assert_eq!(studio.shoot(Diligence::Exact).totals["lost"].count, 0);
+    assert_eq!(studio.scene.partitions["orders-0"].lost, [OffsetRange { from: 2, to: 5 }]);
     studio.run(&["heal", "delete topic orders", "create topic orders", "wait 1s"]);
     assert_eq!(studio.scene.partitions["orders-0"].lost, []);
 }

@@ -8,6 +8,7 @@
 //! little-endian CRC-32C.
 
 use std::io::{Read, Write};
+use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -15,6 +16,7 @@ use crc_fast::CrcAlgorithm;
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
+use klamm_lab::internal::Input;
 
 use super::{Script, has_outside_clients};
 
@@ -22,6 +24,8 @@ pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Well within what browsers take as an address.
 const LINK_BYTES: usize = 512 << 10;
 const SCRIPT_BYTES: usize = 4 << 20;
+/// From 1970 to the year 10000. Far beyond that, sums of timestamps overflow.
+const CALENDAR_MS: Range<i64> = 0..253_402_300_800_000;
 const DAMAGED: &str = "the link is damaged or was cut short; copy the whole of it again";
 const TOO_LONG: &str = "this run is too long for a link; export it as a scenario file";
 
@@ -56,7 +60,15 @@ pub(super) fn read(link: &str) -> Result<Script, String> {
         ));
     }
     let script = Some(body).filter(|_| version == VERSION && link.len() <= LINK_BYTES).and_then(unpack);
-    script.filter(|script| script.end.is_some() && !has_outside_clients(script)).ok_or_else(|| DAMAGED.to_owned())
+    script.filter(could_be_shared).ok_or_else(|| DAMAGED.to_owned())
+}
+
+fn could_be_shared(script: &Script) -> bool {
+    let has_odd_date = |(_, input): &(_, Input)| matches!(input, Input::Calendar(ms) if !CALENDAR_MS.contains(ms));
+    script.end.is_some()
+        && !has_outside_clients(script)
+        && CALENDAR_MS.contains(&script.setup.calendar_ms)
+        && !script.inputs.iter().any(has_odd_date)
 }
 
 fn unpack(body: &str) -> Option<Script> {

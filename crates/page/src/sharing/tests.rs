@@ -62,6 +62,36 @@ fn a_link_carries_no_outside_client_and_sets_no_limit() {
 }
 
 #[test]
+fn a_link_with_a_date_that_no_clock_gives_is_damaged() {
+    for (calendar_ms, is_date) in [(i64::MIN, false), (-1, false), (1_800_000_000_000, true), (i64::MAX, false)] {
+        let (mut at_start, mut later) = (played(), played());
+        at_start.setup.calendar_ms = calendar_ms;
+        later.inputs.push((at(1000), Input::Calendar(calendar_ms)));
+        for script in [at_start, later] {
+            let outcome = open(&link(&script).unwrap()).map_err(|error| error.contains("damaged"));
+            assert_eq!(outcome, if is_date { Ok(script) } else { Err(true) });
+        }
+    }
+}
+
+#[test]
+fn a_file_that_was_saved_on_windows_is_the_same_scenario() {
+    let import = |bytes: Vec<u8>| {
+        let file = Opening::File { name: "mine.yaml".to_owned(), base64: BASE64_STANDARD.encode(bytes) };
+        let script = script(&file).unwrap();
+        (script.setup.seed, export(&script, &[], at(0), at(1)).unwrap().text)
+    };
+    let text = "title: Café\nseed: 7\nsteps:\n  - say: Déjà vu\n  - kill broker 2\n";
+    let expected = import(text.into());
+    assert!(expected.0 == 7 && expected.1.contains("Déjà vu"), "{expected:?}");
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = |unit: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(unit).collect();
+    for bytes in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(import(bytes), expected);
+    }
+}
+
+#[test]
 fn what_cannot_be_opened_says_why() {
     assert!(free("-1").unwrap_err().contains("\"-1\" is not a seed"));
     assert!(script(&Opening::Scenario { id: "unclean-election".to_owned() }).unwrap_err().contains("did you mean"));

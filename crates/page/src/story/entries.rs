@@ -3,10 +3,11 @@
 //! Every line is kept apart and only knows its fold. So an entry's count, words and causes never come from the
 //! cursor's future, and a filter finds one partition's line among fifty like it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::clue::{Clue, digest};
+use super::clue::digest;
+use super::store::{Kept, Line, Store};
 use crate::protocol::{Entry, EntryKind, Mark, StoryFilter, Subject, Tone};
 use crate::shot::{Moment, milliseconds};
 
@@ -22,33 +23,6 @@ const MOST_OPEN: usize = 4096;
 const BURST: Duration = Duration::from_secs(1);
 const RETRIES: Duration = Duration::from_secs(10);
 
-pub struct Line {
-    pub clue: Clue,
-    pub kind: EntryKind,
-    pub tone: Tone,
-    pub source: String,
-    pub meaning: Option<&'static str>,
-    pub subjects: Vec<Subject>,
-    pub is_detail: bool,
-    /// Equal for lines that may be folded.
-    pub likeness: Option<u64>,
-}
-
-struct Kept {
-    line: Line,
-    number: u64,
-    /// The number of the fold's first line.
-    fold: u64,
-    /// Each later frame with the very same words, and how often they had come by then.
-    repeats: Vec<(u64, u32)>,
-}
-
-#[derive(Default)]
-struct Store {
-    lines: VecDeque<Kept>,
-    bytes: usize,
-}
-
 #[derive(Default)]
 pub struct Entries {
     story: Store,
@@ -58,69 +32,6 @@ pub struct Entries {
     /// The numbers of lines, by their fold and their words.
     worded: BTreeMap<u64, u64>,
     added: u64,
-}
-
-impl Line {
-    /// One that is no detail, and is never folded.
-    pub fn new(clue: Clue, kind: EntryKind, tone: Tone, source: &str, subjects: Vec<Subject>) -> Self {
-        Self { clue, kind, tone, source: source.to_owned(), meaning: None, subjects, is_detail: false, likeness: None }
-    }
-
-    fn is_about(&self, subject: &Subject) -> bool {
-        self.subjects.iter().any(|own| match (own, subject) {
-            (Subject::Partition(partition), Subject::Topic(topic))
-            | (Subject::Topic(topic), Subject::Partition(partition)) => {
-                partition.rsplit_once('-').is_some_and(|(name, _)| name == topic)
-            }
-            _ => own == subject,
-        })
-    }
-
-    fn mentions(&self, word: &str) -> bool {
-        let mut texts = [self.clue.text()].into_iter().chain(self.clue.chain().texts());
-        texts.any(|text| text.to_lowercase().contains(word))
-    }
-}
-
-impl Kept {
-    fn moment(&self) -> Moment {
-        self.line.clue.moment()
-    }
-
-    fn count_at(&self, frame: u64) -> u32 {
-        self.repeats[..self.repeats.partition_point(|(at, _)| *at <= frame)].last().map_or(1, |(_, count)| *count)
-    }
-
-    fn bytes(&self) -> usize {
-        let Line { clue, source, subjects, .. } = &self.line;
-        let words = clue.text().len() + source.len() + subjects.iter().map(|it| 32 + name(it).len()).sum::<usize>();
-        400 + words + 16 * (clue.chain().len() + self.repeats.len())
-    }
-}
-
-impl Store {
-    fn trim(&mut self, is_unwanted: impl Fn(&Self, &Kept) -> bool) {
-        while let Some(oldest) = self.lines.front().filter(|oldest| is_unwanted(self, oldest)) {
-            self.bytes -= oldest.bytes();
-            self.lines.pop_front();
-        }
-    }
-
-    /// False if that line has been forgotten.
-    fn repeat(&mut self, number: u64, frame: u64) -> bool {
-        let Ok(place) = self.lines.binary_search_by_key(&number, |kept| kept.number) else { return false };
-        let kept = &mut self.lines[place];
-        self.bytes -= kept.bytes();
-        let count = kept.count_at(frame).saturating_add(1);
-        kept.repeats.pop_if(|(last, _)| *last == frame);
-        kept.repeats.push((frame, count));
-        self.bytes += kept.bytes();
-        true
-    }
-
-    fn until(&self, frame: u64) -> impl DoubleEndedIterator<Item = &Kept> {
-        self.lines.range(..self.lines.partition_point(|kept| kept.moment().frame <= frame))
-    }
 }
 
 impl Entries {
@@ -245,12 +156,4 @@ fn entry(lines: &[&Kept], cursor: Moment) -> Option<Entry> {
         causes: clue.chain().causes(),
         subjects: subjects.clone(),
     })
-}
-
-fn name(subject: &Subject) -> &str {
-    use Subject::{Client, Cluster, Group, Link, Node, Partition, Rack, Topic, Transaction};
-    match subject {
-        Cluster => "",
-        Node(id) | Client(id) | Link(id) | Rack(id) | Topic(id) | Partition(id) | Group(id) | Transaction(id) => id,
-    }
 }

@@ -52,6 +52,7 @@ pub enum About<'a> {
     /// By group and client.
     Joined(&'a str, &'a str),
     Removed(&'a str, &'a str),
+    Revoked(&'a str, &'a str),
     /// By transactional id.
     Began(&'a str),
     /// Whatever last put its epoch out of date.
@@ -179,6 +180,7 @@ impl Memory {
             ) => keep(About::EpochEnded(id)),
             Event::Transaction(TransactionEvent::ZombieRefused { .. }) => keep(About::ZombieRefused(source)),
             Event::Client(ClientEvent::SendRetried { .. }) => keep(About::SendTroubled(source, partition)),
+            Event::Client(ClientEvent::PartitionsRevoked { group, .. }) => keep(About::Revoked(group, source)),
             Event::Client(ClientEvent::SendFailed { .. }) => keep(About::SendFailed(source)),
             Event::Client(ClientEvent::TransactionFailed { transactional_id, .. }) => {
                 keep(About::TransactionFailed(transactional_id));

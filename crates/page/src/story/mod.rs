@@ -13,11 +13,13 @@ mod meanings;
 mod memory;
 mod notices;
 mod phrases;
+mod store;
 mod subjects;
 mod targets;
 mod telling;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 use std::time::Duration;
 
@@ -28,9 +30,10 @@ use klamm_wire::topics::is_internal;
 use self::causes::{Failure, Inquiry};
 use self::clue::{Clue, digest};
 use self::deeds::Deed;
-use self::entries::{Entries, Line};
+use self::entries::Entries;
 use self::memory::{About, Memory};
 use self::notices::Notices;
+use self::store::Line;
 use crate::protocol::{ClientKind, Entry, EntryKind, Mark, Scene, StoryFilter, Subject, Tone};
 use crate::scene::machine_id;
 use crate::shot::{Moment, Shot};
@@ -126,6 +129,7 @@ impl Story {
         deed.end(moment.at, outcome.is_err(), &mut self.memory);
         let (tone, text) = match outcome {
             Ok(outcome) if deed.is_wait() || !adds_to(&deed.text, &outcome) => return,
+            Ok(outcome) if meanings::error_in(&outcome).is_some() => (Tone::Warning, outcome),
             Ok(outcome) => (Tone::Plain, outcome),
             Err(reason) => (Tone::Warning, format!("{} came to nothing: {reason}", deed.text)),
         };
@@ -148,7 +152,7 @@ impl Story {
             self.memory.meet_member(member, client_id);
         }
         let causes = Inquiry { memory: &self.memory, scene, moment }.causes(&source, event);
-        let clue = Clue::new(moment, telling::words(happening, &self.memory), &causes);
+        let clue = Clue::new(moment, wording::words(happening, &self.memory), &causes);
         self.memory.note(&source, event, &clue, &causes);
         let error = telling::failure_of(event).and_then(meanings::error_in);
         if matches!(event, Event::Client(ClientEvent::SendRetried { .. } | ClientEvent::SendFailed { .. })) {

@@ -1,100 +1,14 @@
-//! How an event is told: its words, its tone, what it is about, and which others it is folded with.
+//! How an event is told: its kind, its tone, whether it is a detail, and which others it is folded with.
 
-use klamm_events::{ClientEvent, ControllerEvent, ElectionKind, Ending, Event, GroupEvent, Listed};
+use klamm_events::{ClientEvent, ControllerEvent, ElectionKind, Ending, Event, GroupEvent};
 use klamm_events::{NodeEvent, ReplicaEvent, Severity, TransactionEvent};
-use klamm_lab::internal::{EventKind, Happening, sentence};
-use klamm_wire::TopicPartition;
+use klamm_lab::internal::{EventKind, Happening};
 use klamm_wire::topics::is_internal;
 
 use super::clue::digest;
 use super::meanings::error_in;
-use super::memory::Memory;
-use super::phrases::{counted, name_of, seconds};
-use super::subjects::{group_of, member_of, partition_of, transaction_of};
+use super::subjects::{group_of, partition_of, transaction_of};
 use crate::protocol::{EntryKind, Tone};
-
-/// As `klamm run` has it, but without the reasons that the chain of causes gives.
-pub fn words(happening: &Happening, memory: &Memory) -> String {
-    let source = &happening.source;
-    match &happening.event {
-        Event::Controller(ControllerEvent::LeaderElected { partition, leader, election, .. }) => {
-            let how = match election {
-                ElectionKind::Clean => "from the ISR",
-                ElectionKind::Preferred => "as its preferred replica",
-                ElectionKind::Eligible => "from the ELR",
-                ElectionKind::LastKnownLeader => "as its last known leader, which may lose records",
-                ElectionKind::BestLog => "for the best log that is left, which may lose records",
-                ElectionKind::Unclean => "in an unclean election, which may lose records",
-            };
-            format!("broker {leader} was elected to lead {partition}, {how}")
-        }
-        Event::Controller(ControllerEvent::PartitionOffline { partition, .. }) => {
-            format!("{partition} went offline, with no replica that may lead")
-        }
-        Event::Controller(ControllerEvent::BrokerFenced { broker, .. }) => {
-            let reason = happening.event.to_string();
-            format!("broker {broker} was fenced: {}", reason.rsplit("because ").next().unwrap_or_default())
-        }
-        Event::Controller(ControllerEvent::BrokerUnfenced { broker }) => {
-            format!("broker {broker} was unfenced, and may lead and follow")
-        }
-        Event::Replica(ReplicaEvent::UnderMinIsr { partition, isr, min_isr, .. }) => {
-            format!("the ISR of {partition} fell below its minimum of {min_isr}, to only broker {}", Listed(isr))
-        }
-        Event::Replica(ReplicaEvent::BecameLeader { partition, log_end, .. }) => {
-            format!("{source} began to lead {partition} with a log that ended before offset {log_end}")
-        }
-        Event::Replica(ReplicaEvent::IsrShrinkProposed { partition, lagging, limit }) => format!(
-            "broker {} had not caught up with {partition} on {source} for replica.lag.time.max.ms, {}",
-            Listed(lagging),
-            seconds(*limit)
-        ),
-        Event::Replica(ReplicaEvent::IsrExpansionProposed { partition, follower }) => {
-            format!("broker {follower} caught up with {partition} on {source}")
-        }
-        Event::Group(GroupEvent::RebalanceBegan { group, .. }) => format!("group {group:?} began to rebalance"),
-        Event::Group(event) => match member_of(event) {
-            Some(member) => with_names(event.to_string(), member, memory),
-            None => event.to_string(),
-        },
-        Event::Client(ClientEvent::SendRetried { client, partition, reason, .. }) => {
-            format!("producer {client:?} will retry a write to {partition}: {}", without(partition, reason))
-        }
-        Event::Client(ClientEvent::SendFailed { client, partition, records, outcome_unknown, reason }) => format!(
-            "producer {client:?} failed to write {} to {partition}{}: {}",
-            counted((*records).into(), "record"),
-            if *outcome_unknown { ", which may be in the log all the same" } else { "" },
-            without(partition, reason)
-        ),
-        Event::Transaction(TransactionEvent::TransactionBegan { id, .. }) => format!("{id:?} began a transaction"),
-        Event::Transaction(TransactionEvent::TransactionalIdGranted { id, epoch, .. }) => {
-            format!("a producer took the transactional id {id:?}, which is now in epoch {epoch}")
-        }
-        Event::Transaction(event @ TransactionEvent::TransactionCompleted { .. }) => event.to_string(),
-        Event::Replica(
-            event @ (ReplicaEvent::IsrChangeRefused { .. } | ReplicaEvent::BecameFollower { leader: None, .. }),
-        ) => {
-            format!("{source}: {event}")
-        }
-        Event::Replica(ReplicaEvent::Truncated { partition, leader, from, old_end, high_watermark }) => format!(
-            "{source} truncated {partition} from offset {old_end} back to {from}, to match broker {leader}{}",
-            if from < high_watermark { ", and with that dropped committed records" } else { "" }
-        ),
-        _ => sentence(happening),
-    }
-}
-
-fn without(partition: &TopicPartition, reason: &str) -> String {
-    reason.replace(&format!(" for {partition}"), "")
-}
-
-/// Calls a member by its client's name, since a member id says nothing to a reader.
-pub fn with_names(text: String, member: &str, memory: &Memory) -> String {
-    match memory.client_of(member) {
-        Some(client) => text.replace(&format!("{member:?}"), &format!("{:?}", name_of(client))),
-        None => text,
-    }
-}
 
 pub fn kind(event: &Event) -> EntryKind {
     use {ClientEvent as Client, ControllerEvent as Controller};

@@ -14,12 +14,13 @@ use crate::protocol::Field;
 struct Watched {
     cluster: Cluster,
     traffic: Traffic,
+    frame: u64,
 }
 
 impl Watched {
     fn new(bytes: usize) -> Self {
         let cluster = Cluster::start(Topology::default(), 1).unwrap();
-        let mut watched = Self { traffic: Traffic::attach(&cluster, bytes), cluster };
+        let mut watched = Self { traffic: Traffic::attach(&cluster, bytes), cluster, frame: 0 };
         watched.act(&["wait until settled", "create topic orders replicas=1,2,3", "add producer shop"]);
         watched
     }
@@ -35,7 +36,7 @@ impl Watched {
     }
 
     fn now(&self) -> Moment {
-        Moment { frame: self.stamp().step + 1, at: self.stamp().time() }
+        Moment { frame: self.frame, at: self.stamp().time() }
     }
 
     fn act(&mut self, actions: &[&str]) {
@@ -50,16 +51,21 @@ impl Watched {
             loop {
                 let before = self.stamp();
                 if let Some((_, aside)) = aside.take_if(|(stamp, _)| stamp.step == before.step) {
-                    self.cluster.begin(&aside.parse().unwrap()).unwrap();
+                    drop(self.cluster.begin(&aside.parse().unwrap()).unwrap());
                 }
                 if !self.cluster.sim().step_by(until) {
                     break;
                 }
-                self.traffic.after_step(&self.cluster, before, self.now().frame);
+                self.film(before);
             }
             self.cluster.sim().run_until(until);
         }
-        self.traffic.after_step(&self.cluster, self.stamp(), self.now().frame);
+        self.film(self.stamp());
+    }
+
+    fn film(&mut self, before: Stamp) {
+        self.frame += 1;
+        self.traffic.after_step(&self.cluster, before, self.frame);
     }
 
     fn all(&self) -> Vec<Message> {
@@ -126,7 +132,10 @@ fn a_write_is_followed_from_its_producer_to_the_followers() {
             "broker 1 > client shop: Produce orders-0 at offset 0",
         ]
     );
-    assert_has(&watched.fields(request), &["acks: -1 (all)", "(orders)", "base_sequence: 0", "record 2", "key: \""]);
+    assert_has(
+        &watched.fields(request),
+        &["acks: -1 (all)", "name: \"orders\"", "base_sequence: 0", "record 2", "key: \""],
+    );
     let reply = &watched.of("Produce", true)[0];
     assert_eq!(
         (watched.detail(request).counterpart, watched.detail(reply).counterpart),
@@ -154,7 +163,7 @@ fn looking_back_shows_a_message_on_its_way() {
 #[test]
 fn an_idle_cluster_is_routine_and_watching_leaves_its_trace() {
     let actions = [
-        "add consumer billing topic=orders auto.offset.reset=earliest",
+        "add consumer billing topic=orders commit=never auto.offset.reset=earliest",
         "wait until group billing is stable",
         SEND,
         "wait 1s",
@@ -163,10 +172,8 @@ fn an_idle_cluster_is_routine_and_watching_leaves_its_trace() {
     let count = watched.all().len();
     watched.act(&["wait 1s"]);
     let idle = watched.all().split_off(count);
-    assert!(
-        idle.len() > 10 && idle.iter().all(|message| message.is_routine || message.api == "OffsetCommit"),
-        "{idle:?}"
-    );
+    let news = Vec::from_iter(idle.iter().filter(|message| !message.is_routine));
+    assert!(idle.len() > 10 && news.is_empty(), "{news:?}");
     let usage = &watched.traffic.usage()["client billing"];
     assert_eq!((usage.records_read, usage.fetch_positions["orders-0"]), (3, 3));
 
@@ -249,7 +256,10 @@ fn dropping_strikes_exactly_the_chosen_message() {
 fn large_messages_keep_their_counts_and_first_records_within_the_bound() {
     let mut watched = Watched::new(200_000);
     watched.act(&["set producer shop size=200", "send 500 records to orders from shop", "wait 10s"]);
-    assert!(watched.traffic.store.bytes() <= 200_000 && watched.traffic.detail(0, watched.now()).is_err());
+    let all = watched.all();
+    let oldest = |is_routine| all.iter().find(|message| message.is_routine == is_routine).unwrap().sent_ms;
+    assert!(watched.traffic.store.bytes() <= 200_000 && oldest(false) + 1000.0 < oldest(true));
+    assert!(watched.traffic.detail(u64::MAX, watched.now()).is_err());
     assert_eq!(watched.traffic.usage()["client shop"].records_written, 500);
     let largest = |all: Vec<Message>| all.into_iter().max_by_key(|message| message.bytes).unwrap();
     for message in [largest(watched.of("Produce", false)), largest(watched.of("Fetch", true))] {
@@ -271,6 +281,8 @@ fn every_message_between_nodes_is_decoded() {
     assert_has(&apis, &["AllocateProducerIds", "AlterPartition", "BrokerHeartbeat", "BrokerRegistration", "Envelope"]);
     assert_has(&apis, &["MetadataFetch", "QuorumAppend", "QuorumGreeting", "QuorumHandOver", "Vote"]);
     assert_has(&watched.fields(&watched.of("AlterPartition", false)[0]), &["(orders)", "leader_epoch"]);
+    let news: String = watched.of("MetadataFetch", true).iter().map(|reply| watched.fields(reply)).collect();
+    assert_has(&news, &["BrokerState", "name: \"orders\""]);
     assert_has(&watched.fields(&watched.of("Envelope", false)[0]), &["name: \"orders\""]);
 }
 

@@ -1,6 +1,9 @@
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use klamm_client::{Admin, ConfigChange, ConfigResource};
 use klamm_lab::internal::{Action, ClientAction, ClientCondition, Condition};
+use klamm_wire::NodeId;
 use proptest::prelude::*;
 
 use super::*;
@@ -198,6 +201,25 @@ fn a_setting_is_changed_and_taken_back_in_every_scope() {
         assert!(settings(&studio.cluster, &scope).unwrap().rows[0].is_own);
         let restored = set(&mut studio, &scope, name, "");
         assert_eq!((restored.value.as_str(), restored.is_own), (before, false));
+    }
+}
+
+#[test]
+fn what_an_admin_client_sets_is_shown_and_can_be_taken_back() {
+    let mut studio = Studio::after("standard", &["create topic orders"]);
+    let host = studio.cluster.client_host("kafka-configs");
+    let admin = Admin::builder(&host).set("bootstrap.servers", studio.cluster.address(NodeId(1))).build().unwrap();
+    let cases = [
+        (ConfigResource::Topic("orders".into()), SettingScope::Topic("orders".into()), "retention.ms", "604800000"),
+        (ConfigResource::Broker(NodeId(2)), SettingScope::Node("broker 2".into()), "message.max.bytes", "1048588"),
+        (ConfigResource::Cluster, SettingScope::Cluster, "message.max.bytes", "1048588"),
+    ];
+    for (resource, scope, name, before) in cases {
+        let change = admin.alter_configs(resource, [ConfigChange::set(name, 60_000)]);
+        studio.cluster.sim().block_on(Duration::from_secs(10), change).unwrap().unwrap();
+        let changed = row(&studio, &scope, name);
+        assert_eq!((changed.value.as_str(), changed.is_own), ("60000", true), "{scope:?}");
+        assert_eq!(set(&mut studio, &scope, name, "").value, before);
     }
 }
 

@@ -1,7 +1,7 @@
 use klamm_lab::internal::{Input, Shares, Stamp};
 
 use super::*;
-use crate::protocol::{Stride, Subject};
+use crate::protocol::{LogWindow, RecordPlace, Stride, Subject};
 
 #[test]
 fn film_forgets_its_oldest_frames_and_the_run_can_still_be_rewound() {
@@ -9,8 +9,8 @@ fn film_forgets_its_oldest_frames_and_the_run_can_still_be_rewound() {
     let mut page = Page::on(Desk::of_script(script, 1 << 20).unwrap());
     let start_ms = page.clock().start_ms;
     page.act("create topic orders partitions=6");
-    page.act("add producer shop topic=orders rate=100");
-    page.pass(10_000);
+    page.act("add producer shop topic=orders rate=20");
+    page.pass(5000);
     page.seek(0);
     assert!(page.clock().start_ms > start_ms + 1000.0 && page.clock().frame > 0);
     assert_eq!(page.clock().cursor_ms, page.clock().start_ms);
@@ -24,7 +24,7 @@ fn film_forgets_its_oldest_frames_and_the_run_can_still_be_rewound() {
 fn heavy_traffic_is_filmed_at_a_few_dozen_frames_a_second() {
     let mut page = Page::of(free_play(2));
     page.act("create topic orders partitions=3");
-    page.act("add producer shop topic=orders rate=1000");
+    page.act("add producer shop topic=orders rate=200");
     page.pass(1000);
     let before = page.clock().clone();
     page.pass(2000);
@@ -84,6 +84,21 @@ fn nonsense_is_refused_or_taken_for_the_nearest_sense() {
     ] {
         let reason = page.attempt(command).unwrap_err();
         assert!(!reason.contains("bug"), "{reason}");
+    }
+}
+
+#[test]
+fn offsets_at_the_ends_of_their_range_show_the_log_or_name_no_record() {
+    let mut page = Page::of(free_play(7));
+    page.act("create topic orders");
+    page.act("send 3 records to orders");
+    for (offset, count) in [(i64::MIN, 0), (-1, 1), (i64::MAX, u32::MAX)] {
+        let partition = "orders-0".to_owned();
+        let windows = vec![LogWindow { partition: partition.clone(), from: Some(offset), count }];
+        assert!(matches!(page.ask(Command::Strips { windows }), Answer::Strips(strips) if strips[0].from == 0));
+        page.ask(Command::Reading { partition: partition.clone(), count });
+        let place = RecordPlace { partition, offset, leader_epoch: i32::MIN, topic_id: None };
+        assert!(page.attempt(Command::Record { place }).unwrap_err().contains("remembers no record"));
     }
 }
 

@@ -74,7 +74,7 @@ fn new_broker_waits_for_its_port_and_a_recording_gets_every_input() {
 fn run_with_more_input_than_is_kept_can_be_neither_rewound_nor_shared() {
     let mut page = lab(1 << 20, false);
     page.desk.apply(opened());
-    page.desk.apply(Input::Received { connection: 1, bytes: vec![0; 200_000].into() });
+    page.desk.apply(Input::Received { connection: 1, bytes: vec![1; 200_000].into() });
     page.desk.apply(Input::Closed { connection: 1 });
     page.pass(200);
     assert!(page.clock().no_rewind.as_ref().unwrap().contains("more input"));

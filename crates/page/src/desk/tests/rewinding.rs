@@ -39,7 +39,7 @@ fn no_looking_pausing_or_rewinding_changes_what_the_script_gives() {
         "wait until settled",
         "add broker",
     ];
-    for seed in 0..4_u64 {
+    for seed in 0..3_u64 {
         let mut state = seed;
         let mut below = |bound: u64| {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

@@ -106,7 +106,7 @@ impl Film {
     fn window(&self, frame: usize, partition: &str, from: Option<i64>, count: u32) -> Option<Strip> {
         let Frame { moment, scene, .. } = &self.frames[frame];
         let window = LogWindow { partition: partition.to_owned(), from, count };
-        self.archive.strips(&self.cluster, scene, *moment, &[window]).pop()
+        self.archive.strips(scene, *moment, &[window]).pop()
     }
 
     fn strip(&self, frame: usize) -> Strip {

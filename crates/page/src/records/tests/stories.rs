@@ -9,7 +9,7 @@ fn texts(story: &RecordStory) -> Vec<&str> {
 
 fn reading(film: &Film) -> Reading {
     let Frame { moment, scene, .. } = film.frames.last().unwrap();
-    film.archive.reading(&film.cluster, scene, *moment, ORDERS, u32::MAX).unwrap()
+    film.archive.reading(scene, *moment, ORDERS, u32::MAX).unwrap()
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::story::clue::Clue;
 use crate::story::faults::Harm;
 use crate::story::memory::About;
 use crate::story::targets::{home_of_group, home_of_transaction};
-use crate::story::telling::with_names;
+use crate::story::wording::with_names;
 
 pub const GROUP_APIS: &[&str] = &["heartbeat", "consumer-group-heartbeat", "join-group", "sync-group", "offset-commit"];
 pub const TRANSACTION_APIS: &[&str] =
@@ -60,7 +60,10 @@ impl Inquiry<'_> {
                 let changes = self.topic_changes(group).into_iter().filter(|change| change.at() > since);
                 match self.memory.recall_since(About::Deed("rebalance", group), since) {
                     Some(asked) => vec![asked],
-                    None => stated_of(member, changes.collect()),
+                    None => match self.first_round(group, client(member)) {
+                        first if first.is_empty() => stated_of(member, changes.collect()),
+                        first => self.stated("a cooperative rebalance takes a second round to move partitions", &first),
+                    },
                 }
             }
             Why::TopicsChanged => stated(self.topic_changes(group)),
@@ -69,6 +72,14 @@ impl Inquiry<'_> {
             }
             Why::Oversized | Why::Downgraded => stated(Vec::new()),
         }
+    }
+
+    /// The partitions that a member of a cooperative group has just given up, at the end of the last rebalance.
+    fn first_round(&self, group: &str, client: &str) -> Vec<Clue> {
+        let is_cooperative = self.scene.groups.get(group).is_some_and(|group| group.protocol.contains("cooperative"));
+        let began = self.memory.time_of(About::Rebalance(group));
+        let revoked = self.memory.recall_since(About::Revoked(group, client), began.max(self.ago(PROMPTLY)));
+        Vec::from_iter(revoked.filter(|_| is_cooperative))
     }
 
     /// The last change to a topic that the group's members read.

@@ -50,7 +50,9 @@ impl Inquiry<'_> {
             ClientEvent::SequenceRestarted { .. } => self.recent(About::SendFailed(client), PROMPTLY),
             ClientEvent::TransactionFailed { reason, .. } => (self.of_failure(&Failure::new(client, reason)))
                 .or_else(|| self.recent(About::SendFailed(client), MOMENT)),
-            ClientEvent::PartitionsAssigned { group, .. } => self.recall(About::Rebalance(group)),
+            ClientEvent::PartitionsAssigned { group, .. } => {
+                self.recall(About::Rebalance(group)).and(self.recall(About::Replaced(group))).latest()
+            }
             ClientEvent::PartitionsRevoked { group, .. } => self.recent(About::Rebalance(group), PROMPTLY),
             ClientEvent::PartitionsLost { group, reason, .. } | ClientEvent::CommitFailed { group, reason, .. } => {
                 let failure = Failure { group: Some(group), ..Failure::new(client, reason) };
@@ -111,7 +113,11 @@ impl Inquiry<'_> {
             "NOT_COORDINATOR" | "COORDINATOR_NOT_AVAILABLE" | "COORDINATOR_LOAD_IN_PROGRESS" => {
                 let Some(home) = self.home(failure) else { return Vec::new() };
                 let moved = self.recall(About::Leadership(&home.id));
-                if code == "NOT_COORDINATOR" { moved } else { self.unwritable(home).or_else(|| moved) }
+                if code == "NOT_COORDINATOR" {
+                    return moved;
+                }
+                let moved_lately = || self.recent(About::Leadership(&home.id), PROMPTLY);
+                self.unwritable(home).or_else(|| self.unreplicated(home, failure.node)).or_else(moved_lately)
             }
             "UNKNOWN_MEMBER_ID" | "FENCED_MEMBER_EPOCH" => self.expulsion(group, client),
             "ILLEGAL_GENERATION" | "STALE_MEMBER_EPOCH" | "REBALANCE_IN_PROGRESS" => {

@@ -1,8 +1,10 @@
 //! What is amiss now, and why.
 
 mod clients;
+mod losses;
 mod nodes;
 mod partitions;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,7 +12,7 @@ use std::time::Duration;
 
 use super::causes::Inquiry;
 use super::clue::{Chain, Clue, digest, shortened};
-use super::entries::Line;
+use super::store::Line;
 use crate::protocol::{EntryKind, Notice, Subject, Table, Tone};
 use crate::shot::{Shot, milliseconds};
 

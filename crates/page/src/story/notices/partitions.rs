@@ -1,19 +1,19 @@
-//! Partitions that are offline, short of replicas, stalled or have lost records.
+//! Partitions that are offline, short of replicas, or stalled.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_events::{ReplicaView, TransactionView, View};
+use klamm_events::{ReplicaView, View};
 use klamm_wire::topics::is_internal;
 
 use super::{Draft, PATIENCE, Survey};
 use crate::protocol::{Life, Partition, ReplicaRole, Subject, Tone};
 use crate::scene::broker_id;
 use crate::story::causes::Causes;
-use crate::story::clue::{Clue, digest};
+use crate::story::clue::digest;
 use crate::story::meanings;
 use crate::story::memory::About;
-use crate::story::phrases::{agreeing, counted, listed, name_of, seconds};
+use crate::story::phrases::{agreeing, counted, listed};
 
 /// What ails a partition. Those with the same are told as one.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,19 +100,6 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn transactions(&self) -> impl Iterator<Item = (&'a str, &'a TransactionView)> + use<'a> {
-        self.shot.views.iter().filter_map(|(source, view)| match view {
-            View::Transaction(view) => Some((source.as_str(), view)),
-            _ => None,
-        })
-    }
-
-    /// The oldest unfinished transaction on a partition.
-    fn holder(&self, replica: &ReplicaView) -> Option<&'a TransactionView> {
-        let open = self.transactions().map(|(_, view)| view).filter(|it| it.partitions.contains(&replica.partition));
-        open.min_by_key(|view| view.began)
-    }
-
     fn draft(&self, ailment: &Ailment, is_internal: bool, since: Duration, all: &[(&Partition, i64)]) -> Draft {
         let (inquiry, (first, offset)) = (self.inquiry, all[0]);
         let mut ids =
@@ -152,8 +139,8 @@ impl<'a> Survey<'a> {
             }
             Ailment::StaleLeader(broker) => {
                 subjects.insert(0, Subject::Node(broker_id(*broker)));
-                let meaning = "It has not heard that it was replaced. It cannot commit anything, but it still acknowledges \
-                    acks=1, and those records will be truncated when it finds out.";
+                let meaning = "It has not heard that it was replaced, so it still acknowledges acks=1, and acks=all too \
+                    if it is the whole ISR and min.insync.replicas is 1. Those records will be truncated when it finds out.";
                 let title = format!("broker {broker} still takes itself for the leader of {names}");
                 (Tone::Warning, title, meaning.to_owned(), inquiry.recall(About::Leadership(&first.id)))
             }
@@ -175,61 +162,6 @@ impl<'a> Survey<'a> {
         let id = format!("partitions {:x}", digest((ailment, is_internal)));
         let title = if is_internal { title.replace(", so acks=all writes fail", "") } else { title };
         Draft { id, tone, title, meaning, since, causes, subjects, is_news }
-    }
-
-    /// Whose transaction it is, what will end it, and why it is open.
-    fn held_back(&self, id: Option<&str>) -> (String, String, Vec<Clue>) {
-        let Some((coordinator, view)) = self.transactions().find(|(_, view)| Some(&*view.id) == id) else {
-            let end = "No running coordinator has this transaction, so nothing is on its way to end it.";
-            return ("an open transaction".to_owned(), end.to_owned(), Vec::new());
-        };
-        let began = self.inquiry.recall(About::Began(&view.id));
-        let timeout = Duration::from_millis(view.timeout_ms.unsigned_abs().into());
-        let owner = match Vec::from_iter(self.inquiry.owners(&view.id))[..] {
-            [only] => name_of(only),
-            _ => "its producer",
-        };
-        let end = match began.first() {
-            _ if view.state != "Ongoing" => "It is decided, and its marker has yet to be committed here.".to_owned(),
-            Some(began) => format!(
-                "It ends when {owner} commits or aborts, or by transaction.timeout.ms after {}.",
-                seconds(began.at() + timeout)
-            ),
-            None => format!("It ends when {owner} commits or aborts, or by transaction.timeout.ms."),
-        };
-        let causes = began.and(self.inquiry.desertion(&view.id, coordinator, PATIENCE));
-        (format!("the transaction of {:?}", view.id), end, causes)
-    }
-
-    fn losses(&mut self, partition: &Partition) {
-        let key = digest(&partition.id);
-        let Some(last) = partition.lost.last() else {
-            self.before.losses.remove(&key);
-            return;
-        };
-        let is_new = self.since(("lost", &partition.id, last.from, last.to)) == self.shot.moment.at;
-        let causes = self.before.losses.entry(key).or_default();
-        if is_new {
-            *causes = Vec::from_iter(self.inquiry.memory.reign_below(&partition.id, last.to));
-        }
-        let count = partition.lost.iter().map(|range| range.to.abs_diff(range.from)).sum();
-        let ranges = partition.lost.iter().map(|range| match range.to - 1 {
-            last if last == range.from => last.to_string(),
-            last => format!("{} to {last}", range.from),
-        });
-        self.drafts.push(Draft {
-            id: format!("lost {}", partition.id),
-            tone: Tone::Bad,
-            title: format!("{} has lost {}", partition.id, counted(count, "acknowledged record")),
-            meaning: format!(
-                "Their producers were told that they were written, at offsets {}, and the leader's log does not hold them.",
-                listed(&Vec::from_iter(ranges))
-            ),
-            since: self.shot.moment.at,
-            causes: causes.clone(),
-            subjects: vec![Subject::Partition(partition.id.clone())],
-            is_news: true,
-        });
     }
 }
 

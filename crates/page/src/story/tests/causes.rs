@@ -94,6 +94,16 @@ fn rebalances_say_who_came_and_went_and_why() {
 }
 
 #[test]
+fn the_second_round_of_a_cooperative_rebalance_goes_back_to_the_first() {
+    let add = |name| format!("add consumer {name} {READER} partition.assignment.strategy=cooperative-sticky");
+    let mut reader = Reader::after(&["grow topic orders to 2 partitions", &add("a"), "wait until consumer a holds 2"]);
+    reader.act(&[&add("b"), "wait until consumer b holds 1"]);
+    let causes = reader.entry("began to rebalance").causes;
+    assert!(causes[0].text.contains("second round"), "{causes:#?}");
+    assert_eq!(actions(&causes), [&add("b")]);
+}
+
+#[test]
 fn a_forged_error_is_blamed_on_its_rule() {
     let rule = "fail next produce request with NOT_LEADER_OR_FOLLOWER";
     let mut reader = Reader::after(&["stop broker 1", rule, "send 1 record to orders"]);
@@ -110,7 +120,7 @@ fn a_transaction_times_out_because_its_producer_was_killed() {
         "wait until stable",
     ]);
     assert_eq!(
-        actions(&reader.entry("aborts the transaction").causes),
+        actions(&reader.entry("aborted the transaction").causes),
         ["kill producer till", "begin transaction till"]
     );
 }

@@ -2,7 +2,8 @@ use super::*;
 use crate::protocol::{EntryKind, Subject, Tone};
 use crate::shot::Moment;
 use crate::story::clue::Clue;
-use crate::story::entries::{Entries, Line};
+use crate::story::entries::Entries;
+use crate::story::store::Line;
 
 #[test]
 fn one_fencing_is_one_entry_of_elections_in_which_each_can_be_found() {
@@ -19,8 +20,8 @@ fn one_fencing_is_one_entry_of_elections_in_which_each_can_be_found() {
 
 #[test]
 fn looking_back_shows_the_story_as_it_was() {
-    let mut reader =
-        Reader::after(&["kill broker 2", "kill broker 3", "send 1 record to orders without waiting", "wait 3s"]);
+    let mut reader = Reader::after(&["kill broker 2", "kill broker 3", "wait until isr orders-0 is 1"]);
+    reader.act(&["send 1 record to orders without waiting", "wait 3s"]);
     let (frame, then) = (reader.clock.as_ref().unwrap().frame, reader.entries(everything()));
     let retries = reader.entry("NOT_ENOUGH_REPLICAS").count;
     reader.act(&["wait 5s"]);

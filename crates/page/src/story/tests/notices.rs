@@ -32,7 +32,9 @@ fn a_dead_leader_is_noticed_when_the_notice_says() {
 
 #[test]
 fn notices_stand_unchanged_until_the_cluster_is_mended() {
-    let mut reader = Reader::after(&[SHOP, "kill broker 2", "kill broker 3", "wait 4s"]);
+    // A write that was appended before the ISR shrank would wait for its timeout, and hold up the later ones.
+    let mut reader =
+        Reader::after(&["kill broker 2", "kill broker 3", "wait until isr orders-0 is 1", SHOP, "wait 4s"]);
     assert_eq!(actions(&reader.notice("orders-0 is below min ISR").causes).len(), 2);
     assert_eq!(actions(&reader.notice("keeps being refused with NOT_ENOUGH_REPLICAS").causes).len(), 2);
     let before = reader.scene.notices.clone();
