@@ -84,7 +84,6 @@ impl Desk {
     }
 
     fn share(&mut self, asker: Asker, is_whole: bool) -> Result<Shared, String> {
-        self.run.diary.tear().map_or(Ok(()), |tear| Err(format!("there can be no link: {tear}")))?;
         let viewer = &self.viewers[&asker.viewer];
         let is_present = is_whole || matches!(viewer.cursor, Cursor::Present);
         let frame = if is_present { u64::MAX } else { self.moment(viewer).frame };
@@ -92,6 +91,7 @@ impl Desk {
             self.run.catch_up();
         }
         let slate = self.run.crew.film.slate(frame);
+        self.run.diary.tear_by(slate.stamp).map_or(Ok(()), |tear| Err(format!("there can be no link: {tear}")))?;
         // A scenario's last words come after its last frame, in the same place.
         let is_last = is_present && self.run.session().stamp() == slate.stamp;
         let script =

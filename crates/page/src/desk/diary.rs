@@ -12,8 +12,8 @@ const DEEDS: usize = 20_000;
 pub struct Diary {
     script: Script,
     bytes_left: usize,
-    /// Inputs were left out, so the script no longer gives this run.
-    is_torn: bool,
+    /// The step from which inputs were left out, so that the script no longer gives this run.
+    torn_at: Option<u64>,
     deeds: Vec<Deed>,
     /// Each by its call, which the scenario's lacks, with its text and its place among the deeds.
     under_way: BTreeMap<Option<u64>, (String, usize)>,
@@ -22,7 +22,7 @@ pub struct Diary {
 impl Diary {
     pub fn new(setup: Setup, bytes: usize) -> Self {
         let script = Script { setup, inputs: Vec::new(), end: None };
-        Self { script, bytes_left: bytes, is_torn: false, deeds: Vec::new(), under_way: BTreeMap::new() }
+        Self { script, bytes_left: bytes, torn_at: None, deeds: Vec::new(), under_way: BTreeMap::new() }
     }
 
     pub fn setup(&self) -> &Setup {
@@ -35,11 +35,16 @@ impl Diary {
 
     /// Why the run cannot be made again.
     pub fn tear(&self) -> Option<&'static str> {
-        self.is_torn.then_some("this run has had more input, such as from outside clients, than the lab's memory keeps")
+        self.torn_at.map(|_| "this run has had more input, such as from outside clients, than the lab's memory keeps")
+    }
+
+    /// Why no link can reach that far. What outside clients sent is gone even before, and no link holds that.
+    pub fn tear_by(&self, stamp: Stamp) -> Option<&'static str> {
+        self.tear().filter(|_| self.torn_at <= Some(stamp.step))
     }
 
     pub fn note(&mut self, stamp: Stamp, input: &Input) {
-        if self.is_torn {
+        if self.torn_at.is_some() {
             return;
         }
         let payload = match input {
@@ -50,7 +55,7 @@ impl Diary {
             _ => 0,
         };
         let Some(bytes_left) = self.bytes_left.checked_sub(2 * size_of::<(Stamp, Input)>() + payload) else {
-            self.is_torn = true;
+            self.torn_at = Some(stamp.step);
             // What is left still tells an export who took part.
             self.script.inputs.retain(|(_, input)| !matches!(input, Input::Received { .. } | Input::Written { .. }));
             return self.script.inputs.shrink_to_fit();

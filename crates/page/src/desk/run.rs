@@ -22,6 +22,10 @@ const AFTERMATH: Duration = Duration::from_millis(50);
 const FRAME_EFFORT: u64 = 100;
 const POLL_EFFORT: u64 = 20;
 const WARNINGS: usize = 8;
+/// Of a run's bytes. The last tenth is the diary's.
+const FILM_TENTHS: usize = 4;
+const ARCHIVE_TENTHS: usize = 3;
+const TRAFFIC_TENTHS: usize = 2;
 
 pub struct Run {
     session: Session,
@@ -58,7 +62,8 @@ impl Run {
     /// All that it keeps for the page takes about `bytes`.
     pub fn start(setup: Setup, bytes: usize) -> Result<Self, LabError> {
         let tenth = bytes / 10;
-        let (session, traffic) = Session::start_with(&setup, |cluster| Traffic::attach(cluster, 2 * tenth))?;
+        let (session, traffic) =
+            Session::start_with(&setup, |cluster| Traffic::attach(cluster, TRAFFIC_TENTHS * tenth))?;
         let (title, guide) = match &setup.stage {
             Stage::Topology { .. } => ("Free play".to_owned(), None),
             Stage::BuiltIn { .. } | Stage::File { .. } => {
@@ -68,7 +73,7 @@ impl Run {
             }
         };
         Ok(Self {
-            crew: Crew::new(&session, traffic, 3 * tenth, 4 * tenth),
+            crew: Crew::new(&session, traffic, ARCHIVE_TENTHS * tenth, FILM_TENTHS * tenth),
             diary: Diary::new(setup, tenth),
             title,
             guide,
@@ -86,9 +91,13 @@ impl Run {
         })
     }
 
-    /// Forgets the oldest frames until the film has its share of `bytes`, and the observers forget with it.
+    /// Forgets the oldest frames, messages and logs until each has its share of `bytes`. The diary keeps its own,
+    /// since it cannot forget a part.
     pub fn limit_bytes(&mut self, bytes: usize) {
-        self.crew.limit_film(4 * (bytes / 10));
+        let tenth = bytes / 10;
+        self.crew.limit_film(FILM_TENTHS * tenth);
+        self.crew.eyes.archive.limit(ARCHIVE_TENTHS * tenth);
+        self.crew.eyes.traffic.limit(TRAFFIC_TENTHS * tenth);
     }
 
     pub fn session(&self) -> &Session {

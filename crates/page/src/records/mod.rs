@@ -81,6 +81,12 @@ impl Archive {
         }
     }
 
+    /// In place of the bytes that it was made with.
+    pub fn limit(&mut self, bytes: usize) {
+        self.bound_bytes = bytes;
+        self.make_room();
+    }
+
     pub fn forget_before(&mut self, moment: Moment) {
         self.shelves.retain(|_, shelves| {
             shelves.retain(|shelf| shelf.closed.is_none_or(|closed| closed.frame > moment.frame));

@@ -158,6 +158,11 @@ impl Traffic {
         }
     }
 
+    /// In place of the bytes that it was attached with.
+    pub fn limit(&mut self, bytes: usize) {
+        self.store.limit(bytes);
+    }
+
     pub fn forget_before(&mut self, moment: Moment) {
         self.store.forget_before(moment);
     }

@@ -38,6 +38,11 @@ impl Store {
         shelf.bytes += message.weight();
         shelf.unended.insert(message.number);
         shelf.messages.push_back(message);
+        self.limit(self.most_bytes);
+    }
+
+    pub fn limit(&mut self, most_bytes: usize) {
+        self.most_bytes = most_bytes;
         while self.bytes() > self.most_bytes {
             let is_routine = self.routine.bytes > self.most_bytes / ROUTINE_SHARE || self.notable.bytes == 0;
             if is_routine { &mut self.routine } else { &mut self.notable }.forget_oldest();

@@ -1,6 +1,7 @@
 use klamm_lab::internal::{Input, Output};
 
 use super::*;
+use crate::protocol::MessageFilter;
 
 fn lab(bytes: usize, is_recorded: bool) -> Page {
     let outside = (0..3).map(|index| ("127.0.0.1".to_owned(), 9092 + index)).collect();
@@ -71,12 +72,42 @@ fn new_broker_waits_for_its_port_and_a_recording_gets_every_input() {
 }
 
 #[test]
-fn run_with_more_input_than_is_kept_can_be_neither_rewound_nor_shared() {
+fn run_with_more_input_than_is_kept_cannot_be_rewound_and_is_shared_only_up_to_that() {
     let mut page = lab(1 << 20, false);
+    page.act("create topic orders");
+    let before = page.desk.run.present().frame;
+    page.pass(200);
     page.desk.apply(opened());
     page.desk.apply(Input::Received { connection: 1, bytes: vec![1; 200_000].into() });
     page.desk.apply(Input::Closed { connection: 1 });
     page.pass(200);
     assert!(page.clock().no_rewind.as_ref().unwrap().contains("more input"));
     assert!(page.attempt(Command::Share { is_whole: true }).unwrap_err().contains("more input"));
+
+    page.seek(before);
+    let Answer::Share(shared) = page.ask(Command::Share { is_whole: false }) else { panic!("that is no link") };
+    let replay = Page::on(Desk::open(&Opening::Link { link: shared.link }, BYTES).unwrap());
+    assert_eq!((shared.actions, replay.remarks()), (1, vec!["same trace"]));
+}
+
+#[test]
+fn lower_limit_forgets_messages_too_even_behind_one_that_is_held() {
+    let mut page = lab(BYTES, false);
+    page.act("create topic orders");
+    page.act("hold next produce request");
+    page.act("send 1 record to orders without waiting");
+    page.pass(200);
+    page.act("add producer shop topic=orders rate=20");
+    page.pass(2000);
+    let count = |page: &mut Page| {
+        let filter = MessageFilter { machine: None, with_routine: false, only_errors: false, count: 500 };
+        let Answer::Messages(messages) = page.ask(Command::Messages { filter }) else {
+            panic!("those are no messages")
+        };
+        messages.len()
+    };
+    let before = count(&mut page);
+    page.desk.limit_bytes(50_000);
+    let after = count(&mut page);
+    assert!(before > 200 && after < 50, "{before} messages, and then {after}");
 }
