@@ -7,7 +7,7 @@ import { count } from "../parts/format";
 import type { Chart } from "../protocol";
 import { axisAmount, ceilingOver, GUTTER, shareOf, stairs, ticks } from "./scale";
 
-export const HEIGHT = 72;
+export const HEIGHT = 70;
 const TOP = 7;
 const FLOOR = HEIGHT - 17;
 const PIXELS_PER_TICK = 52;
