@@ -4,6 +4,13 @@ import type { Opening } from "../protocol";
 
 const SETTING = "set.";
 
+/** A switch is on by its name alone. */
+function isOn(fields: URLSearchParams, name: string): boolean {
+  const value = fields.get(name) ?? "false";
+  if (!["", "true", "false"].includes(value)) throw new Error(`${name} is true or false, not "${value}"`);
+  return value !== "false";
+}
+
 export function openingOf(hash: string): Opening {
   const fields = new URLSearchParams(hash.slice(1));
   const [link, id, topology, brokers] = ["run", "scenario", "free", "brokers"].map((name) => fields.get(name));
@@ -16,7 +23,7 @@ export function openingOf(hash: string): Opening {
     topology,
     brokers: brokers == null ? null : Number(brokers),
     seed: fields.get("seed") ?? "1",
-    fastFailover: fields.has("fast-failover"),
+    fastFailover: isOn(fields, "fast-failover"),
     settings: [...fields]
       .filter(([name]) => name.startsWith(SETTING))
       .map(([name, value]) => [name.slice(SETTING.length), value]),

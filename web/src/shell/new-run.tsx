@@ -67,7 +67,7 @@ export function NewRunDialog(): JSX.Element {
           class="field"
           type="number"
           min="1"
-          max="999"
+          max="50"
           placeholder={`${topology?.brokers}`}
         />
         <label for="new-seed">Seed</label>
