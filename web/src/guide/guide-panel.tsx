@@ -52,8 +52,9 @@ export function GuidePanel(): JSX.Element | null {
 
   useEffect(() => {
     const element = scroller.current;
-    // At the start the introduction stays in view.
-    element?.scrollTo({ top: frame.peek() > (beats[0]?.frame ?? 0) ? element.scrollHeight : 0 });
+    const beat = element?.querySelector<HTMLElement>("[aria-current]");
+    // At the start the introduction stays in view, and later the narration, however many lines follow it.
+    element?.scrollTo({ top: beat && frame.peek() > (beats[0]?.frame ?? 0) ? beat.offsetTop - 4 : 0 });
   }, [reached.length, isOver, isPlaying.value]);
 
   if (!guide) return null;

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { select } from "../lab/selection";
 import { scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
+import { classes } from "../parts/format";
 import { OfferButton } from "../parts/offers";
 import { opener } from "../shell/panels";
 
@@ -12,7 +13,7 @@ export function Suggestions(): JSX.Element {
   const suggestions = offers.filter((offer) => offer.section === offers[0]?.section);
   const isEmpty = scene.clients.value.size === 0;
   return (
-    <section class="guide-suggestions card" aria-labelledby="suggestions">
+    <section class={classes("guide-suggestions card", isEmpty && "is-first")} aria-labelledby="suggestions">
       <h2 id="suggestions" class="label">
         {isEmpty ? "Start here" : "Try next"}
       </h2>

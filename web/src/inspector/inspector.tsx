@@ -64,7 +64,7 @@ export function Inspector({ chosen }: { chosen: Selection }): JSX.Element {
     };
   }, []);
   return (
-    <section class="inspector card" aria-label="Selection" tabIndex={-1} ref={panel}>
+    <section class="inspector card fading" aria-label="Selection" tabIndex={-1} ref={panel}>
       <button
         type="button"
         class="button quiet square inspector-close"

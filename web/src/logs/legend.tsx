@@ -64,6 +64,8 @@ const words = (): Entry[] => [
   [word("ELR"), "", "The eligible leader replicas: out of the ISR, and yet safe to elect."],
 ];
 
+const COMMON = ["high watermark", "last stable offset", "record", "lost", "flushed", "page cache", "epoch"];
+
 export function LegendButton(): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   return (
@@ -72,7 +74,7 @@ export function LegendButton(): JSX.Element {
         Legend
       </button>
       {isOpen && (
-        <Dialog title="How to read a log" onClose={() => setOpen(false)}>
+        <Dialog title="How to read a log" isWide onClose={() => setOpen(false)}>
           {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
           <ul class="logs-legend" tabIndex={0}>
             {[...cells(), ...storage(), ...words()].map(([symbol, name, meaning]) => (
@@ -95,11 +97,17 @@ export function LegendButton(): JSX.Element {
   );
 }
 
-/** The symbols with only their names. */
+/** The symbols with only their names. The commonest come first, since the dock has room for one line. */
 export function ShortLegend(): JSX.Element {
+  const marks: Entry[] = [
+    [word("HW", "watermark"), "high watermark", MEANINGS.watermark],
+    [word("LSO", "stable"), "last stable offset", MEANINGS.stable],
+  ];
+  const all = [...marks, ...cells(), ...storage()];
+  const isCommon = ([, name]: Entry): boolean => COMMON.includes(name);
   return (
     <ul class="logs-short-legend" aria-label="Symbols">
-      {[...cells(), ...storage()].map(([symbol, name, meaning]) => (
+      {[...all.filter(isCommon), ...all.filter((entry) => !isCommon(entry))].map(([symbol, name, meaning]) => (
         <li key={name} title={meaning}>
           <span class="logs-symbol">{symbol}</span>
           {name}

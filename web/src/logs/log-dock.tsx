@@ -6,7 +6,7 @@ import { useRef } from "preact/hooks";
 import { selection } from "../lab/selection";
 import { scene } from "../lab/state";
 import type { Partition, Tone } from "../protocol";
-import { LegendButton } from "./legend";
+import { LegendButton, ShortLegend } from "./legend";
 import { NoTopic } from "./no-topic";
 import { StripView } from "./strip";
 
@@ -61,6 +61,7 @@ export function LogDock(): JSX.Element {
   return (
     <div class="logs-dock">
       <StripView partition={partition} name={chooser} tools={<LegendButton />} />
+      <ShortLegend />
     </div>
   );
 }

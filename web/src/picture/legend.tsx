@@ -20,7 +20,7 @@ const REPLICAS: [Standing, string][] = [
   ["stale", "takes itself for the leader; the controller does not"],
 ];
 
-const PURPOSES: [Purpose, string][] = [
+export const PURPOSES: [Purpose, string][] = [
   ["write", "records from a producer"],
   ["replicate", "a follower fetching from its leader"],
   ["read", "a consumer fetching"],

@@ -15,6 +15,8 @@ import { append, steady } from "./steady";
 const PILE_WIDTH = 42;
 /** Where on its wire a fault's tag may sit. */
 const SHARES = [0.5, 0.62, 0.38, 0.74, 0.26, 0.86, 0.14];
+/** The way to a broker passes below other controllers, whose tag it could be taken for. */
+const NEAR_CONTROLLER: Record<string, number[]> = { "controller broker": [0.08], "broker controller": [0.92] };
 
 /** Those that are drawn here rather than flown. A stalled one's progress says nothing. */
 const standing = steady(() =>
@@ -60,8 +62,9 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
     const path = routes.between(link.from, link.to);
     if (!path) return [];
     const text = link.badge.label;
+    const ways = [link.from, link.to].map((end) => routes.stop(end)?.kind).join(" ");
     const box = places.take(
-      SHARES.map((share) => along(path, share)),
+      [...(NEAR_CONTROLLER[ways] ?? []), ...SHARES].map((share) => along(path, share)),
       (back === null ? 42 : 26) + text.length * (link.isCut ? 7.2 : 8.4),
     );
     const ends = back === null ? `from ${link.from} to ${link.to} only` : `between ${link.from} and ${link.to}`;

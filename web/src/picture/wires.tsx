@@ -132,6 +132,12 @@ export function Wires({ routes }: { routes: Routes }): JSX.Element {
   );
 }
 
+/** A fault's line runs past other machines, so it says which two it joins. */
+function End({ path, share }: { path: Path; share: number }): JSX.Element {
+  const { x, y } = along(path, share);
+  return <circle class="picture-end" cx={x} cy={y} r={2.5} />;
+}
+
 /** Drawn above the cards. */
 export function FaultLines({ routes }: { routes: Routes }): JSX.Element {
   const { single, rings } = faults.value;
@@ -143,7 +149,8 @@ export function FaultLines({ routes }: { routes: Routes }): JSX.Element {
           path && (
             <g key={link.id} class={classes("picture-fault", link.isCut && "is-cut")}>
               <path d={drawingOf(path)} />
-              {back === null && <Arrowhead path={path} share={1} />}
+              <End path={path} share={0} />
+              {back === null ? <Arrowhead path={path} share={1} /> : <End path={path} share={1} />}
             </g>
           )
         );

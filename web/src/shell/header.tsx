@@ -19,13 +19,15 @@ function goLive(): void {
 function RunName(): JSX.Element | null {
   const info = run.value;
   if (info === null) return null;
-  const detail = info.bootstrap === null ? `Private to this tab, seed ${info.seed}` : info.bootstrap;
+  const detail = info.bootstrap === null ? `Private, seed ${info.seed}` : info.bootstrap;
+  const meaning =
+    info.bootstrap === null ? `Only this tab sees this run. Its seed is ${info.seed}.` : `bootstrap.servers=${detail}`;
   return (
     <div class="shell-run">
       <strong class="clip" title={info.title}>
         {info.title}
       </strong>
-      <span class="clip soft" title={info.bootstrap === null ? detail : `bootstrap.servers=${detail}`}>
+      <span class="clip soft" title={meaning}>
         {detail}
       </span>
     </div>

@@ -14,11 +14,11 @@ export const BINDINGS: readonly Binding[] = [
   { keys: { " ": togglePlay, k: togglePlay }, meaning: "Play or pause" },
   {
     keys: { ArrowLeft: () => step("event", true), ArrowRight: () => step("event", false) },
-    meaning: "The last or the next event",
+    meaning: "The previous or the next event",
   },
   {
     keys: { ",": () => step("message", true), ".": () => step("message", false) },
-    meaning: "The last or the next message",
+    meaning: "The previous or the next message",
   },
   {
     keys: { Home: () => seek({ kind: "time", ms: 0 }), End: () => seek({ kind: "present" }) },

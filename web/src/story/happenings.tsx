@@ -71,7 +71,7 @@ export function Happenings({ announce }: { announce: Announce }): JSX.Element {
           </label>
         )}
       </div>
-      <div class="why-list">
+      <div class="why-list fading">
         <Refusal reason={refusal} />
         <ol ref={list} onKeyDown={moveFocus} onFocusIn={(event) => setFocused(numberOf(rowOf(event)))}>
           {entries.map((entry) => (

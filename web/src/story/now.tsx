@@ -19,6 +19,11 @@ export function Now({ announce }: { announce: Announce }): JSX.Element {
   const choose = (id: string, isOpen: boolean): void =>
     setChosen((old) => new Map([...old].filter(([known]) => table.has(known))).set(id, isOpen));
 
+  const isOpen = (notice: Notice): boolean => chosen.get(notice.id) ?? notice === notices[0];
+  // An open notice can push the others out of sight.
+  const isAnyOpen = notices.some(isOpen);
+  const foldAll = (): void => setChosen(new Map(notices.map(({ id }) => [id, !isAnyOpen])));
+
   const last = useRef(table);
   useEffect(() => {
     announce(notices.filter((notice) => !last.current.has(notice.id)).map((notice) => notice.title));
@@ -35,13 +40,20 @@ export function Now({ announce }: { announce: Announce }): JSX.Element {
             Nothing is stalled or failing
           </p>
         ) : (
-          <p class="soft">{plural(notices.length, "thing")} amiss</p>
+          <p class="soft">
+            {plural(notices.length, "thing")} amiss
+            {notices.length > 1 && (
+              <button type="button" class="link why-fold" onClick={foldAll}>
+                {isAnyOpen ? "List them" : "Explain them"}
+              </button>
+            )}
+          </p>
         )}
       </div>
       {notices.length > 0 && (
-        <ul class="why-list">
-          {notices.map((notice, place) => (
-            <NoticeRow key={notice.id} notice={notice} isOpen={chosen.get(notice.id) ?? place === 0} choose={choose} />
+        <ul class="why-list fading">
+          {notices.map((notice) => (
+            <NoticeRow key={notice.id} notice={notice} isOpen={isOpen(notice)} choose={choose} />
           ))}
         </ul>
       )}

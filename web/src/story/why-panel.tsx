@@ -11,7 +11,7 @@ export function WhyPanel(): JSX.Element {
   const [announcement, announce] = useAnnouncer();
   return (
     <div class="why">
-      <div class="why-parts" key={take.value}>
+      <div class="why-parts fading" key={take.value}>
         <Now announce={announce} />
         <Happenings announce={announce} />
       </div>

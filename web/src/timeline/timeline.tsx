@@ -63,7 +63,7 @@ export function Timeline(): JSX.Element {
   return (
     <section class="timeline" aria-label="Timeline">
       <div class="buttons">
-        <button type="button" class="button square" title="Last event" onClick={() => step("event", true)}>
+        <button type="button" class="button square" title="Previous event" onClick={() => step("event", true)}>
           <Icon name="previous" />
         </button>
         <button type="button" class="button timeline-play" onClick={togglePlay}>
@@ -79,7 +79,7 @@ export function Timeline(): JSX.Element {
       <Track />
       <div class="buttons">
         <button type="button" class="button quiet square" aria-label="Zoom in" title="Zoom in" onClick={zoomIn}>
-          +
+          <Icon name="zoomIn" />
         </button>
         <button
           type="button"
@@ -89,7 +89,7 @@ export function Timeline(): JSX.Element {
           aria-disabled={zoomMs.value === null}
           onClick={zoomOut}
         >
-          −
+          <Icon name="zoomOut" />
         </button>
         {!isGuided && <Rewind />}
         <button

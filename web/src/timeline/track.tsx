@@ -7,6 +7,7 @@ import { useAnswer } from "../lab/use-answer";
 import { time } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { useSize } from "../parts/use-size";
+import type { Mark, Tone } from "../protocol";
 import { seek } from "./controls";
 import { heldSpan, roundUp, type Span, span } from "./span";
 
@@ -17,28 +18,41 @@ function percent(ms: number, { fromMs, toMs }: Span): string {
   return `${Math.min(100, Math.max(0, (100 * (ms - fromMs)) / (toMs - fromMs)))}%`;
 }
 
+const WEIGHTS: Record<Tone, number> = { plain: 0, good: 1, warning: 2, bad: 4 };
+const weightOf = (mark: Mark): number => (mark.isAction && mark.tone !== "bad" ? 3 : WEIGHTS[mark.tone]);
+
+/** Marks of neighbouring places may still touch. The weightier then stands for both. */
+function apart(marks: readonly Mark[], leastMs: number): Mark[] {
+  const kept: Mark[] = [];
+  for (const mark of marks) {
+    const last = kept.at(-1);
+    if (!last || mark.atMs - last.atMs >= leastMs) kept.push(mark);
+    else kept.splice(-1, 1, { ...(weightOf(mark) > weightOf(last) ? mark : last), count: last.count + mark.count });
+  }
+  return kept;
+}
+
 /** The keys step from event to event, so the marks are for the pointer only. */
 function Marks({ width }: { width: number }): JSX.Element {
   const shown = span.value;
   const places = Math.max(1, Math.floor(width / MARK_PX));
   const marks = useAnswer({ type: "marks", ...shown, places }, { follows: [storyVersion], restMs: 250 }).value ?? [];
+  const inView = marks.filter((mark) => mark.atMs >= shown.fromMs && mark.atMs <= shown.toMs);
   return (
     <div class="timeline-marks" aria-hidden="true">
-      {marks
-        .filter((mark) => mark.atMs >= shown.fromMs && mark.atMs <= shown.toMs)
-        .map((mark, place) => (
-          <button
-            key={place}
-            type="button"
-            tabIndex={-1}
-            class={mark.isAction ? "action" : `tone-${mark.tone}`}
-            style={{ left: percent(mark.atMs, shown) }}
-            title={`${time(mark.atMs)}: ${mark.text}${mark.count > 1 ? `, and ${mark.count - 1} more` : ""}`}
-            onClick={() => showFrame(mark.frame)}
-          >
-            <Icon name={mark.isAction ? "bolt" : mark.tone} />
-          </button>
-        ))}
+      {apart(inView, (0.8 * (shown.toMs - shown.fromMs)) / places).map((mark, place) => (
+        <button
+          key={place}
+          type="button"
+          tabIndex={-1}
+          class={mark.isAction ? "action" : `tone-${mark.tone}`}
+          style={{ left: percent(mark.atMs, shown) }}
+          title={`${time(mark.atMs)}: ${mark.text}${mark.count > 1 ? `, and ${mark.count - 1} more` : ""}`}
+          onClick={() => showFrame(mark.frame)}
+        >
+          <Icon name={mark.isAction ? "bolt" : mark.tone} />
+        </button>
+      ))}
     </div>
   );
 }

@@ -6,6 +6,7 @@ import { selection } from "../lab/selection";
 import { classes, time } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { useSize } from "../parts/use-size";
+import { MessageShape } from "../picture/glyphs";
 import type { Message, MessageState, Tone } from "../protocol";
 
 const LANE_PX = { least: 54, most: 84 };
@@ -116,7 +117,8 @@ function Row({ message, lanes, isChosen }: RowProps): JSX.Element {
   const { number, from, to, api, isReply, summary, error } = message;
   const state = STATES[message.state];
   const title = `${api} ${isReply ? "reply" : "request"}`;
-  const told = [`${title} from ${from} to ${to}`, summary, error, state?.[0] ?? "delivered"].filter(Boolean).join(", ");
+  const route = `${title} from ${from} to ${to}`;
+  const told = [route, summary, error, state?.[0] ?? "delivered"].filter(Boolean).join(", ");
   const arrow = classes("traffic-arrow", isReply && "is-reply", `is-${message.state}`);
   return (
     // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list has the focus and the keys.
@@ -125,22 +127,24 @@ function Row({ message, lanes, isChosen }: RowProps): JSX.Element {
       class={classes("traffic-row", `traffic-${message.purpose}`, message.isRoutine && "is-routine")}
       role="option"
       aria-selected={isChosen}
-      aria-label={`${told}, at ${time(message.sentMs, 4)}`}
       title={told}
       onClick={() => showMessage(number)}
     >
+      {/* In words, for the parts that are hidden from a screen reader. */}
+      <span class="unseen">{route}, at </span>
       <span class="traffic-time soft">{time(message.sentMs, 4)}</span>
       {lanes ? (
         <Lanes from={lanes.indexOf(from)} to={lanes.indexOf(to)} arrow={arrow} />
       ) : (
-        <span class="traffic-ends">
+        <span class="traffic-ends" aria-hidden="true">
           <span class="clip">{from}</span>
           <span class={arrow} />
           <span class="clip">{to}</span>
         </span>
       )}
       <span class="traffic-words">
-        <span class="traffic-api">
+        <MessageShape purpose={message.purpose} isReply={isReply} />
+        <span class="traffic-api" aria-hidden="true">
           {api}
           {isReply && <span class="soft"> reply</span>}
         </span>

@@ -5,6 +5,8 @@ import type { JSX } from "preact";
 import { scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
 import { Icon } from "../parts/icon";
+import { MessageShape } from "../picture/glyphs";
+import { PURPOSES } from "../picture/legend";
 import { step } from "../timeline/controls";
 import { AT_THE_CURSOR } from "./cursor";
 import { MessageList } from "./message-list";
@@ -52,7 +54,12 @@ export function MessagesView(): JSX.Element {
         <span>
           <span class="traffic-sample is-reply" /> reply
         </span>
-        <span class="clip">
+        {PURPOSES.map(([purpose, meaning]) => (
+          <span key={purpose} title={meaning}>
+            <MessageShape purpose={purpose} /> {purpose}
+          </span>
+        ))}
+        <span>
           {messages?.length === COUNT ? `The newest ${COUNT} up to the cursor.` : "The newest is last."} Choose one to
           read its fields, or to drop it.
         </span>
