@@ -3,7 +3,7 @@
 import { expect, type Page } from "@playwright/test";
 import type { Klamm } from "../harness";
 
-const SCENARIO = `title: A tour
+const SCENARIO = `title: A leader dies with acks=1
 cluster: {fast-failover: true}
 topics:
   orders: {partitions: 3}
@@ -35,6 +35,16 @@ steps:
   - wait 3s
 `;
 
+/** For each view, words that it shows only once the lab has answered it. */
+const CONTENTS = {
+  Cluster: "Lost: offsets 6 to 8",
+  Logs: "Follow the end",
+  Transactions: "its transaction was aborted",
+  Messages: "1 record for orders",
+  Charts: "UnderReplicatedPartitions",
+  Settings: "min.insync.replicas",
+};
+
 /** Calls `look` at each stop, with its name. */
 export async function tour(page: Page, klamm: Klamm, look: (name: string) => Promise<void>): Promise<void> {
   const button = (name: string) => page.getByRole("button", { name, exact: true });
@@ -61,23 +71,42 @@ export async function tour(page: Page, klamm: Klamm, look: (name: string) => Pro
   await button("Take over from here").click();
   await expect(button("Rewind to here")).toBeVisible();
   await expect(page.getByRole("list", { name: "The audit's totals" })).toContainText("3 lost");
-  for (const view of ["Cluster", "Logs", "Transactions", "Messages", "Charts", "Settings"]) {
+  for (const [view, text] of Object.entries(CONTENTS)) {
     await tab(view);
+    await expect(page.getByRole("tabpanel")).toContainText(text);
     await look(view.toLowerCase());
   }
 
   await tab("Cluster");
+  for (const [place, name] of ["picture-legend", "log-legend"].entries()) {
+    await button("Legend").nth(place).click();
+    await expect(page.getByRole("dialog", { name: "How to read" })).toBeVisible();
+    await look(name);
+    await page.keyboard.press("Escape");
+  }
+  const prompt = page.getByRole("combobox", { name: "Action", exact: true });
+  await prompt.fill("kill ");
+  await expect(page.getByRole("listbox", { name: "Next words" })).toBeVisible();
+  await look("completion");
+  await prompt.fill("");
+  await prompt.blur();
+  await button("List them").click();
+  // On its name, since the middle of a card may hold a replica.
   await page
-    .getByRole("button", { name: /^broker 2\b/i })
-    .first()
+    .getByRole("button", { name: /^broker 2 leads/ })
+    .getByText("broker 2")
     .click();
   await expect(button("Kill")).toBeVisible();
   await look("broker");
   await tab("Transactions");
   await page.getByRole("rowheader").first().getByRole("button").click();
+  await expect(page.getByText("Its story")).toBeVisible();
   await look("record");
   await tab("Messages");
-  await page.getByRole("tabpanel").getByText("Produce").first().click();
+  await page
+    .getByRole("option", { name: /^Produce request/ })
+    .last()
+    .click();
   await expect(button("Drop this message")).toBeVisible();
   await look("message");
 }
