@@ -25,7 +25,7 @@ function frameTimes(page: Page): Promise<number[]> {
 
 /** From moving the slider until every question that this caused is answered, and the page has been drawn. */
 function scrubTimes(page: Page): Promise<number[]> {
-  return page.getByRole("slider", { name: "Time" }).evaluate(async (slider: HTMLInputElement, scrubs) => {
+  return page.getByRole("slider", { name: "Time", exact: true }).evaluate(async (slider: HTMLInputElement, scrubs) => {
     const line = (window as unknown as { line: { open: Set<number>; cursorMs: number; presentMs: number } }).line;
     const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     const times = [];

@@ -49,7 +49,8 @@ function Lane({ scale, cells, lane, tabStop, placeOf, open }: Props & { cells: r
       )}
       {cells.map((cell) => (
         <button
-          key={cell.offset}
+          // By column, so that a jump in time changes the cells' text and does not build them anew.
+          key={cell.offset - scale.from}
           type="button"
           class="logs-slot"
           style={{ left: leftOf(scale, cell.offset), width: widthOf(scale, 1) }}

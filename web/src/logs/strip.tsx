@@ -1,7 +1,7 @@
 // A partition's replicas side by side, offset by offset. It asks only for the offsets in view.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { selection } from "../lab/selection";
 import { take } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
@@ -134,6 +134,19 @@ export function StripView({ partition: latest, name, tools }: Props): JSX.Elemen
   const open = (cell: Cell): void => {
     if (isRecord(cell)) selection.value = { kind: "record", place: placeOf(cell) };
   };
+  // A new scene comes before its cells, and would draw the old ones again.
+  const rows = useMemo(
+    () =>
+      partition.replicas.map((replica, place) => (
+        <ReplicaRow
+          key={replica.broker}
+          row={strip?.rows[place]}
+          lane={2 * place}
+          {...{ scale, replica, tabStop, placeOf, open }}
+        />
+      )),
+    [partition, strip, scale.columns, scale.margin, scale.pitch, tabStop?.lane, tabStop?.offset],
+  );
   const [firstLoss] = partition.lost;
   return (
     <section class="logs-strip" aria-label={`Log of ${partition.id}`}>
@@ -155,14 +168,7 @@ export function StripView({ partition: latest, name, tools }: Props): JSX.Elemen
       </div>
       <div class="logs-rows" ref={box} tabIndex={tabStop ? -1 : 0} {...panning} {...handlers}>
         <Ruler scale={scale} />
-        {partition.replicas.map((replica, place) => (
-          <ReplicaRow
-            key={replica.broker}
-            row={strip?.rows[place]}
-            lane={2 * place}
-            {...{ scale, replica, tabStop, placeOf, open }}
-          />
-        ))}
+        {rows}
         {strip?.bookmarks.map(([group, bookmark]) => (
           <GroupRow key={group} scale={scale} group={group} bookmark={bookmark} />
         ))}
