@@ -11,6 +11,8 @@ mod log;
 mod node;
 mod replica;
 mod reporter;
+mod streams;
+mod streams_view;
 mod transaction;
 
 use std::fmt;
@@ -24,6 +26,8 @@ pub use log::*;
 pub use node::*;
 pub use replica::*;
 pub use reporter::{Observer, Probe, Reporter};
+pub use streams::*;
+pub use streams_view::*;
 pub use transaction::*;
 
 /// How much an event matters to someone who runs the cluster.
@@ -77,6 +81,7 @@ events! {
     Log(LogEvent),
     Node(NodeEvent),
     Replica(ReplicaEvent),
+    Streams(StreamsEvent),
     Transaction(TransactionEvent),
 }
 
@@ -90,6 +95,7 @@ pub enum View {
     Group(GroupView),
     Producer(ProducerView),
     Replica(ReplicaView),
+    Streams(StreamsView),
     Transaction(TransactionView),
 }
 

@@ -58,7 +58,20 @@ pub struct Header {
     pub value: Option<Bytes>,
 }
 
+impl Header {
+    /// A header to pass on with a record.
+    pub fn new(name: impl Into<String>, value: Option<Bytes>) -> Self {
+        Self { name: name.into(), value }
+    }
+}
+
 impl ConsumedRecord {
+    /// For Klamm's own crates, which run without a broker in tests.
+    #[doc(hidden)]
+    pub fn new(partition: TopicPartition, offset: Offset, timestamp: Timestamp) -> Self {
+        Self { partition, offset, leader_epoch: None, timestamp, key: None, value: None, headers: Vec::new() }
+    }
+
     /// The value of the last header of that name.
     pub fn header(&self, name: &str) -> Option<&[u8]> {
         self.headers.iter().rfind(|header| header.name == name)?.value.as_deref()

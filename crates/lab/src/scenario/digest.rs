@@ -24,6 +24,7 @@ pub enum EventKind {
     Log(Discriminant<LogEvent>),
     Node(Discriminant<NodeEvent>),
     Replica(Discriminant<ReplicaEvent>),
+    Streams(Discriminant<klamm_events::StreamsEvent>),
     Transaction(Discriminant<TransactionEvent>),
 }
 
@@ -124,6 +125,7 @@ impl EventKind {
             Event::Log(event) => Self::Log(discriminant(event)),
             Event::Node(event) => Self::Node(discriminant(event)),
             Event::Replica(event) => Self::Replica(discriminant(event)),
+            Event::Streams(event) => Self::Streams(discriminant(event)),
             Event::Transaction(event) => Self::Transaction(discriminant(event)),
         }
     }

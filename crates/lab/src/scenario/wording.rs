@@ -52,7 +52,7 @@ pub fn sentence(Happening { source, event, .. }: &Happening) -> String {
         | Event::Group(_)
         | Event::Replica(ReplicaEvent::UnderMinIsr { .. } | ReplicaEvent::BackAtMinIsr { .. })
         | Event::Transaction(TransactionEvent::ProducerIdReplaced { .. }) => event.to_string(),
-        Event::Log(_) => format!("on {source}, {event}"),
+        Event::Log(_) | Event::Streams(_) => format!("on {source}, {event}"),
         Event::Replica(_) => format!("{source} {event}"),
         Event::Transaction(_) => format!("the coordinator {event}"),
     }

@@ -48,6 +48,7 @@ fn looking_at_every_step_leaves_the_trace_unchanged() {
             View::Group(_) => "group",
             View::Producer(_) => "producer",
             View::Replica(_) => "replica",
+            View::Streams(_) => "streams",
             View::Transaction(_) => "transaction",
         }));
         if cluster.sim().steps().is_multiple_of(1000) {

@@ -43,6 +43,7 @@ impl Inquiry<'_> {
             Event::Group(event) => self.of_group(source, event),
             Event::Transaction(event) => self.of_transaction(source, &partition, event),
             Event::Client(event) => self.of_client(source, &partition, event),
+            Event::Streams(_) => Vec::new(),
         }
     }
 

@@ -1,0 +1,1 @@
+//! Example applications of `klamm-streams`.

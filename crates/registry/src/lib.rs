@@ -1,0 +1,1 @@
+//! A Schema Registry, and its client. This crate is internal to Klamm.

@@ -1,0 +1,1 @@
+//! The typed operators that a topology is written in.

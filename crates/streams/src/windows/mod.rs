@@ -1,0 +1,1 @@
+//! Windows on event time, and the operators that use them.
