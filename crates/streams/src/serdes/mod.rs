@@ -10,6 +10,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use klamm_client::{Bytes, Host};
 
+pub(crate) use plain::missing;
 pub use plain::{bytes, f64, i32, i64, ignored, json, string};
 
 use crate::error::Cause;
@@ -94,6 +95,10 @@ impl<T: Datum> Serde<T> {
 }
 
 impl<T> Serde<T> {
+    pub(crate) fn is_nullable(&self) -> bool {
+        self.0.null().is_some()
+    }
+
     pub(crate) fn is_null(&self, value: &T) -> bool {
         self.0.is_null(value)
     }

@@ -52,6 +52,11 @@ numbers! {
     f64;
 }
 
+/// Stands in for a serde that a topology lacks, and so is never built.
+pub(crate) fn missing<T>() -> Serde<T> {
+    own(|_, _| Err("it has no serde".into()), |_| Err("it has no serde".into()))
+}
+
 pub(super) fn own<T>(
     write: impl Fn(&T, &mut Vec<u8>) -> Result<(), Cause> + Send + Sync + 'static,
     read: impl Fn(&[u8]) -> Result<T, Cause> + Send + Sync + 'static,

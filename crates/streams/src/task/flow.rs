@@ -99,6 +99,10 @@ impl<'a> Flow<'a> {
         self.call(child, Call::Receive(&mut Some(item)))
     }
 
+    pub fn reborrow(&mut self) -> Flow<'_> {
+        Flow { plan: self.plan, state: self.state, node: self.node, nodes: self.nodes }
+    }
+
     pub fn children(&self) -> &'a [NodeId] {
         &self.plan.graph().nodes[self.node.0].children
     }

@@ -3,19 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use klamm_client::Timestamp;
-use klamm_wire::topics::validate_name;
-
 use super::{
     FieldUse, NodeId, NodeSpec, Parts, RegisterId, RegisterSpec, Role, StoreId, StoreSpec, TopicId, TopicKind,
-    TopicSpec, Topology, split,
+    TopicSpec, Topology, checks, split,
 };
 use crate::serdes::Part;
 use crate::store::Layout;
 use crate::task::{Operator, Reader, Timing, Writer};
 use crate::{Datum, Error, ErrorKind, Serde};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Graph {
     pub nodes: Vec<NodeSpec>,
     pub topics: Vec<TopicSpec>,
@@ -23,7 +20,10 @@ pub(crate) struct Graph {
     pub registers: Vec<RegisterSpec>,
     /// Nodes whose inputs must be partitioned alike.
     pub joins: Vec<Vec<NodeId>>,
-    mistakes: Vec<String>,
+    /// Tells the stores of one builder from those of another.
+    pub identity: Arc<()>,
+    /// Each with what it is about, such as `node filter-3`.
+    mistakes: Vec<(String, String)>,
 }
 
 impl Graph {
@@ -34,7 +34,43 @@ impl Graph {
 
     /// Makes the build fail.
     pub fn refuse(&mut self, node: &str, reason: impl fmt::Display) {
-        self.mistakes.push(format!("node {node}: {reason}"));
+        self.mistakes.push((format!("node {node}"), reason.to_string()));
+    }
+
+    pub fn refuse_store(&mut self, store: &str, reason: impl fmt::Display) {
+        self.mistakes.push((format!("store {store}"), reason.to_string()));
+    }
+
+    pub fn rename(&mut self, node: NodeId, name: &str) {
+        let old = format!("node {}", std::mem::replace(&mut self.nodes[node.0].name, name.to_owned()));
+        self.mistakes.iter_mut().filter(|(about, _)| *about == old).for_each(|it| it.0 = format!("node {name}"));
+    }
+
+    /// Has the changes that a table's node forwards carry their old values.
+    pub fn want_old_values(&mut self, node: NodeId) {
+        let mut open = vec![node];
+        while let Some(node) = open.pop() {
+            let node = &mut self.nodes[node.0];
+            if !std::mem::replace(&mut node.sends_old_values, true) {
+                open.extend(&node.parents);
+            }
+        }
+    }
+
+    /// Has every repartition upstream of a left or outer join keep null keys.
+    pub fn want_null_keys(&mut self, join: NodeId) {
+        let mut open = vec![join];
+        while let Some(node) = open.pop() {
+            if std::mem::replace(&mut self.nodes[node.0].sends_null_keys, true) {
+                continue;
+            }
+            open.extend(&self.nodes[node.0].parents);
+            let Role::Source(topics, _) = &self.nodes[node.0].role else { continue };
+            let is_internal = |topic: &TopicId| self.topics[topic.0].kind != TopicKind::External;
+            let feeds =
+                |node: &NodeSpec| matches!(&node.role, Role::Sink(it, _) if topics.contains(it) && is_internal(it));
+            open.extend((0..self.nodes.len()).filter(|&place| feeds(&self.nodes[place])).map(NodeId));
+        }
     }
 
     pub fn external_topic(&mut self, name: &str) -> TopicId {
@@ -63,7 +99,7 @@ impl Graph {
     ) -> NodeId {
         topics.iter().for_each(|&topic| self.uses(topic, (&key, &value), false));
         let make = move || Box::new(Reader::new(key.clone(), value.clone(), timing.clone())) as _;
-        self.node(name, Role::Source(topics, Box::new(make)), &[], &[])
+        self.node(name, Role::Source(topics, Arc::new(make)), &[], &[])
     }
 
     /// Its parents must forward `O::Input`. `make` is called for each task.
@@ -74,7 +110,7 @@ impl Graph {
         stores: &[StoreId],
         make: impl Fn() -> O + Send + Sync + 'static,
     ) -> NodeId {
-        self.node(name, Role::Processor(Box::new(move || Box::new(make()))), parents, stores)
+        self.node(name, Role::Processor(Arc::new(move || Box::new(make()))), parents, stores)
     }
 
     /// Its parents must forward `Record<K, V>`.
@@ -87,7 +123,7 @@ impl Graph {
     ) -> NodeId {
         self.uses(topic, (&key, &value), true);
         let make = move || Box::new(Writer { topic, key: key.clone(), value: value.clone() }) as _;
-        self.node(name, Role::Sink(topic, Box::new(make)), parents, &[])
+        self.node(name, Role::Sink(topic, Arc::new(make)), parents, &[])
     }
 
     /// A store of each task, with its changelog.
@@ -110,7 +146,7 @@ impl Graph {
         self.uses(changelog, (&serdes.0, &serdes.1), false);
         let (name, key, value) = (name.to_owned(), serdes.0.encoding(), serdes.1.encoding());
         let reader = Reader::new(serdes.0, serdes.1.nullable(), None);
-        let global = Some(Box::new(move |topic: &str, key: &_, value: Option<&_>| {
+        let global = Some(Arc::new(move |topic: &str, key: &_, value: Option<&_>| {
             Ok(reader.read(topic, Some(key), value)?.map(drop))
         }) as _);
         self.stores.push(StoreSpec { name, layout: Layout::Plain, changelog, key, value, global, is_queryable: true });
@@ -132,76 +168,20 @@ impl Graph {
             parents: parents.to_vec(),
             children: Vec::new(),
             stores: stores.to_vec(),
+            sends_old_values: false,
+            sends_null_keys: false,
         });
         id
     }
 
-    pub fn build(mut self) -> Result<Topology, Error> {
-        self.check_names();
-        self.check_sources();
-        if !self.mistakes.is_empty() {
-            let message = format!("the topology is invalid: {}", self.mistakes.join("; "));
+    pub fn build(self) -> Result<Topology, Error> {
+        let mistakes = self.mistakes.iter().map(|(about, reason)| format!("{about}: {reason}"));
+        let mistakes: Vec<_> = mistakes.chain(checks::mistakes(&self)).collect();
+        if !mistakes.is_empty() {
+            let message = format!("the topology is invalid: {}", mistakes.join("; "));
             return Err(Error::new(ErrorKind::InvalidTopology, message));
         }
         let subtopologies = split::subtopologies(&self);
         Ok(Topology(Arc::new(Parts { graph: self, subtopologies })))
-    }
-
-    fn check_names(&mut self) {
-        let mut mistakes = Vec::new();
-        for (place, node) in self.nodes.iter().enumerate() {
-            if self.nodes[..place].iter().any(|other| other.name == node.name) {
-                mistakes.push(format!("node {}: another node has this name", node.name));
-            }
-        }
-        for (place, topic) in self.topics.iter().enumerate() {
-            let user = self.user_of(TopicId(place));
-            if let Err(reason) = validate_name(&topic.name) {
-                mistakes.push(format!("{user}: {:?} cannot name a topic: {reason}", topic.name));
-            }
-            let is_twin = |other: &TopicSpec| other.full_name("") == topic.full_name("");
-            if topic.kind != TopicKind::Changelog && self.topics[..place].iter().any(is_twin) {
-                mistakes.push(format!("{user}: another repartition topic is named {}", topic.name));
-            }
-        }
-        for (place, store) in self.stores.iter().enumerate() {
-            if self.stores[..place].iter().any(|other| other.name == store.name) {
-                mistakes.push(format!("{}: another store is named {}", self.user_of(store.changelog), store.name));
-            }
-        }
-        self.mistakes.extend(mistakes);
-    }
-
-    fn check_sources(&mut self) {
-        let copies = self.stores.iter().filter(|store| store.global.is_some());
-        let mut readers: Vec<_> = copies.map(|it| (it.changelog, format!("global table {}", it.name))).collect();
-        for node in &self.nodes {
-            let Role::Source(topics, _) = &node.role else { continue };
-            if topics.is_empty() {
-                self.mistakes.push(format!("node {}: it reads no topic", node.name));
-            }
-            for &topic in topics {
-                if let Some((_, other)) = readers.iter().find(|(read, _)| *read == topic) {
-                    let topic = &self.topics[topic.0].name;
-                    self.mistakes
-                        .push(format!("node {}: {other} reads {topic} already; use that one twice", node.name));
-                }
-                readers.push((topic, format!("node {}", node.name)));
-            }
-        }
-        if readers.is_empty() {
-            self.mistakes.push("it reads no topic".to_owned());
-        }
-    }
-
-    /// Names the first node that has to do with a topic.
-    fn user_of(&self, topic: TopicId) -> String {
-        let uses = |node: &&NodeSpec| match &node.role {
-            Role::Source(topics, _) => topics.contains(&topic),
-            Role::Sink(written, _) => *written == topic,
-            Role::Processor(_) => node.stores.iter().any(|store| self.stores[store.0].changelog == topic),
-        };
-        let node = self.nodes.iter().find(uses).map(|node| format!("node {}", node.name));
-        node.unwrap_or_else(|| format!("store {}", self.topics[topic.0].name))
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Operators add to a [`Graph`], which is then checked and cut into sub-topologies. Ids are places in its lists.
 
+mod checks;
+mod describe;
 mod graph;
 mod split;
 
@@ -56,6 +58,7 @@ ids! {
     RegisterId;
 }
 
+#[derive(Clone)]
 pub(crate) struct NodeSpec {
     pub name: String,
     pub role: Role,
@@ -63,16 +66,22 @@ pub(crate) struct NodeSpec {
     /// In the order in which they get each record.
     pub children: Vec<NodeId>,
     pub stores: Vec<StoreId>,
+    /// Whether a node downstream needs the old values in a table's changes.
+    pub sends_old_values: bool,
+    /// Whether a left or outer join is downstream, for which a repartition has to keep null keys (KIP-962).
+    pub sends_null_keys: bool,
 }
 
-pub(crate) type Make<T> = Box<dyn Fn() -> Box<T> + Send + Sync>;
+pub(crate) type Make<T> = Arc<dyn Fn() -> Box<T> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) enum Role {
     Source(Vec<TopicId>, Make<dyn Source>),
     Processor(Make<dyn Node>),
     Sink(TopicId, Make<dyn Node>),
 }
 
+#[derive(Clone)]
 pub(crate) struct TopicSpec {
     /// That of an internal topic lacks the application's id and the suffix.
     pub name: String,
@@ -88,12 +97,14 @@ pub(crate) enum TopicKind {
 }
 
 /// A serde that has to be prepared for a topic.
+#[derive(Clone)]
 pub(crate) struct FieldUse {
     pub part: Part,
     pub encoding: Arc<dyn Encoding>,
     pub is_written: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct StoreSpec {
     pub name: String,
     pub layout: Layout,
@@ -109,8 +120,9 @@ pub(crate) struct StoreSpec {
 
 /// Reads a key and a value of a topic, to see whether they can be.
 pub(crate) type Check =
-    Box<dyn Fn(&str, &Bytes, Option<&Bytes>) -> Result<crate::task::Staged<()>, Error> + Send + Sync>;
+    Arc<dyn Fn(&str, &Bytes, Option<&Bytes>) -> Result<crate::task::Staged<()>, Error> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) struct RegisterSpec {
     /// Names it in commits, so that it outlives a change of the topology.
     pub name: String,
