@@ -1,9 +1,10 @@
 //! Creating topics on first use. As in Kafka, the request that asks is answered "unknown" at once, and tries again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use klamm_events::NodeEvent;
+use klamm_groups::InternalTopic;
 use klamm_host::Latest;
 use klamm_settings::{NodeSettings, Source};
 use klamm_wire::messages::CreateTopicsRequest;
@@ -16,38 +17,70 @@ use crate::broker::Broker;
 /// Further names are passed over until these are done. Their clients ask again.
 const MAX_WANTED: usize = 1000;
 
+/// The latest refusals that are remembered.
+const MAX_REFUSALS: usize = 1000;
+
 #[derive(Default)]
-pub(crate) struct AutoCreator(Latest<BTreeSet<TopicName>>);
+pub(crate) struct AutoCreator {
+    /// Each with what a streams group's topology says of it, if that is who wants it.
+    wanted: Latest<BTreeMap<TopicName, Option<InternalTopic>>>,
+    /// Why the last attempt at a topic failed, oldest first.
+    refusals: Latest<VecDeque<(TopicName, String)>>,
+}
 
 impl AutoCreator {
     /// `name` must be a valid one. An internal topic gets the settings that its coordinator needs.
     pub fn want(&self, name: &str) {
-        if self.0.read(|wanted| wanted.len() < MAX_WANTED && !wanted.contains(name)) {
-            self.0.update(|wanted| wanted.insert(name.into()));
+        if self.wanted.read(|wanted| wanted.len() < MAX_WANTED && !wanted.contains_key(name)) {
+            self.wanted.update(|wanted| _ = wanted.entry(name.into()).or_default());
         }
+    }
+
+    pub fn want_for_streams(&self, topic: &InternalTopic) {
+        if self.wanted.read(|wanted| wanted.len() < MAX_WANTED && !matches!(wanted.get(&topic.name), Some(Some(_)))) {
+            self.wanted.update(|wanted| wanted.insert(topic.name.clone(), Some(topic.clone())));
+        }
+    }
+
+    pub fn refusal(&self, name: &TopicName) -> Option<String> {
+        self.refusals.read(|refusals| refusals.iter().find(|(topic, _)| topic == name).map(|(_, cause)| cause.clone()))
+    }
+
+    /// Returns whether this is news.
+    fn note(&self, name: &TopicName, refusal: Option<&String>) -> bool {
+        let is_news = self.refusal(name).as_ref() != refusal;
+        self.refusals.update(|refusals| {
+            refusals.retain(|(topic, _)| topic != name);
+            refusals.extend(refusal.map(|cause| (name.clone(), cause.clone())));
+            refusals.drain(..refusals.len().saturating_sub(MAX_REFUSALS));
+        });
+        is_news
     }
 }
 
 pub(crate) async fn run(broker: Arc<Broker>) {
-    let mut last_refusal = None;
     loop {
-        let names = broker.auto_creator.0.wait_for(|wanted| (!wanted.is_empty()).then(|| wanted.clone())).await;
+        let names = broker.auto_creator.wanted.wait_for(|wanted| (!wanted.is_empty()).then(|| wanted.clone())).await;
         let plain = plain_topic(&broker.settings);
-        let topics = names.iter().map(|name| topic(name, &plain, &broker.settings)).collect();
+        let creatable = |(name, wish): (_, &Option<InternalTopic>)| match wish {
+            Some(wish) => streams_topic(wish, &plain),
+            None => topic(name, &plain, &broker.settings),
+        };
+        let topics = names.iter().map(creatable).collect();
         let timeout_ms = i32::try_from(broker.settings.request_timeout.as_millis()).unwrap_or(i32::MAX);
         let request = CreateTopicsRequest { topics, timeout_ms, ..Default::default() };
         let response = forward(&broker, &request, *CreateTopicsRequest::VERSIONS.end(), timeout_ms).await;
         for result in response.map(|response| response.topics).unwrap_or_default() {
             let code = ErrorCode::from(result.error_code);
             let cause = result.error_message.map_or_else(|| error_name(code), |message| message.as_str().to_owned());
-            let refusal = Some(NodeEvent::AutoCreationRefused { topic: (&result.name).into(), cause });
+            let is_refused = !matches!(code, ErrorCode::None | ErrorCode::TopicAlreadyExists);
+            let topic = TopicName::from(&result.name);
             // Clients ask several times a second.
-            if !matches!(code, ErrorCode::None | ErrorCode::TopicAlreadyExists) && refusal != last_refusal {
-                last_refusal = refusal;
-                last_refusal.iter().for_each(|refusal| broker.reporter.report(refusal.clone()));
+            if broker.auto_creator.note(&topic, is_refused.then_some(&cause)) && is_refused {
+                broker.reporter.report(NodeEvent::AutoCreationRefused { topic, cause });
             }
         }
-        broker.auto_creator.0.update(|wanted| wanted.retain(|name| !names.contains(name)));
+        broker.auto_creator.wanted.update(|wanted| wanted.retain(|name, _| !names.contains_key(name)));
     }
 }
 
@@ -62,9 +95,22 @@ fn plain_topic(settings: &NodeSettings) -> CreatableTopic {
     }
 }
 
+fn config(name: &str, value: &str) -> CreatableTopicConfig {
+    CreatableTopicConfig { name: text(name), value: Some(text(value)), ..Default::default() }
+}
+
+fn streams_topic(wish: &InternalTopic, plain: &CreatableTopic) -> CreatableTopic {
+    let is_default = matches!(wish.replication_factor, 0 | -1);
+    CreatableTopic {
+        name: (&wish.name).into(),
+        num_partitions: wish.partitions,
+        replication_factor: if is_default { plain.replication_factor } else { wish.replication_factor },
+        configs: wish.configs.iter().map(|(name, value)| config(name, value)).collect(),
+        ..Default::default()
+    }
+}
+
 fn topic(name: &TopicName, plain: &CreatableTopic, settings: &NodeSettings) -> CreatableTopic {
-    let config =
-        |name, value: &str| CreatableTopicConfig { name: text(name), value: Some(text(value)), ..Default::default() };
     match name.as_str() {
         topics::CONSUMER_OFFSETS => CreatableTopic {
             name: name.into(),

@@ -68,7 +68,7 @@ pub enum GroupEvent {
         group: Arc<str>,
         generation: i32,
     },
-    /// The coordinator has shared out the partitions of a consumer-protocol group. Members move there one by one.
+    /// The coordinator has shared out the partitions or tasks of a group. Members move there one by one.
     TargetAssigned {
         group: Arc<str>,
         epoch: i32,
@@ -86,7 +86,17 @@ pub enum GroupEvent {
         member: Arc<str>,
         generation: i32,
     },
-    /// `to` is `classic` or `consumer`.
+    /// A streams group gets no tasks until its topics are as its topology needs them.
+    TopologyNotReady {
+        group: Arc<str>,
+        cause: String,
+    },
+    /// Every member of a streams group is told to stop, until the group is empty.
+    ShutdownRequested {
+        group: Arc<str>,
+        member: Arc<str>,
+    },
+    /// `to` is `classic`, `consumer` or `streams`.
     GroupConverted {
         group: Arc<str>,
         to: &'static str,
@@ -177,6 +187,8 @@ pub enum RebalanceReason {
     Oversized,
     /// A topic that it reads was created, deleted or given more partitions.
     TopicsChanged,
+    /// A streams group is to keep another number of standbys.
+    StandbysChanged,
     /// Its last member of the consumer protocol has gone, so its members assign for themselves again.
     Downgraded,
 }
@@ -205,11 +217,14 @@ impl GroupEvent {
             | Self::GroupEmptied { .. }
             | Self::MemberPaused { .. }
             | Self::MemberAbsent { .. }
+            | Self::TopologyNotReady { .. }
             | Self::GroupConverted { .. }
             | Self::GroupRemoved { .. }
             | Self::OffsetsRemoved { .. }
             | Self::OffsetsDropped { .. } => Severity::Notice,
-            Self::CoordinatorWriteRefused { .. } | Self::GroupLimitReached { .. } => Severity::Warning,
+            Self::CoordinatorWriteRefused { .. } | Self::GroupLimitReached { .. } | Self::ShutdownRequested { .. } => {
+                Severity::Warning
+            }
             Self::CoordinatorLoadFailed { .. } => Severity::Error,
         }
     }
@@ -259,6 +274,10 @@ impl fmt::Display for GroupEvent {
             }
             Self::MemberPaused { group, member } => {
                 write!(f, "static member {member:?} left group {group:?} for a while, and keeps its partitions")
+            }
+            Self::TopologyNotReady { group, cause } => write!(f, "group {group:?} gets no tasks for now: {cause}"),
+            Self::ShutdownRequested { group, member } => {
+                write!(f, "member {member:?} asked all of group {group:?} to shut down")
             }
             Self::GroupConverted { group, to } => write!(f, "group {group:?} now uses the {to} protocol"),
             Self::GroupRemoved { group, cause: Removal::Requested } => write!(f, "group {group:?} was deleted"),
@@ -314,6 +333,7 @@ impl fmt::Display for RebalanceReason {
             Self::MemberReplaced { member } => write!(f, "a static member returned as {member:?}"),
             Self::AssignmentNotStored => f.write_str("its assignment could not be stored"),
             Self::TopicsChanged => f.write_str("its topics have changed"),
+            Self::StandbysChanged => f.write_str("its number of standbys has changed"),
             Self::Downgraded => f.write_str("only classic members are left"),
             Self::Oversized => f.write_str("it has more members than group.max.size"),
         }
@@ -355,9 +375,11 @@ pub enum GroupState {
     Empty,
     PreparingRebalance,
     CompletingRebalance,
-    /// Consumer protocol: the group has changed since its partitions were last shared out.
+    /// Streams protocol: a topic is missing, or has the wrong number of partitions.
+    NotReady,
+    /// Consumer and streams protocols: the group has changed since its partitions were last shared out.
     Assigning,
-    /// Consumer protocol: some member does not yet hold just what it is meant to.
+    /// Consumer and streams protocols: some member does not yet hold just what it is meant to.
     Reconciling,
     Stable,
 }
@@ -369,6 +391,7 @@ impl GroupState {
             Self::Empty => "Empty",
             Self::PreparingRebalance => "PreparingRebalance",
             Self::CompletingRebalance => "CompletingRebalance",
+            Self::NotReady => "NotReady",
             Self::Assigning => "Assigning",
             Self::Reconciling => "Reconciling",
             Self::Stable => "Stable",
@@ -383,7 +406,7 @@ pub struct MemberView {
     pub client_id: Arc<str>,
     /// Whether a join or a sync of its is waiting for the others.
     pub waiting: bool,
-    /// Its partitions, when the group speaks the consumer protocol.
+    /// Its partitions, when the group speaks the consumer protocol. In a streams group, those of its active tasks.
     pub assigned: Vec<TopicPartition>,
 }
 

@@ -44,13 +44,14 @@ impl Group {
     }
 
     fn admit_commit(&mut self, commit: &Commit, turn: &Turn<'_>) -> Result<(), ErrorCode> {
-        let admitted = match &self.consumers {
-            Some(consumers) => consumers.admit_commit(commit),
-            None if self.is_vacant() && commit.generation >= 0 => Err(ErrorCode::GroupIdNotFound),
-            None if commit.transaction().is_some() => {
+        let admitted = match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.admit_commit(commit),
+            (_, Some(streams)) => streams.admit_commit(commit),
+            _ if self.is_vacant() && commit.generation >= 0 => Err(ErrorCode::GroupIdNotFound),
+            _ if commit.transaction().is_some() => {
                 self.classic.admit_transactional_commit(&commit.identity, commit.generation)
             }
-            None => self.classic.admit_commit(&commit.identity, commit.generation, turn.now),
+            _ => self.classic.admit_commit(&commit.identity, commit.generation, turn.now),
         };
         admitted.map_err(|code| match code {
             ErrorCode::GroupIdNotFound | ErrorCode::StaleMemberEpoch if commit.kind != CommitKind::WithEpochs => {
@@ -69,8 +70,9 @@ impl Group {
     }
 
     pub fn fetch(&self, fetch: FetchOffsets) -> Result<Fetched, ErrorCode> {
-        if let (Some(consumers), Some((member, epoch))) = (&self.consumers, &fetch.member) {
-            consumers.admit_fetch(member, *epoch)?;
+        if let Some((member, epoch)) = &fetch.member {
+            self.consumers.iter().try_for_each(|consumers| consumers.admit_fetch(member, *epoch))?;
+            self.streams.iter().try_for_each(|streams| streams.admit_fetch(member, *epoch))?;
         }
         Ok(self.offsets.fetch(fetch.partitions))
     }

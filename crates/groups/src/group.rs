@@ -3,22 +3,24 @@
 use klamm_events::GroupView;
 use klamm_host::Instant;
 use klamm_metadata::Image;
-use klamm_shard::Token;
+use klamm_shard::{Record, Token};
 use klamm_wire::{ErrorCode, Offset, ProducerId};
 
 use crate::classic::ClassicGroup;
 use crate::consumer::{ConsumerGroup, Draft};
 use crate::offsets::{Offsets, shown};
-use crate::records::{ConsumerRecord, Decoded};
+use crate::records::{ConsumerRecord, Decoded, GroupRecord, StreamsRecord};
 use crate::removal::Reading;
+use crate::streams::StreamsGroup;
 use crate::turn::{Purpose, Turn};
 use crate::{ConsumersDescription, Description, GroupId, Listing, Refused, Reply, Request, Settings};
 
 #[derive(Debug)]
 pub(crate) struct Group {
-    /// Vacant while there are `consumers`.
+    /// Vacant while there are `consumers` or `streams`, of which there is at most one.
     pub classic: ClassicGroup,
     pub consumers: Option<Box<ConsumerGroup>>,
+    pub streams: Option<Box<StreamsGroup>>,
     pub offsets: Offsets,
     /// When it is next checked for expired offsets.
     pub sweep_at: Instant,
@@ -31,12 +33,12 @@ pub(crate) struct Group {
 impl Group {
     pub fn new(written_to: Offset, sweep_at: Instant) -> Self {
         let (classic, offsets) = Default::default();
-        Self { classic, consumers: None, offsets, sweep_at, written_to, filed_under: None }
+        Self { classic, consumers: None, streams: None, offsets, sweep_at, written_to, filed_under: None }
     }
 
     /// Whether the group cannot be told from one that never existed.
     pub fn is_vacant(&self) -> bool {
-        self.classic.is_vacant() && self.consumers.is_none() && self.offsets.is_empty()
+        self.classic.is_vacant() && self.consumers.is_none() && self.streams.is_none() && self.offsets.is_empty()
     }
 
     /// A record touches only its own protocol's state, so it does not matter which of the other's were compacted away.
@@ -47,12 +49,23 @@ impl Group {
             Decoded::Consumer(ConsumerRecord::Epoch(None)) => self.consumers = None,
             Decoded::Consumer(record) if record.is_tombstone() && self.consumers.is_none() => {}
             Decoded::Consumer(record) => self.consumers.get_or_insert_default().apply(record),
+            Decoded::Streams(StreamsRecord::Epoch(None)) => self.streams = None,
+            Decoded::Streams(record) if record.is_tombstone() && self.streams.is_none() => {}
+            Decoded::Streams(record) => self.streams.get_or_insert_default().apply(record),
         }
     }
 
     pub fn handle(&mut self, token: Token, request: Request, turn: &mut Turn<'_>) {
         match (request, &self.consumers) {
             (Request::ConsumerHeartbeat(heartbeat), _) => self.consumer_heartbeat(token, heartbeat, turn),
+            (Request::StreamsHeartbeat(heartbeat), _) => self.streams_heartbeat(token, heartbeat, turn),
+            (Request::Join(_), _) if self.streams.as_ref().is_some_and(|streams| !streams.is_empty()) => {
+                turn.answer(token, Err(ErrorCode::InconsistentGroupProtocol));
+            }
+            (Request::Join(join), _) if self.streams.is_some() => self.make_way(token, join, turn),
+            (Request::SyncAssignment(_) | Request::Heartbeat(_) | Request::Leave(_), _) if self.streams.is_some() => {
+                turn.answer(token, Err(ErrorCode::UnknownMemberId));
+            }
             (Request::Join(join), None) => self.classic.join(token, join, turn),
             (Request::Join(join), Some(consumers)) if consumers.is_empty() => self.make_way(token, join, turn),
             (Request::Join(join), Some(_)) => {
@@ -73,6 +86,10 @@ impl Group {
             (Request::Describe(_), _) => turn.answer(token, Ok(Reply::Describe(self.describe(turn)))),
             (Request::DescribeConsumers(_), _) => {
                 turn.answer(token, Ok(Reply::DescribeConsumers(self.describe_consumers(turn))));
+            }
+            (Request::DescribeStreams(_), _) => {
+                let description = self.streams.as_ref().map(|streams| streams.describe(turn.image));
+                turn.answer(token, Ok(Reply::DescribeStreams(description.ok_or_else(|| self.is_not("streams", turn)))));
             }
             (Request::List(_) | Request::EndTransaction(_), _) => unreachable!("it concerns no single group"),
         }
@@ -107,7 +124,11 @@ impl Group {
     }
 
     fn membership_deadline(&self) -> Option<Instant> {
-        self.consumers.as_ref().map_or(self.classic.next_deadline(), |consumers| consumers.next_deadline())
+        match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.next_deadline(),
+            (_, Some(streams)) => streams.next_deadline(),
+            _ => self.classic.next_deadline(),
+        }
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
@@ -117,14 +138,19 @@ impl Group {
 
     pub fn expire(&mut self, turn: &mut Turn<'_>) {
         let deadline = self.next_deadline();
-        match &self.consumers {
+        match (&self.consumers, &self.streams) {
             _ if self.offsets.next_deadline() == deadline => self.offsets.drop_deleted(turn),
             _ if self.membership_deadline() != deadline => self.sweep(turn),
-            None => self.classic.expire(turn),
-            Some(consumers) if consumers.can_downgrade(turn.settings) && !consumers.has_late_member(turn.now) => {
+            (None, None) => self.classic.expire(turn),
+            (None, Some(streams)) => {
+                let mut draft = crate::draft::Draft::of(StreamsGroup::clone(streams), turn);
+                draft.expire();
+                self.propose(draft.finish(None), turn);
+            }
+            (Some(consumers), _) if consumers.can_downgrade(turn.settings) && !consumers.has_late_member(turn.now) => {
                 self.downgrade(turn)
             }
-            Some(consumers) => {
+            (Some(consumers), _) => {
                 let mut draft = Draft::of(ConsumerGroup::clone(consumers), turn);
                 draft.expire();
                 self.propose(draft.finish(None), turn);
@@ -133,11 +159,24 @@ impl Group {
     }
 
     pub fn reading(&self) -> Reading {
-        self.consumers.as_ref().map_or_else(|| self.classic.reading(), |consumers| consumers.reading())
+        match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.reading(),
+            (_, Some(streams)) => streams.reading(),
+            _ => self.classic.reading(),
+        }
+    }
+
+    /// What deletes the group, apart from its offsets.
+    pub fn tombstones(&self, id: &str) -> Vec<Record> {
+        match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.tombstones(id),
+            (_, Some(streams)) => streams.tombstones(id),
+            _ => vec![GroupRecord::tombstone(id)],
+        }
     }
 
     fn describe(&self, turn: &Turn<'_>) -> Result<Description, Refused> {
-        let is_classic = self.consumers.is_none() && !self.is_vacant();
+        let is_classic = self.consumers.is_none() && self.streams.is_none() && !self.is_vacant();
         is_classic.then(|| self.classic.describe()).ok_or_else(|| self.is_not("classic", turn))
     }
 
@@ -151,14 +190,19 @@ impl Group {
     }
 
     pub fn listing(&self, id: &GroupId) -> Listing {
-        self.consumers.as_ref().map_or_else(|| self.classic.listing(id), |consumers| consumers.listing(id))
+        match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.listing(id),
+            (_, Some(streams)) => streams.listing(id),
+            _ => self.classic.listing(id),
+        }
     }
 
     pub fn view(&self, id: &GroupId, settings: &Settings, image: &Image) -> GroupView {
         let offsets = self.offsets.iter().map(shown).collect();
-        match &self.consumers {
-            Some(consumers) => consumers.view(id, offsets, settings, image),
-            None => self.classic.view(id, offsets),
+        match (&self.consumers, &self.streams) {
+            (Some(consumers), _) => consumers.view(id, offsets, settings, image),
+            (_, Some(streams)) => streams.view(id, offsets, image),
+            _ => self.classic.view(id, offsets),
         }
     }
 }

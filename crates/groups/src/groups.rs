@@ -60,7 +60,7 @@ impl Groups {
         }
     }
 
-    /// Consumer-protocol groups notice what has changed at their next heartbeat.
+    /// Consumer-protocol and streams groups notice what has changed at their next heartbeat.
     pub fn configure(&mut self, settings: Settings, image: Image) {
         (self.settings, self.image) = (settings, image);
     }
@@ -179,6 +179,9 @@ impl Shard for Groups {
             if let Some(consumers) = &mut group.consumers {
                 consumers.start(now, session_timeout(id, &self.settings, &self.image), &self.settings);
             }
+            if let Some(streams) = &mut group.streams {
+                streams.start(now, self.settings.streams.of(id, &self.image).session_timeout);
+            }
             group.offsets.iter().for_each(|(partition, committed)| self.readers.note(id, partition, committed));
         }
         for id in self.groups.keys().cloned().collect::<Vec<_>>() {
@@ -198,6 +201,8 @@ impl Shard for Groups {
             Request::Heartbeat(heartbeat) => (&heartbeat.group, false),
             Request::Leave(leave) => (&leave.group, false),
             Request::ConsumerHeartbeat(heartbeat) => (&heartbeat.group, heartbeat.epoch == JOIN_EPOCH),
+            Request::StreamsHeartbeat(heartbeat) => (&heartbeat.group, heartbeat.epoch == JOIN_EPOCH),
+            Request::DescribeStreams(describe) => (&describe.group, false),
             Request::Commit(commit) => (&commit.group, commit.generation < 0),
             Request::FetchOffsets(fetch) => (&fetch.group, false),
             Request::Describe(describe) => (&describe.group, false),

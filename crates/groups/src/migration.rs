@@ -1,19 +1,23 @@
-//! A group's changes of protocol, and storing what a consumer-protocol group decides.
+//! A group's changes of protocol, and storing what a consumer-protocol or streams group decides.
 //!
 //! An empty group takes the protocol of whoever joins next, and keeps its offsets. A classic group with members is
 //! upgraded when the first member of the consumer protocol joins, and downgraded when the last one has gone. Each
-//! change is one batch, so a new coordinator finds the group in one protocol or the other.
+//! change is one batch, so a new coordinator finds the group in one protocol or the other. A group with members never
+//! changes to or from the streams protocol.
 
 use klamm_events::GroupEvent;
 use klamm_shard::Token;
 use klamm_wire::ErrorCode;
 
 use crate::classic::{self, ClassicGroup};
-use crate::consumer::{self, ConsumerGroup, Draft, Step};
+use crate::consumer::{self, ConsumerGroup};
+use crate::draft::{Draft, Next, Step};
 use crate::group::Group;
 use crate::records::GroupRecord;
+use crate::removal::Reading;
+use crate::streams::{self, StreamsGroup};
 use crate::turn::{Purpose, Turn};
-use crate::{ConsumerHeartbeat, JOIN_EPOCH, Join, Refused, Reply};
+use crate::{ConsumerHeartbeat, JOIN_EPOCH, Join, Refused, Reply, StreamsHeartbeat};
 
 impl Group {
     pub fn consumer_heartbeat(&mut self, token: Token, heartbeat: ConsumerHeartbeat, turn: &mut Turn<'_>) {
@@ -34,10 +38,40 @@ impl Group {
             Some(consumers) => Draft::of(ConsumerGroup::clone(consumers), turn),
             None if heartbeat.epoch != JOIN_EPOCH => return Err(self.is_not("consumer", turn)),
             None if self.is_vacant() => Draft::of(ConsumerGroup::default(), turn),
+            None if self.streams.is_some() && self.has_members() => return Err(self.is_not("consumer", turn)),
+            None if self.streams.is_some() => Draft::converting("consumer", self.tombstones(&turn.group), turn),
             None => Draft::upgrading(&self.classic, turn)?,
         };
         let instructions = draft.heartbeat(heartbeat)?;
         Ok(draft.finish(Some((token, Ok(Reply::ConsumerHeartbeat(Ok(instructions)))))))
+    }
+
+    pub fn streams_heartbeat(&mut self, token: Token, heartbeat: StreamsHeartbeat, turn: &mut Turn<'_>) {
+        match self.try_streams_heartbeat(token, heartbeat, turn) {
+            Ok(step) => self.propose(step, turn),
+            Err(refused) => turn.answer(token, Ok(Reply::StreamsHeartbeat(Err(refused)))),
+        }
+    }
+
+    fn try_streams_heartbeat(
+        &self,
+        token: Token,
+        mut heartbeat: StreamsHeartbeat,
+        turn: &mut Turn<'_>,
+    ) -> Result<Step, Refused> {
+        streams::check(&mut heartbeat)?;
+        let mut draft = match &self.streams {
+            Some(streams) => Draft::of(StreamsGroup::clone(streams), turn),
+            None if heartbeat.epoch != JOIN_EPOCH || self.has_members() => return Err(self.is_not("streams", turn)),
+            None if self.is_vacant() => Draft::of(StreamsGroup::default(), turn),
+            None => Draft::converting("streams", self.tombstones(&turn.group), turn),
+        };
+        let instructions = draft.heartbeat(heartbeat)?;
+        Ok(draft.finish(Some((token, Ok(Reply::StreamsHeartbeat(Ok(instructions)))))))
+    }
+
+    fn has_members(&self) -> bool {
+        !matches!(self.reading(), Reading::NothingSince(_))
     }
 
     pub fn propose(&mut self, mut step: Step, turn: &mut Turn<'_>) {
@@ -50,10 +84,15 @@ impl Group {
     pub fn step_stored(&mut self, step: Step, outcome: Result<(), ErrorCode>, turn: &mut Turn<'_>) {
         if outcome.is_ok() {
             std::mem::take(&mut self.classic).dissolve(turn);
-            self.consumers = Some(Box::new(step.next));
+            (self.consumers, self.streams) = match step.next {
+                Next::Consumers(consumers) => (Some(consumers), None),
+                Next::Streams(streams) => (None, Some(streams)),
+            };
             step.events.into_iter().for_each(|event| turn.report(|_| event));
         } else if let Some(consumers) = &mut self.consumers {
             consumers.write_failed(step.heard_from, turn);
+        } else if let Some(streams) = &mut self.streams {
+            streams.write_failed(step.heard_from, turn);
         }
         if let Some((token, reply)) = step.reply {
             turn.answer(token, outcome.and(reply));
@@ -62,12 +101,9 @@ impl Group {
 
     pub fn make_way(&mut self, token: Token, mut join: Join, turn: &mut Turn<'_>) {
         let admitted = classic::check(&mut join, turn).and_then(|()| ClassicGroup::default().admit_first(&join));
-        match (admitted, &self.consumers) {
-            (Err(code), _) => turn.answer(token, Err(code)),
-            (Ok(()), consumers) => {
-                let tombstones = consumers.iter().flat_map(|it| it.tombstones(&turn.group)).collect();
-                turn.write(tombstones, Purpose::MakeWay(token, Box::new(join)));
-            }
+        match admitted {
+            Ok(()) => turn.write(self.tombstones(&turn.group), Purpose::MakeWay(token, Box::new(join))),
+            Err(code) => turn.answer(token, Err(code)),
         }
     }
 
@@ -75,7 +111,7 @@ impl Group {
         if let Err(code) = outcome {
             return turn.answer(token, Err(code));
         }
-        self.consumers = None;
+        (self.consumers, self.streams) = (None, None);
         turn.report(|group| GroupEvent::GroupConverted { group, to: "classic" });
         self.classic.join(token, join, turn);
     }

@@ -12,7 +12,7 @@ use klamm_wire::{ErrorCode, Timestamp, TopicName, TopicPartition};
 use crate::classic::ClassicGroup;
 use crate::group::Group;
 use crate::offsets::tombstones_per_batch;
-use crate::records::{GroupRecord, OffsetRecord};
+use crate::records::OffsetRecord;
 use crate::turn::{Purpose, Turn};
 use crate::{Committed, Reply};
 
@@ -112,10 +112,7 @@ impl Group {
         erasure.done = erasure.offsets.len().min(erasure.stored + tombstones_per_batch(&turn.group));
         let mut records: Vec<Record> = erasure.in_flight().map(|record| record.encode(&turn.group)).collect();
         if erasure.whole_group && erasure.done == erasure.offsets.len() {
-            match &self.consumers {
-                Some(consumers) => records.extend(consumers.tombstones(&turn.group)),
-                None => records.push(GroupRecord::tombstone(&turn.group)),
-            }
+            records.extend(self.tombstones(&turn.group));
         }
         turn.write(records, Purpose::Erase(erasure));
     }
@@ -133,7 +130,7 @@ impl Group {
             turn.report(|group| GroupEvent::OffsetsRemoved { group, count: erasure.stored as u64, cause });
         }
         if outcome.is_ok() && erasure.whole_group {
-            (self.classic, self.consumers) = (ClassicGroup::default(), None);
+            (self.classic, self.consumers, self.streams) = (ClassicGroup::default(), None, None);
             turn.report(|group| GroupEvent::GroupRemoved { group, cause });
         }
         if let Some((token, reply)) = erasure.asked_by {

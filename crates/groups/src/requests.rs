@@ -10,7 +10,10 @@ use klamm_shard::Call;
 use klamm_wire::batch::Outcome;
 use klamm_wire::{ErrorCode, LeaderEpoch, Offset, ProducerId, Timestamp, TopicId, TopicPartition};
 
-use crate::{ConsumerHeartbeat, ConsumersDescription, DescribeConsumers, Groups, Instructions, Refused};
+use crate::{
+    ConsumerHeartbeat, ConsumersDescription, DescribeConsumers, DescribeStreams, Groups, Instructions, Refused,
+    StreamsDescription, StreamsHeartbeat, StreamsInstructions,
+};
 
 pub type GroupId = Arc<str>;
 /// Empty when the client has none.
@@ -60,6 +63,8 @@ calls! {
     Describe -> Result<Description, Refused>;
     ConsumerHeartbeat -> Result<Instructions, Refused>;
     DescribeConsumers -> Result<ConsumersDescription, Refused>;
+    StreamsHeartbeat -> Result<StreamsInstructions, Refused>;
+    DescribeStreams -> Result<StreamsDescription, Refused>;
     Delete -> ();
     DeleteOffsets -> Vec<ErrorCode>;
     List -> Vec<Listing>;
@@ -180,6 +185,12 @@ pub enum CommitKind {
 }
 
 impl Commit {
+    /// Whether a group whose members have epochs takes it from anyone.
+    pub(crate) fn needs_no_member(&self, is_group_empty: bool) -> bool {
+        let is_anonymous = self.generation == -1 && self.identity == Identity::default();
+        (self.generation < 0 && is_group_empty) || (is_anonymous && self.transaction().is_some())
+    }
+
     pub(crate) fn transaction(&self) -> Option<ProducerId> {
         match self.kind {
             CommitKind::InTransaction(producer) => Some(producer),
@@ -215,7 +226,7 @@ pub struct Committed {
 #[derive(Clone, Debug, Default)]
 pub struct FetchOffsets {
     pub group: GroupId,
-    /// A member of the consumer protocol says who it is, and its epoch.
+    /// A member of the consumer or the streams protocol says who it is, and its epoch.
     pub member: Option<(MemberId, i32)>,
     /// `None` asks for all, in order.
     pub partitions: Option<Vec<TopicPartition>>,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use klamm_metadata::Image;
 pub use klamm_shard::MAX_STRING_BYTES;
 
 use crate::assignor::Assignor;
@@ -26,6 +27,15 @@ pub const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 /// offsets topic's `max.message.bytes` is normally met long before.
 pub const MAX_COMMIT_KEY_BYTES: usize = 16 << 20;
 
+/// Subtopologies in a streams group's topology. More are refused with STREAMS_INVALID_TOPOLOGY.
+pub const MAX_SUBTOPOLOGIES: usize = 500;
+
+/// How often a topology may name a topic, in all its lists together. More is refused with STREAMS_INVALID_TOPOLOGY.
+pub const MAX_TOPOLOGY_TOPICS: usize = 10_000;
+
+/// Active tasks of one streams group. With more, none is assigned, and the status is INCORRECTLY_PARTITIONED_TOPICS.
+pub const MAX_TASKS: u64 = 100_000;
+
 /// The broker settings of the same names.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -37,6 +47,7 @@ pub struct Settings {
     pub offsets_retention: Duration,
     pub offsets_retention_check_interval: Duration,
     pub consumer: ConsumerSettings,
+    pub streams: StreamsSettings,
 }
 
 /// The broker settings `group.consumer.*`.
@@ -49,6 +60,27 @@ pub struct ConsumerSettings {
     /// Never empty. The first is the default.
     pub assignors: Vec<Assignor>,
     pub migration: Migration,
+}
+
+/// The broker settings `group.streams.*`.
+#[derive(Clone, Debug)]
+pub struct StreamsSettings {
+    pub session_timeout: Adjustable,
+    pub heartbeat_interval: Adjustable,
+    pub assignment_interval: Adjustable,
+    pub initial_rebalance_delay: Duration,
+    pub max_size: u32,
+    pub standbys: u32,
+    pub max_standbys: u32,
+}
+
+/// The same for one streams group, with its own `streams.*` settings.
+pub(crate) struct StreamsTerms {
+    pub session_timeout: Duration,
+    pub heartbeat_interval: Duration,
+    pub assignment_interval: Duration,
+    pub initial_rebalance_delay: Duration,
+    pub standbys: u32,
 }
 
 /// A time that a group's own settings may move within bounds.
@@ -75,6 +107,25 @@ impl Settings {
 impl ConsumerSettings {
     pub(crate) fn member_limit(&self) -> u32 {
         self.max_size.min(MAX_MEMBERS)
+    }
+}
+
+impl StreamsSettings {
+    pub(crate) fn member_limit(&self) -> u32 {
+        self.max_size.min(MAX_MEMBERS)
+    }
+
+    pub(crate) fn of(&self, group: &str, image: &Image) -> StreamsTerms {
+        let own = |key| image.group_configs(group).and_then(|configs| configs.get(key));
+        let delay = Adjustable { default: self.initial_rebalance_delay, min: Duration::ZERO, max: Duration::MAX };
+        let standbys = own("streams.num.standby.replicas").and_then(|text| text.trim().parse().ok());
+        StreamsTerms {
+            session_timeout: self.session_timeout.given(own("streams.session.timeout.ms")),
+            heartbeat_interval: self.heartbeat_interval.given(own("streams.heartbeat.interval.ms")),
+            assignment_interval: self.assignment_interval.given(own("streams.assignment.interval.ms")),
+            initial_rebalance_delay: delay.given(own("streams.initial.rebalance.delay.ms")),
+            standbys: standbys.unwrap_or(self.standbys).min(self.max_standbys),
+        }
     }
 }
 

@@ -9,10 +9,10 @@ use klamm_shard::{Context, Effects, Record, Token};
 use klamm_wire::{ErrorCode, ProducerId, Timestamp};
 
 use crate::classic::Checkpoint;
-use crate::consumer::Step;
+use crate::draft::Step;
 use crate::records::{GroupRecord, OffsetRecord};
 use crate::removal::Erasure;
-use crate::{Adjustable, EndTransaction, GroupId, Groups, Join, Reply, Settings};
+use crate::{Adjustable, EndTransaction, GroupId, Groups, Join, Reply, Settings, StreamsTerms};
 
 /// How long a write that no client will repeat waits after the log has refused it.
 pub(crate) const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ pub(crate) enum Purpose {
     DropOffsets(Vec<OffsetRecord>),
     Erase(Erasure),
     Step(Box<Step>),
-    /// An empty consumer-protocol group is deleted, so that this join can begin a classic one.
+    /// An empty consumer-protocol or streams group is deleted, so that this join can begin a classic one.
     MakeWay(Token, Box<Join>),
     Downgrade(Box<GroupRecord>),
 }
@@ -79,6 +79,15 @@ impl<'a> Turn<'a> {
 
     pub fn assignment_interval(&self) -> Duration {
         adjusted(self.settings.consumer.assignment_interval, "consumer.assignment.interval.ms", &self.group, self.image)
+    }
+
+    pub fn streams(&self) -> StreamsTerms {
+        self.settings.streams.of(&self.group, self.image)
+    }
+
+    /// Whether less than `span` has passed. A time in the future is from a coordinator whose clock was ahead.
+    pub fn is_within(&self, span: Duration, since: Timestamp) -> bool {
+        u128::try_from(self.calendar.0.saturating_sub(since.0)).is_ok_and(|age_ms| age_ms < span.as_millis())
     }
 
     pub fn answer(&mut self, token: Token, reply: Result<Reply, ErrorCode>) {

@@ -50,9 +50,12 @@ impl NodeSettings {
         let new = self.read_under(&BTreeMap::new(), configs).map_err(|Unreadable { name, reason }| {
             InvalidConfig(format!("Invalid value for configuration {name}: {reason}"))
         })?;
-        let allowed = new.group_consumer_min_assignment_interval..=new.group_consumer_max_assignment_interval;
-        forbid("These must lie between their minimum and maximum settings", &|key| {
-            key == "group.consumer.assignment.interval.ms" && !allowed.contains(&new.group_consumer_assignment_interval)
+        let consumer = new.group_consumer_min_assignment_interval..=new.group_consumer_max_assignment_interval;
+        let streams = new.group_streams_min_assignment_interval..=new.group_streams_max_assignment_interval;
+        forbid("These must lie between their minimum and maximum settings", &|key| match key {
+            "group.consumer.assignment.interval.ms" => !consumer.contains(&new.group_consumer_assignment_interval),
+            "group.streams.assignment.interval.ms" => !streams.contains(&new.group_streams_assignment_interval),
+            _ => false,
         })
     }
 

@@ -9,7 +9,7 @@ use klamm_wire::messages::consumer_group_describe_response::{Assignment, Describ
 use klamm_wire::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse};
 use klamm_wire::{ErrorCode, TopicId, text};
 
-use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_consumer_protocol, owned};
+use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_protocol, owned};
 use super::{Caller, Handled, operations, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
@@ -19,7 +19,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.group_ids {
-            let outcome = if offers_consumer_protocol(&broker) {
+            let outcome = if offers_protocol(&broker, "consumer") {
                 ask_membership(&broker, owned(&group_id), DescribeConsumers { group: owned(&group_id) }).await
             } else {
                 Err(ErrorCode::UnsupportedVersion)

@@ -12,7 +12,7 @@ use klamm_wire::messages::consumer_group_heartbeat_response::{Assignment, TopicP
 use klamm_wire::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
 use klamm_wire::{ErrorCode, TopicId, TopicName, text};
 
-use super::group_fields::{by_topic, client, identity, offers_consumer_protocol, owned};
+use super::group_fields::{by_topic, client, identity, offers_protocol, owned};
 use super::{Caller, Handled, millis, reply_later, reply_now};
 use crate::coordinator;
 
@@ -22,7 +22,7 @@ const UNCHANGED_TIMEOUT: i32 = -1;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: ConsumerGroupHeartbeatRequest = incoming.decode()?;
-    if !offers_consumer_protocol(&caller.broker) {
+    if !offers_protocol(&caller.broker, "consumer") {
         let reason = "The broker's group.coordinator.rebalance.protocols leaves out the consumer protocol.";
         return reply_now(&incoming, &refusal(Refused::new(ErrorCode::UnsupportedVersion, reason)));
     }

@@ -39,8 +39,8 @@ pub(super) fn client(caller: &Caller, incoming: &Incoming) -> Client {
     Client { id: incoming.header.client_id.as_ref().map(owned).unwrap_or_default(), host }
 }
 
-pub(super) fn offers_consumer_protocol(broker: &Broker) -> bool {
-    broker.settings.group_coordinator_rebalance_protocols.iter().any(|protocol| protocol == "consumer")
+pub(super) fn offers_protocol(broker: &Broker, name: &str) -> bool {
+    broker.settings.group_coordinator_rebalance_protocols.iter().any(|protocol| protocol == name)
 }
 
 pub(super) fn by_topic(partitions: Partitions) -> BTreeMap<TopicId, Vec<i32>> {

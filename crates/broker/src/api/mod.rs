@@ -44,6 +44,8 @@ mod offset_fetch;
 mod offset_for_leader_epoch;
 mod operations;
 mod produce;
+mod streams_group_describe;
+mod streams_group_heartbeat;
 mod sync_group;
 mod txn_offset_commit;
 mod unregister_broker;
@@ -113,6 +115,8 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::OffsetDelete, offset_delete::handle),
     (ApiKey::OffsetFetch, offset_fetch::handle),
     (ApiKey::OffsetForLeaderEpoch, offset_for_leader_epoch::handle),
+    (ApiKey::StreamsGroupDescribe, streams_group_describe::handle),
+    (ApiKey::StreamsGroupHeartbeat, streams_group_heartbeat::handle),
     (ApiKey::SyncGroup, sync_group::handle),
     (ApiKey::TxnOffsetCommit, txn_offset_commit::handle),
 ];

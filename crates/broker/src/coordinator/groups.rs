@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use klamm_groups::assignor::Assignor;
-use klamm_groups::{Adjustable, Commit, ConsumerSettings, EndTransaction, Groups, Migration, Settings};
+use klamm_groups::{
+    Adjustable, Commit, ConsumerSettings, EndTransaction, Groups, Migration, Settings, StreamsSettings,
+};
 use klamm_host::Instant;
 use klamm_metadata::Image;
 use klamm_replica::Guard;
@@ -107,6 +109,28 @@ fn of_groups(settings: &NodeSettings) -> Settings {
         assignors: settings.group_consumer_assignors.iter().map(assignor).collect(),
         migration: Migration { upgrade: allows("upgrade"), downgrade: allows("downgrade") },
     };
+    let count = |count: usize| count.try_into().unwrap_or(u32::MAX);
+    let streams = StreamsSettings {
+        session_timeout: Adjustable {
+            default: settings.group_streams_session_timeout,
+            min: settings.group_streams_min_session_timeout,
+            max: settings.group_streams_max_session_timeout,
+        },
+        heartbeat_interval: Adjustable {
+            default: settings.group_streams_heartbeat_interval,
+            min: settings.group_streams_min_heartbeat_interval,
+            max: settings.group_streams_max_heartbeat_interval,
+        },
+        assignment_interval: Adjustable {
+            default: settings.group_streams_assignment_interval,
+            min: settings.group_streams_min_assignment_interval,
+            max: settings.group_streams_max_assignment_interval,
+        },
+        initial_rebalance_delay: settings.group_streams_initial_rebalance_delay,
+        max_size: count(settings.group_streams_max_size),
+        standbys: count(settings.group_streams_num_standby_replicas),
+        max_standbys: count(settings.group_streams_max_standby_replicas),
+    };
     Settings {
         group_min_session_timeout: settings.group_min_session_timeout,
         group_max_session_timeout: settings.group_max_session_timeout,
@@ -116,5 +140,6 @@ fn of_groups(settings: &NodeSettings) -> Settings {
         offsets_retention: settings.offsets_retention,
         offsets_retention_check_interval: settings.offsets_retention_check_interval,
         consumer,
+        streams,
     }
 }

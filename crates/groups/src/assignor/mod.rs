@@ -1,8 +1,9 @@
 //! The ways in which the coordinator shares out partitions among the members of a consumer-protocol group.
 //!
-//! Each gives every partition of a subscribed topic to exactly one of its subscribers.
+//! Each gives every partition of a subscribed topic to exactly one of its subscribers. Streams groups have [`sticky`].
 
 mod range;
+pub mod sticky;
 mod uniform;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
-use klamm_events::GroupEvent;
 use klamm_metadata::Image;
 use klamm_wire::consumer_protocol::{self, LATEST_VERSION, PROTOCOL_TYPE};
 use klamm_wire::messages::{ConsumerProtocolAssignment, ConsumerProtocolSubscription, consumer_protocol_assignment};
@@ -21,9 +20,7 @@ use crate::{Client, Identity, Partitions, Protocol, Refused, Settings};
 impl<'t, 'a> Draft<'t, 'a> {
     /// Begins with the records that put a consumer-protocol group in the place of `classic`.
     pub fn upgrading(classic: &ClassicGroup, turn: &'t mut Turn<'a>) -> Result<Self, Refused> {
-        let mut draft = Self::of(ConsumerGroup::default(), turn);
-        draft.records.push(GroupRecord::tombstone(&draft.turn.group));
-        draft.report(|group| GroupEvent::GroupConverted { group, to: "consumer" });
+        let mut draft = Self::converting("consumer", vec![GroupRecord::tombstone(&turn.group)], turn);
         if classic.members().next().is_some() {
             draft.adopt(classic).map_err(|why| {
                 let reason =

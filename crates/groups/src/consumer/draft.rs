@@ -1,59 +1,32 @@
-//! A decision in the making: a copy of the group, changed only by the records that would store the change.
+//! What a draft can do to a consumer-protocol group's members.
 
 use std::sync::Arc;
 
 use klamm_events::{Departure, GroupEvent, GroupLimit, GroupState, RebalanceReason};
-use klamm_shard::{Record, Token};
+use klamm_shard::Token;
 use klamm_wire::ErrorCode;
 
-use super::member::{Course, Member};
-use super::{ConsumerGroup, Holding, Profile, Progress, Timer};
+use super::member::Member;
+use super::{Draft, Holding, Profile, Progress, Timer};
+use crate::draft::{Next, Step};
+use crate::holding::Course;
 use crate::records::ConsumerRecord;
-use crate::turn::Turn;
-use crate::{GroupId, Identity, JOIN_EPOCH, MemberId, Partitions, Refused, Reply};
+use crate::{Identity, JOIN_EPOCH, MemberId, Partitions, Refused, Reply};
 
-pub(crate) struct Draft<'t, 'a> {
-    pub(super) group: ConsumerGroup,
-    pub(super) turn: &'t mut Turn<'a>,
-    pub(super) records: Vec<Record>,
-    events: Vec<GroupEvent>,
-    heard_from: Option<MemberId>,
-    /// Whether the group's epoch or a member's holding has changed.
-    has_moved: bool,
-}
-
-/// A finished draft. It takes effect if its records reach the log.
-#[derive(Debug)]
-pub(crate) struct Step {
-    pub next: ConsumerGroup,
-    pub records: Vec<Record>,
-    pub events: Vec<GroupEvent>,
-    pub heard_from: Option<MemberId>,
-    pub reply: Option<(Token, Result<Reply, ErrorCode>)>,
-}
-
-impl<'t, 'a> Draft<'t, 'a> {
-    pub fn of(group: ConsumerGroup, turn: &'t mut Turn<'a>) -> Self {
-        Self { group, turn, records: Vec::new(), events: Vec::new(), heard_from: None, has_moved: false }
-    }
-
+impl Draft<'_, '_> {
     pub fn finish(mut self, reply: Option<(Token, Result<Reply, ErrorCode>)>) -> Step {
         if self.has_moved && self.group.state() == GroupState::Stable {
             let (generation, members) = (self.group.epoch, self.group.count());
             self.report(|group| GroupEvent::GroupStabilised { group, generation, members });
         }
         self.group.downgrade_at = self.group.can_downgrade(self.turn.settings).then_some(self.turn.now);
-        Step { next: self.group, records: self.records, events: self.events, heard_from: self.heard_from, reply }
+        self.into_step(Next::Consumers, reply)
     }
 
     pub(super) fn record(&mut self, record: ConsumerRecord) {
         self.has_moved |= matches!(record, ConsumerRecord::Holding(..));
         self.records.push(record.encode(&self.turn.group));
         self.group.apply(record);
-    }
-
-    pub(super) fn report(&mut self, event: impl FnOnce(GroupId) -> GroupEvent) {
-        self.events.push(event(self.turn.group.clone()));
     }
 
     pub(super) fn heard_from(&mut self, id: &MemberId) {
@@ -132,7 +105,8 @@ impl<'t, 'a> Draft<'t, 'a> {
         let Member { profile, holding } = self.group.members[id].clone();
         let target = self.group.targets.get(id).cloned().unwrap_or_default();
         let subscribed = self.group.topics_of(&profile, self.turn.image);
-        let course = Course { epoch: self.group.target_epoch, target: &target, subscribed: &subscribed, owned };
+        let is_wanted = |(topic, _): &(_, i32)| subscribed.contains(topic);
+        let course = Course { epoch: self.group.target_epoch, target: &target, is_wanted: &is_wanted, owned };
         let is_free = |partition: &_| self.group.owners.get(partition).is_none_or(|owner| owner == id);
         let Some(next) = holding.advanced(&course, is_free) else { return };
         if next.progress == Progress::Revoking && profile.classic.is_none() {
@@ -167,12 +141,6 @@ impl<'t, 'a> Draft<'t, 'a> {
             return;
         };
         let session_timeout = self.group.members[&id].profile.session_timeout(self.turn.session_timeout());
-        let departure = match timer {
-            Timer::Session => Departure::SessionExpired { timeout_ms: session_timeout.as_millis() as u64 },
-            Timer::Revocation => Departure::DidNotRevoke,
-            Timer::Join => Departure::DidNotRejoin,
-            Timer::Sync => Departure::DidNotSync,
-        };
-        self.remove(&id, departure);
+        self.remove(&id, timer.departure(session_timeout));
     }
 }

@@ -76,17 +76,7 @@ impl Draft<'_, '_> {
     fn verify_epoch(&mut self, request: &ConsumerHeartbeat) -> Result<Member, Refused> {
         self.check_room_for(&request.identity)?;
         let member = self.verify(&request.identity)?;
-        let Holding { epoch, previous_epoch, assigned, .. } = &*member.holding;
-        let missed_reply = || {
-            (request.epoch < *epoch && request.epoch == *previous_epoch)
-                && request.owned.as_ref().is_some_and(|owned| owned.iter().all(|it| assigned.contains_key(it)))
-        };
-        if request.epoch == *epoch || missed_reply() {
-            return Ok(member);
-        }
-        let reason =
-            format!("The member's epoch is {epoch}, not {}. Give up all partitions and rejoin.", request.epoch);
-        Err(Refused::new(ErrorCode::FencedMemberEpoch, reason))
+        member.holding.verify_epoch(request.epoch, request.owned.as_ref()).map(|()| member)
     }
 
     fn leave(&mut self, identity: &Identity, epoch: i32) -> Result<Instructions, Refused> {

@@ -14,27 +14,29 @@ mod member;
 mod pattern;
 mod show;
 mod target;
-mod timers;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use draft::{Draft, Step};
 pub(crate) use heartbeat::check;
 use imbl::OrdMap;
 use klamm_host::Instant;
 use klamm_shard::Record;
 use klamm_wire::{ErrorCode, Offset, Timestamp, TopicId, TopicName};
 use member::Member;
-pub(crate) use member::{ClassicProfile, Held, Holding, Profile, Progress};
-use timers::{Timer, Timers};
+pub(crate) use member::{ClassicProfile, Held, Holding, Profile};
+pub(crate) use target::hash;
 
+use crate::holding::Progress;
 use crate::records::{ConsumerRecord, Matches};
+use crate::timers::{Timer, Timers};
 use crate::turn::{RETRY_DELAY, Turn};
 use crate::{Commit, CommitKind, InstanceId, MemberId, Partitions, Settings};
 
 /// Above the epoch with which members join, so that one who joins before the first assignment has an epoch too.
-const FIRST_EPOCH: i32 = 1;
+pub(crate) const FIRST_EPOCH: i32 = 1;
+
+pub(crate) type Draft<'t, 'a> = crate::draft::Draft<'t, 'a, ConsumerGroup>;
 
 /// Clones share their memory, so a decision works on one and is kept only if its records reach the log.
 #[derive(Clone, Debug)]
@@ -116,12 +118,12 @@ impl ConsumerGroup {
 
     fn set_holding(&mut self, id: &MemberId, holding: Arc<Holding>) {
         let before = std::mem::replace(&mut self.members.entry(id.clone()).or_default().holding, holding.clone());
-        for partition in before.partitions().filter(|partition| holding.since(partition).is_none()) {
+        for partition in before.all().filter(|partition| holding.since(partition).is_none()) {
             if self.owners.get(partition) == Some(id) {
                 self.owners.remove(partition);
             }
         }
-        self.owners.extend(holding.partitions().map(|partition| (*partition, id.clone())));
+        self.owners.extend(holding.all().map(|partition| (*partition, id.clone())));
     }
 
     fn set_profile(&mut self, id: &MemberId, profile: Arc<Profile>) {
@@ -178,21 +180,16 @@ impl ConsumerGroup {
         }
     }
 
-    /// An older epoch is good for the partitions that the member has held since then (KIP-1251).
     pub fn admit_commit(&self, commit: &Commit) -> Result<(), ErrorCode> {
-        let is_anonymous = commit.generation == -1 && commit.identity == Default::default();
-        if (commit.generation < 0 && self.is_empty()) || (is_anonymous && commit.transaction().is_some()) {
+        if commit.needs_no_member(self.is_empty()) {
             return Ok(());
         }
         let member = self.members.get(&commit.identity.member).ok_or(ErrorCode::UnknownMemberId)?;
         if commit.kind == CommitKind::WithGenerations && member.profile.classic.is_none() {
             return Err(ErrorCode::UnsupportedVersion);
         }
-        let (holding, epoch) = (&member.holding, commit.generation);
-        let has_held_all = commit.offsets.iter().all(|(partition, position)| {
-            holding.since(&(position.topic_id, partition.index)).is_some_and(|since| since <= epoch)
-        });
-        if epoch == holding.epoch || (epoch < holding.epoch && has_held_all) { Ok(()) } else { Err(member.stale()) }
+        let partitions = commit.offsets.iter().map(|(partition, position)| Some((position.topic_id, partition.index)));
+        if member.holding.covers(commit.generation, partitions) { Ok(()) } else { Err(member.stale()) }
     }
 
     pub fn admit_fetch(&self, id: &MemberId, epoch: i32) -> Result<(), ErrorCode> {

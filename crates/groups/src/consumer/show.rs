@@ -34,7 +34,7 @@ impl ConsumerGroup {
             epoch: member.holding.epoch,
             topics: member.profile.topics.iter().cloned().collect(),
             pattern: member.profile.pattern.clone(),
-            assigned: member.holding.partitions().copied().collect(),
+            assigned: member.holding.all().copied().collect(),
             target: self.targets.get(id).map(|target| Partitions::clone(target)).unwrap_or_default(),
             is_classic: member.profile.classic.is_some(),
         });

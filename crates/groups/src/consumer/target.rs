@@ -53,7 +53,7 @@ impl ConsumerGroup {
     }
 }
 
-pub(super) fn hash(sizes: &BTreeMap<TopicId, i32>) -> i64 {
+pub(crate) fn hash(sizes: &BTreeMap<TopicId, i32>) -> i64 {
     let each = |(id, size): (&TopicId, &i32)| xxh3_64(&[&id.0.to_be_bytes()[..], &size.to_be_bytes()].concat());
     sizes.iter().map(each).fold(0, u64::wrapping_add) as i64
 }
@@ -82,9 +82,8 @@ impl Draft<'_, '_> {
         if self.group.target_epoch == epoch {
             return;
         }
-        // A time in the future is from a coordinator whose clock was ahead.
-        let age_ms = u128::try_from(now.0.saturating_sub(self.group.target_at.0));
-        if !self.group.targets.is_empty() && age_ms.is_ok_and(|age| age < self.turn.assignment_interval().as_millis()) {
+        if !self.group.targets.is_empty() && self.turn.is_within(self.turn.assignment_interval(), self.group.target_at)
+        {
             return;
         }
         let assignor = self.group.assignor(self.turn.settings);

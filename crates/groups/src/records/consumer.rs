@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
+use klamm_shard::Record;
 use klamm_shard::fields::{Reader, Writer};
-use klamm_shard::{Record, UnreadableRecord};
 use klamm_wire::{Offset, Timestamp, TopicId, TopicName};
 
+use super::flexible::{
+    Result, TAG, array, decode_value, duration, encode_value, epoch, keyed, put_array, put_epoch, put_nullable,
+};
 use super::millis;
-use crate::consumer::{ClassicProfile, Held, Holding, Profile, Progress};
+use crate::consumer::{ClassicProfile, Held, Holding, Profile};
+use crate::holding::Progress;
 use crate::{Client, MemberId, Partitions, Protocol};
 
 const EPOCH_KEY: i16 = 3;
@@ -20,10 +23,6 @@ const TARGET_KEY: i16 = 7;
 const HOLDING_KEY: i16 = 8;
 const MATCHES_KEY: i16 = 16;
 pub(super) const KEYS: [i16; 6] = [EPOCH_KEY, PROFILE_KEY, TARGET_EPOCH_KEY, TARGET_KEY, HOLDING_KEY, MATCHES_KEY];
-/// No structure has more than one tagged field.
-const TAG: u32 = 0;
-
-type Result<T> = std::result::Result<T, UnreadableRecord>;
 
 /// `None` is a tombstone. The comments give Kafka's names, each after "ConsumerGroup".
 #[derive(Debug)]
@@ -78,11 +77,7 @@ impl ConsumerRecord {
             }
             Self::Matches(pattern, found) => (MATCHES_KEY, Some(pattern), encode_value(found.as_deref(), put_matches)),
         };
-        let mut key = Vec::new();
-        key.put_i16(kind);
-        key.put_string(Some(group));
-        name.into_iter().for_each(|name| key.put_string(Some(name)));
-        Record { key: key.into(), value }
+        keyed(kind, group, name, value)
     }
 
     /// `kind` is one of [`KEYS`], and `key` has been read up to the end of the group id.
@@ -98,51 +93,6 @@ impl ConsumerRecord {
             _ => Self::Matches(key.string()?.into(), decode_value(value, matches)?.map(Arc::new)),
         })
     }
-}
-
-fn encode_value<T>(value: Option<T>, put: fn(&mut Vec<u8>, T)) -> Option<Bytes> {
-    value.map(|value| {
-        let mut out = vec![0, 0];
-        put(&mut out, value);
-        out.into()
-    })
-}
-
-fn decode_value<T>(value: Option<&[u8]>, read: fn(&mut Reader<'_>) -> Result<T>) -> Result<Option<T>> {
-    let Some(mut reader) = value.map(Reader::new) else { return Ok(None) };
-    match reader.i16()? {
-        0 => read(&mut reader.flexible()).map(Some),
-        version => Err(UnreadableRecord::UnknownVersion(version)),
-    }
-}
-
-fn put_array<T>(out: &mut Vec<u8>, items: impl ExactSizeIterator<Item = T>, put: impl Fn(&mut Vec<u8>, T)) {
-    out.put_varint(items.len() + 1);
-    items.for_each(|item| put(out, item));
-}
-
-fn array<'a, T, C: FromIterator<T>>(value: &mut Reader<'a>, read: impl Fn(&mut Reader<'a>) -> Result<T>) -> Result<C> {
-    (0..value.length()?).map(|_| read(value)).collect()
-}
-
-fn put_nullable(out: &mut Vec<u8>, text: Option<&str>) {
-    match text {
-        Some(text) => out.put_compact_string(text),
-        None => out.put_varint(0),
-    }
-}
-
-fn duration(value: &mut Reader<'_>) -> Result<Duration> {
-    Ok(Duration::from_millis(value.i32()?.try_into().unwrap_or(0)))
-}
-
-fn put_epoch(out: &mut Vec<u8>, (epoch, tagged): (i32, i64)) {
-    out.put_i32(epoch);
-    out.put_only_tagged_field(TAG, &tagged.to_be_bytes());
-}
-
-fn epoch(value: &mut Reader<'_>) -> Result<(i32, i64)> {
-    Ok((value.i32()?, value.tagged_field(TAG)?.map_or(Ok(0), |field| Reader::new(field).i64())?))
 }
 
 fn put_profile(out: &mut Vec<u8>, profile: &Profile) {

@@ -4,6 +4,8 @@
 //! types here is read; they are written in the versions that it writes.
 
 mod consumer;
+mod flexible;
+mod streams;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +15,7 @@ pub(crate) use consumer::{ConsumerRecord, Matches};
 use klamm_shard::fields::{Reader, Writer};
 use klamm_shard::{Record, UnreadableRecord};
 use klamm_wire::{LeaderEpoch, Offset, Timestamp, TopicId, TopicPartition};
+pub(crate) use streams::{Basis, StreamsRecord};
 
 use crate::{Client, Committed, GroupId, Identity, MemberId, Position};
 
@@ -25,6 +28,7 @@ pub(crate) enum Decoded {
     Offset(OffsetRecord),
     Group(Option<GroupRecord>),
     Consumer(ConsumerRecord),
+    Streams(StreamsRecord),
 }
 
 #[derive(Debug)]
@@ -67,6 +71,9 @@ pub(crate) fn decode(record: &Record) -> Result<Option<(GroupId, Decoded)>, Unre
         GROUP_KEY => (key.string()?.into(), Decoded::Group(value.map(GroupRecord::decode).transpose()?)),
         kind if consumer::KEYS.contains(&kind) => {
             (key.string()?.into(), Decoded::Consumer(ConsumerRecord::decode(kind, &mut key, value)?))
+        }
+        kind if streams::KEYS.contains(&kind) => {
+            (key.string()?.into(), Decoded::Streams(StreamsRecord::decode(kind, &mut key, value)?))
         }
         _ => return Ok(None),
     }))

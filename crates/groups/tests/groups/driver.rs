@@ -42,6 +42,15 @@ pub fn settings() -> Settings {
             assignors: vec![Assignor::Uniform, Assignor::Range],
             migration: Migration { upgrade: true, downgrade: true },
         },
+        streams: StreamsSettings {
+            session_timeout: Adjustable { default: seconds(45), min: seconds(30), max: seconds(60) },
+            heartbeat_interval: Adjustable { default: seconds(5), min: seconds(1), max: seconds(15) },
+            assignment_interval: Adjustable { default: seconds(0), min: seconds(0), max: seconds(15) },
+            initial_rebalance_delay: seconds(0),
+            max_size: u32::MAX,
+            standbys: 0,
+            max_standbys: 2,
+        },
     }
 }
 

@@ -14,4 +14,8 @@ mod offsets;
 mod rebalances;
 mod removal;
 mod static_members;
+mod streams_any_order;
+mod streams_driver;
+mod streams_protocol;
+mod streams_topologies;
 mod transactions;

@@ -64,7 +64,7 @@ fn group(sight: &Sight<'_>, coordinator: NodeId, view: &GroupView) -> Group {
         state: group_state(view.state),
         protocol: match (&view.leader, &view.protocol) {
             (_, None) => "classic".to_owned(),
-            (None, Some(assignor)) if !is_classic_rebalance(view.state) => format!("consumer, {assignor}"),
+            (None, Some(assignor)) if !is_classic_rebalance(view.state) => format!("{}, {assignor}", view.protocol_type),
             (_, Some(assignor)) => format!("classic, {assignor}"),
         },
         generation: view.generation,
@@ -112,6 +112,7 @@ fn group_state(state: GroupState) -> Badge {
         GroupState::Empty => (Tone::Plain, "It has no members, and keeps its committed offsets."),
         GroupState::PreparingRebalance => (Tone::Warning, "It waits for every member to join again."),
         GroupState::CompletingRebalance => (Tone::Warning, "It waits for its leader to share the partitions out."),
+        GroupState::NotReady => (Tone::Warning, "A topic of its topology is missing, or has the wrong size."),
         GroupState::Assigning => (Tone::Warning, "It has changed since its partitions were last shared out."),
         GroupState::Reconciling => (Tone::Warning, "Some member does not yet hold just what it is meant to."),
         GroupState::Stable => (Tone::Good, "Every member has its share of the partitions."),

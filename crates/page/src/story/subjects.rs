@@ -98,6 +98,7 @@ pub fn partition_of(event: &Event) -> Option<&TopicPartition> {
         | Event::Transaction(
             TransactionEvent::MarkerDelayed { partition, .. } | TransactionEvent::MarkerSkipped { partition, .. },
         ) => Some(partition),
+        Event::Streams(event) => super::streams::partition_of(event),
         _ => None,
     }
 }
@@ -115,6 +116,8 @@ pub fn group_of(event: &Event) -> Option<&str> {
             | GroupEvent::TargetAssigned { group, .. }
             | GroupEvent::MemberPaused { group, .. }
             | GroupEvent::MemberAbsent { group, .. }
+            | GroupEvent::TopologyNotReady { group, .. }
+            | GroupEvent::ShutdownRequested { group, .. }
             | GroupEvent::GroupConverted { group, .. }
             | GroupEvent::GroupRemoved { group, .. }
             | GroupEvent::OffsetsRemoved { group, .. }
@@ -139,6 +142,7 @@ pub fn member_of(event: &GroupEvent) -> Option<&str> {
         | GroupEvent::MemberRemoved { member, .. }
         | GroupEvent::MemberPaused { member, .. }
         | GroupEvent::MemberAbsent { member, .. }
+        | GroupEvent::ShutdownRequested { member, .. }
         | GroupEvent::CommitRefused { member, .. }
         | GroupEvent::GenerationFormed { leader: member, .. }
         | GroupEvent::MemberReplaced { new: member, .. } => Some(member),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::{Buf, Bytes, BytesMut};
 use klamm_lab::internal::{Direction, read_controller_message, read_kafka_message};
 use klamm_wire::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
+use klamm_wire::messages::{StreamsGroupHeartbeatRequest, StreamsGroupHeartbeatResponse};
 use klamm_wire::{ApiKey, ErrorCode, Message, RequestHeader, error_name, frame};
 
 use super::connections::Step;
@@ -101,6 +102,8 @@ impl Talk {
                     .is_ok_and(|it| {
                         it.member_epoch > 0 && it.subscribed_topic_names.is_none() && it.topic_partitions.is_none()
                     }),
+                Some(ApiKey::StreamsGroupHeartbeat) => StreamsGroupHeartbeatRequest::decode(&mut body, version)
+                    .is_ok_and(|it| it.member_epoch > 0 && it.active_tasks.is_none()),
                 Some(_) => false,
                 None if route.is_of_client() => false,
                 None => read_controller_message(key, Direction::Request, &body, None).is_some_and(|it| it.is_routine),
@@ -145,6 +148,9 @@ impl Talk {
                 if api == ApiKey::ConsumerGroupHeartbeat {
                     let reply = ConsumerGroupHeartbeatResponse::decode(&mut body.clone(), version);
                     is_routine &= reply.is_ok_and(|reply| reply.assignment.is_none());
+                } else if api == ApiKey::StreamsGroupHeartbeat {
+                    let reply = StreamsGroupHeartbeatResponse::decode(&mut body.clone(), version);
+                    is_routine &= reply.is_ok_and(|reply| reply.active_tasks.is_none());
                 }
                 failures_in(api, version, body, step)
             }

@@ -18,6 +18,31 @@ pub(super) const APPLIED: &[Setting] = &[
         .at_least(0)
         .inherits(&["group.consumer.assignment.interval.ms"])
         .means("The least time between two assignments of such a group."),
+    int("streams.session.timeout.ms")
+        .default("45000")
+        .at_least(1)
+        .inherits(&["group.streams.session.timeout.ms"])
+        .means("The session of a streams group's member."),
+    int("streams.heartbeat.interval.ms")
+        .default("5000")
+        .at_least(1)
+        .inherits(&["group.streams.heartbeat.interval.ms"])
+        .means("How often a streams group's member heartbeats."),
+    int("streams.assignment.interval.ms")
+        .default("1000")
+        .at_least(0)
+        .inherits(&["group.streams.assignment.interval.ms"])
+        .means("The least time between two assignments of a streams group."),
+    int("streams.initial.rebalance.delay.ms")
+        .default("3000")
+        .at_least(0)
+        .inherits(&["group.streams.initial.rebalance.delay.ms"])
+        .means("How long a streams group that was empty waits for more members."),
+    int("streams.num.standby.replicas")
+        .default("0")
+        .at_least(0)
+        .inherits(&["group.streams.num.standby.replicas"])
+        .means("The standbys of each task that has state."),
 ];
 
 pub(super) const UNUSED: &[Setting] = unused! {
@@ -31,12 +56,5 @@ pub(super) const UNUSED: &[Setting] = unused! {
         int("share.record.lock.duration.ms").default("30000").at_least(1000).inherits(&["group.share.record.lock.duration.ms"]);
         boolean("share.renew.acknowledge.enable").default("true");
         int("share.session.timeout.ms").default("45000").at_least(1).inherits(&["group.share.session.timeout.ms"]);
-    }
-    ignored("Klamm has no streams groups") => {
-        int("streams.assignment.interval.ms").default("1000").at_least(0).inherits(&["group.streams.assignment.interval.ms"]);
-        int("streams.heartbeat.interval.ms").default("5000").at_least(1).inherits(&["group.streams.heartbeat.interval.ms"]);
-        int("streams.initial.rebalance.delay.ms").default("3000").at_least(0).inherits(&["group.streams.initial.rebalance.delay.ms"]);
-        int("streams.num.standby.replicas").default("0").at_least(0).inherits(&["group.streams.num.standby.replicas"]);
-        int("streams.session.timeout.ms").default("45000").at_least(1).inherits(&["group.streams.session.timeout.ms"]);
     }
 };

@@ -156,7 +156,7 @@ settings! {
         /// How often a group is checked for such offsets.
         offsets_retention_check_interval: Duration =
             long("offsets.retention.check.interval.ms").default("600000").at_least(1);
-        /// The group protocols on offer. Without `consumer`, its requests are refused.
+        /// The group protocols on offer. Without `consumer` or `streams`, its requests are refused.
         group_coordinator_rebalance_protocols: Vec<String> = list("group.coordinator.rebalance.protocols")
             .default("classic,consumer,streams")
             .one_of(&["consumer", "classic", "share", "streams"]);
@@ -200,6 +200,41 @@ settings! {
             .any_case();
         /// The most members in a consumer-protocol group.
         group_consumer_max_size: usize = int("group.consumer.max.size").default("2147483647").at_least(1);
+        /// The session of a streams group's member.
+        group_streams_session_timeout: Duration = int("group.streams.session.timeout.ms").default("45000").at_least(1);
+        /// The shortest session that a streams group's own settings may give.
+        group_streams_min_session_timeout: Duration =
+            int("group.streams.min.session.timeout.ms").default("45000").at_least(1);
+        /// The longest session that a streams group's own settings may give.
+        group_streams_max_session_timeout: Duration =
+            int("group.streams.max.session.timeout.ms").default("60000").at_least(1);
+        /// How often a streams group's member heartbeats.
+        group_streams_heartbeat_interval: Duration =
+            int("group.streams.heartbeat.interval.ms").default("5000").at_least(1);
+        /// The shortest heartbeat interval that a streams group's own settings may give.
+        group_streams_min_heartbeat_interval: Duration =
+            int("group.streams.min.heartbeat.interval.ms").default("5000").at_least(1);
+        /// The longest heartbeat interval that a streams group's own settings may give.
+        group_streams_max_heartbeat_interval: Duration =
+            int("group.streams.max.heartbeat.interval.ms").default("15000").at_least(1);
+        /// The least time between two assignments of a streams group.
+        group_streams_assignment_interval: Duration =
+            int("group.streams.assignment.interval.ms").default("1000").at_least(0).dynamic();
+        /// The shortest assignment interval that a streams group's own settings may give.
+        group_streams_min_assignment_interval: Duration =
+            int("group.streams.min.assignment.interval.ms").default("0").at_least(0);
+        /// The longest assignment interval that a streams group's own settings may give.
+        group_streams_max_assignment_interval: Duration =
+            int("group.streams.max.assignment.interval.ms").default("15000").at_least(0);
+        /// How long a streams group that was empty waits for more members.
+        group_streams_initial_rebalance_delay: Duration =
+            int("group.streams.initial.rebalance.delay.ms").default("3000").at_least(0);
+        /// The most members in a streams group.
+        group_streams_max_size: usize = int("group.streams.max.size").default("2147483647").at_least(1);
+        /// The standbys of each task that has state, in a streams group.
+        group_streams_num_standby_replicas: usize = int("group.streams.num.standby.replicas").default("0").at_least(0);
+        /// The most standbys that a streams group may have of a task.
+        group_streams_max_standby_replicas: usize = int("group.streams.max.standby.replicas").default("2").at_least(0);
 
         /// The partitions of `__transaction_state`.
         transaction_state_log_num_partitions: i32 =

@@ -142,21 +142,6 @@ pub(super) const NODE: &[Setting] = unused! {
         int("share.coordinator.write.timeout.ms").default("5000").at_least(1);
         int("share.fetch.purgatory.purge.interval.requests").default("1000");
     }
-    ignored("Klamm has no streams groups") => {
-        int("group.streams.assignment.interval.ms").default("1000").at_least(0).dynamic();
-        int("group.streams.heartbeat.interval.ms").default("5000").at_least(1);
-        int("group.streams.initial.rebalance.delay.ms").default("3000").at_least(0);
-        int("group.streams.max.assignment.interval.ms").default("15000").at_least(0);
-        int("group.streams.max.heartbeat.interval.ms").default("15000").at_least(1);
-        int("group.streams.max.session.timeout.ms").default("60000").at_least(1);
-        int("group.streams.max.size").default("2147483647").at_least(1);
-        int("group.streams.max.standby.replicas").default("2").at_least(0);
-        int("group.streams.min.assignment.interval.ms").default("0").at_least(0);
-        int("group.streams.min.heartbeat.interval.ms").default("5000").at_least(1);
-        int("group.streams.min.session.timeout.ms").default("45000").at_least(1);
-        int("group.streams.num.standby.replicas").default("0").at_least(0);
-        int("group.streams.session.timeout.ms").default("45000").at_least(1);
-    }
     ignored("a request goes on as soon as the previous transaction is complete") => {
         int("add.partitions.to.txn.retry.backoff.ms").default("20").at_least(1);
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use klamm_wire::messages::{
     ConsumerGroupHeartbeatRequest, JoinGroupRequest, OffsetCommitRequest, OffsetCommitResponse, OffsetFetchRequest,
-    OffsetFetchResponse, TxnOffsetCommitRequest, TxnOffsetCommitResponse,
+    OffsetFetchResponse, StreamsGroupHeartbeatRequest, TxnOffsetCommitRequest, TxnOffsetCommitResponse,
 };
 use klamm_wire::{ApiKey, KafkaString, Message, Offset, ProducerEpoch, ProducerId, TopicName, TopicPartition};
 
@@ -74,6 +74,10 @@ impl Talk {
             }
             ApiKey::JoinGroup => {
                 self.speak_for(&JoinGroupRequest::decode(body, version).ok()?.group_id, at, ledger);
+                None
+            }
+            ApiKey::StreamsGroupHeartbeat => {
+                self.speak_for(&StreamsGroupHeartbeatRequest::decode(body, version).ok()?.group_id, at, ledger);
                 None
             }
             ApiKey::ConsumerGroupHeartbeat => {

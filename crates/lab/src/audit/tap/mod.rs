@@ -132,7 +132,7 @@ impl Talk {
         use ApiKey::*;
         match api {
             Produce | DeleteRecords | OffsetCommit | TxnOffsetCommit | OffsetFetch | EndTxn => true,
-            Fetch | JoinGroup | ConsumerGroupHeartbeat => !self.is_simulated,
+            Fetch | JoinGroup | ConsumerGroupHeartbeat | StreamsGroupHeartbeat => !self.is_simulated,
             _ => false,
         }
     }

@@ -70,7 +70,7 @@ impl Inquiry<'_> {
             Why::AssignmentNotStored => {
                 stated(home_of_group(self.scene, group).map(|home| self.unwritable(home)).unwrap_or_default())
             }
-            Why::Oversized | Why::Downgraded => stated(Vec::new()),
+            Why::Oversized | Why::Downgraded | Why::StandbysChanged => stated(Vec::new()),
         }
     }
 

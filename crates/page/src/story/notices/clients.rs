@@ -55,6 +55,9 @@ impl Survey<'_> {
             GroupState::CompletingRebalance => {
                 "All have joined. The leader's assignment must reach the coordinator and be replicated."
             }
+            GroupState::NotReady => {
+                "No tasks are handed out until every topic of the topology exists, with the right number of partitions."
+            }
             _ => {
                 "Members learn of the new assignment by their heartbeats. A partition moves once its old owner lets go."
             }

@@ -20,6 +20,7 @@ plain! {
     HeartbeatRequest => HeartbeatResponse;
     LeaveGroupRequest => LeaveGroupResponse;
     ConsumerGroupHeartbeatRequest => ConsumerGroupHeartbeatResponse;
+    StreamsGroupHeartbeatRequest => StreamsGroupHeartbeatResponse;
     InitProducerIdRequest => InitProducerIdResponse;
     AddOffsetsToTxnRequest => AddOffsetsToTxnResponse;
     EndTxnRequest => EndTxnResponse;

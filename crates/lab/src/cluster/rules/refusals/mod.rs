@@ -49,6 +49,7 @@ fn forger(api: ApiKey) -> Option<Forger> {
         ApiKey::Heartbeat => forge_as::<HeartbeatRequest>,
         ApiKey::LeaveGroup => forge_as::<LeaveGroupRequest>,
         ApiKey::ConsumerGroupHeartbeat => forge_as::<ConsumerGroupHeartbeatRequest>,
+        ApiKey::StreamsGroupHeartbeat => forge_as::<StreamsGroupHeartbeatRequest>,
         ApiKey::InitProducerId => forge_as::<InitProducerIdRequest>,
         ApiKey::AddPartitionsToTxn => forge_as::<AddPartitionsToTxnRequest>,
         ApiKey::AddOffsetsToTxn => forge_as::<AddOffsetsToTxnRequest>,

@@ -80,6 +80,7 @@ fn errors_about_groups_are_well_formed_in_every_version() {
     check(|_: &mut HeartbeatRequest, _| {});
     check(|_: &mut LeaveGroupRequest, _| {});
     check(|_: &mut ConsumerGroupHeartbeatRequest, _| {});
+    check(|_: &mut StreamsGroupHeartbeatRequest, _| {});
 }
 
 #[test]

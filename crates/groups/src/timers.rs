@@ -1,13 +1,16 @@
 //! The times at which members are removed unless they act first.
 
+use std::time::Duration;
+
 use imbl::{OrdMap, OrdSet};
+use klamm_events::Departure;
 use klamm_host::Instant;
 
 use crate::MemberId;
 
 /// What a member must do in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Timer {
+pub(crate) enum Timer {
     Session,
     Revocation,
     /// A classic member that has been told of a rebalance must join.
@@ -16,8 +19,20 @@ pub(super) enum Timer {
     Sync,
 }
 
+impl Timer {
+    /// Why the member is removed when this runs out.
+    pub fn departure(self, session_timeout: Duration) -> Departure {
+        match self {
+            Self::Session => Departure::SessionExpired { timeout_ms: session_timeout.as_millis() as u64 },
+            Self::Revocation => Departure::DidNotRevoke,
+            Self::Join => Departure::DidNotRejoin,
+            Self::Sync => Departure::DidNotSync,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
-pub(super) struct Timers {
+pub(crate) struct Timers {
     by_member: OrdMap<(MemberId, Timer), Instant>,
     by_time: OrdSet<(Instant, MemberId, Timer)>,
 }
