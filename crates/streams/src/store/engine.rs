@@ -2,7 +2,9 @@
 
 use klamm_client::{Bytes, Offset, TopicId};
 use klamm_events::TaskId;
+use serde::{Deserialize, Serialize};
 
+use super::KeyBytes;
 use crate::Error;
 
 /// The stores of one instance, which share its folder and its memory.
@@ -27,7 +29,10 @@ pub(crate) struct StoreName {
     pub store: String,
 }
 
-pub(crate) type Entries<'a> = Box<dyn Iterator<Item = Result<(Bytes, Bytes), Error>> + 'a>;
+pub(crate) type Entries<'a> = Box<dyn Iterator<Item = Result<(KeyBytes, Bytes), Error>> + 'a>;
+
+/// `None` deletes.
+pub(crate) type Change = (KeyBytes, Option<Bytes>);
 
 /// Only committed changes are written here, so repeating one does no harm. Hence the one promise: whatever stopped the
 /// machine, the reopened engine holds all that was written up to the checkpoint that it reports, which may be an older
@@ -40,8 +45,8 @@ pub(crate) trait Engine: Send + Sync {
     /// From `from` up to but without `to`, in order. In a segmented store both lie in one segment, or the range is open.
     fn scan(&self, from: &[u8], to: Option<&[u8]>) -> Entries<'_>;
 
-    /// Keys ascend and are not empty, and `None` deletes.
-    fn write(&mut self, changes: Vec<(Bytes, Option<Bytes>)>, checkpoint: &Checkpoint) -> Result<(), Error>;
+    /// Keys ascend and are not empty. After a failure the engine takes no more writes until it is reopened.
+    fn write(&mut self, changes: Vec<Change>, checkpoint: &Checkpoint) -> Result<(), Error>;
 
     /// The segments below this one are never used again, and have to leave the disk.
     fn expire(&mut self, segment: u64) -> Result<(), Error>;
@@ -50,7 +55,7 @@ pub(crate) trait Engine: Send + Sync {
     fn close(self: Box<Self>) -> Result<(), Error>;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
     /// Tells the changelog from another of the same name.
     pub topic: TopicId,

@@ -14,7 +14,8 @@ use smallvec::SmallVec;
 const LEAST_SEGMENT_MS: i64 = 60_000;
 const SEGMENT_AND_LENGTH: usize = 12;
 
-pub(crate) type KeyBytes = SmallVec<[u8; 64]>;
+/// Most keys lie in the nodes of a map, so that a search follows few pointers.
+pub(crate) type KeyBytes = SmallVec<[u8; 40]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
@@ -122,6 +123,14 @@ impl Layout {
             }
         }
     }
+}
+
+/// The part that a windowed key's rows share in a segment, and the time that follows it.
+#[cfg(any(feature = "fjall", feature = "rocksdb"))]
+pub(super) fn split_at_time(engine_key: &[u8]) -> Option<(&[u8], u64)> {
+    let length = u32::from_be_bytes(*engine_key.get(8..)?.first_chunk()?) as usize;
+    let (head, rest) = engine_key.split_at_checked(length.checked_add(SEGMENT_AND_LENGTH)?)?;
+    Some((head, u64::from_be_bytes(*rest.first_chunk()?)))
 }
 
 fn head(segment: u64, key: &[u8]) -> KeyBytes {

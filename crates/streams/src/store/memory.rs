@@ -1,26 +1,17 @@
 //! An engine that keeps nothing over a restart.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 
 use klamm_client::Bytes;
 
-use super::{Checkpoint, Engine, Entries};
+use super::sorted::span;
+use super::{Change, Checkpoint, Engine, Entries, KeyBytes};
 use crate::Error;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    rows: BTreeMap<Bytes, Bytes>,
+    rows: BTreeMap<KeyBytes, Bytes>,
     checkpoint: Option<Checkpoint>,
-}
-
-/// The entries from `from` up to but without `to`, which may be the lower of the two.
-pub(super) fn span<'a, V>(
-    map: &'a BTreeMap<Bytes, V>,
-    from: &[u8],
-    to: Option<&[u8]>,
-) -> std::collections::btree_map::Range<'a, Bytes, V> {
-    map.range::<[u8], _>((Bound::Included(from), to.map_or(Bound::Unbounded, |to| Bound::Excluded(to.max(from)))))
 }
 
 impl Engine for Memory {
@@ -33,10 +24,10 @@ impl Engine for Memory {
     }
 
     fn scan(&self, from: &[u8], to: Option<&[u8]>) -> Entries<'_> {
-        Box::new(span(&self.rows, from, to).map(|(key, value)| Ok((key.clone(), value.clone()))))
+        Box::new(span(&self.rows, from, to).map(|(key, value)| Ok((KeyBytes::from_slice(key), value.clone()))))
     }
 
-    fn write(&mut self, changes: Vec<(Bytes, Option<Bytes>)>, checkpoint: &Checkpoint) -> Result<(), Error> {
+    fn write(&mut self, changes: Vec<Change>, checkpoint: &Checkpoint) -> Result<(), Error> {
         for (key, value) in changes {
             match value {
                 Some(value) => self.rows.insert(key, value),

@@ -4,15 +4,26 @@
 //! exactly-once needs no wipe after an unclean stop.
 
 mod engine;
+mod folder;
 mod layout;
+mod logged;
 mod memory;
 mod reading;
+mod sorted;
+mod state_file;
+#[cfg(any(feature = "fjall", feature = "rocksdb"))]
+mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
 use klamm_client::{Bytes, ConsumedRecord, Header, Offset, Timestamp};
 
-pub(crate) use engine::{Checkpoint, Engine, Engines, Entries, StoreName};
+use engine::{Change, Entries};
+pub(crate) use engine::{Checkpoint, Engine, Engines, StoreName};
+pub(crate) use folder::{EngineKind, open_engines};
+use layout::KeyBytes;
 pub(crate) use layout::{Key, Layout};
 pub(crate) use memory::Memory;
 pub(crate) use reading::Entry;
@@ -23,15 +34,13 @@ use crate::{Error, ErrorKind};
 
 /// What fjall can hold, less what a layout adds.
 const MAX_KEY_BYTES: usize = 65_000;
-/// About what the map and the allocator need for each change, beside its bytes.
-const CHANGE_OVERHEAD: usize = 176;
 
 pub(crate) struct Store {
     layout: Layout,
     changelog: (TopicId, i32),
     engine: Box<dyn Engine>,
     /// By engine key.
-    uncommitted: BTreeMap<Bytes, Pending>,
+    uncommitted: BTreeMap<KeyBytes, Pending>,
     uncommitted_bytes: usize,
     /// The latest time of any window that was put.
     latest: i64,
@@ -64,7 +73,7 @@ struct Cached {
 /// All the cached changes of one key, merged.
 pub(crate) struct Changed {
     layout: Layout,
-    key: Bytes,
+    key: KeyBytes,
     pub new: Option<Row>,
     pub old: Option<Row>,
     /// These two are those of the last change.
@@ -80,9 +89,13 @@ impl Changed {
 
 impl Store {
     pub fn new(spec: &StoreSpec, partition: i32, engine: Box<dyn Engine>) -> Self {
+        Self::with_layout(spec.layout, (spec.changelog, partition), engine)
+    }
+
+    fn with_layout(layout: Layout, changelog: (TopicId, i32), engine: Box<dyn Engine>) -> Self {
         Self {
-            layout: spec.layout,
-            changelog: (spec.changelog, partition),
+            layout,
+            changelog,
             latest: engine.checkpoint().map_or(0, |checkpoint| checkpoint.latest),
             engine,
             uncommitted: BTreeMap::new(),
@@ -119,7 +132,15 @@ impl Store {
         let Some(pending) = self.change(key, value, timestamp)? else { return Ok(()) };
         match &mut pending.cached {
             Some(cached) => (cached.version, cached.timestamp, cached.headers) = (version, timestamp, headers),
-            None => pending.cached = Some(Box::new(Cached { version, old, timestamp, headers })),
+            None => {
+                let old_bytes = old.as_ref().map_or(0, |old| old.value.len());
+                let header_bytes = headers.iter().map(|header| {
+                    size_of::<Header>() + header.name.len() + header.value.as_ref().map_or(0, Bytes::len)
+                });
+                let weight = size_of::<Cached>() + old_bytes + header_bytes.sum::<usize>();
+                pending.cached = Some(Box::new(Cached { version, old, timestamp, headers }));
+                self.uncommitted_bytes += weight;
+            }
         }
         self.cached_since.get_or_insert(version);
         Ok(())
@@ -138,7 +159,7 @@ impl Store {
         let changes = cached.into_iter().map(|(cached, key, stored)| {
             let Cached { old, timestamp, headers, .. } = *cached;
             let new = stored.clone().and_then(Row::parse);
-            let changed = Changed { layout: self.layout, key: key.clone(), new, old, timestamp, headers };
+            let changed = Changed { layout: self.layout, key: KeyBytes::from_slice(key), new, old, timestamp, headers };
             outbox.log(self.changelog, changed.key(), changed.new.as_ref().map(|row| &row.value[..]), timestamp);
             changed
         });
@@ -147,8 +168,12 @@ impl Store {
 
     /// Applies a record of the changelog. One whose key this store cannot have written is left out.
     pub fn restore(&mut self, record: &ConsumedRecord) -> Result<(), Error> {
-        match record.key.as_deref().and_then(|key| self.layout.parse_changelog_key(key)) {
-            Some(key) => self.change(key, record.value.as_deref(), record.timestamp).map(drop),
+        self.apply(record.key.as_deref(), record.value.as_deref(), record.timestamp)
+    }
+
+    fn apply(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, time: Timestamp) -> Result<(), Error> {
+        match key.and_then(|key| self.layout.parse_changelog_key(key)) {
+            Some(key) => self.change(key, value, time).map(drop),
             None => Ok(()),
         }
     }
@@ -191,8 +216,8 @@ impl Store {
     }
 
     /// The earliest time of a window that is still kept.
-    fn floor(&self) -> Option<i64> {
-        self.layout.retention_ms().map(|retention| (self.latest - retention + 1).max(0))
+    pub fn floor(&self) -> Option<i64> {
+        self.layout.retention_ms().map(|retention| self.latest.saturating_sub(retention - 1).max(0))
     }
 
     fn change(&mut self, key: Key<'_>, value: Option<&[u8]>, time: Timestamp) -> Result<Option<&mut Pending>, Error> {
@@ -206,9 +231,8 @@ impl Store {
         }
         self.version += 1;
         let stored = value.map(|value| Bytes::from([&time.0.to_be_bytes()[..], value].concat()));
-        let key = Bytes::copy_from_slice(&self.layout.engine_key(key));
-        let pending = self.uncommitted.entry(key).or_insert_with_key(|key| {
-            self.uncommitted_bytes += key.len() + CHANGE_OVERHEAD;
+        let pending = self.uncommitted.entry(self.layout.engine_key(key)).or_insert_with_key(|key| {
+            self.uncommitted_bytes += sorted::key_weight(key);
             Pending { stored: None, cached: None }
         });
         self.uncommitted_bytes += stored.as_ref().map_or(0, Bytes::len);

@@ -1,18 +1,16 @@
 //! Reading a store: what the engine holds, under the changes that are not committed yet.
 
-use std::cmp::Ordering;
-
 use klamm_client::Bytes;
 
-use super::memory::span;
-use super::{Key, Layout, Row, Store};
+use super::sorted::{overlay, span};
+use super::{Key, KeyBytes, Layout, Row, Store};
 use crate::{Error, ErrorKind};
 
 /// A row with its key.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     layout: Layout,
-    key: Bytes,
+    key: KeyBytes,
     pub row: Row,
 }
 
@@ -21,9 +19,9 @@ impl Entry {
         self.layout.parse_engine_key(&self.key).expect("it was parsed when it was read")
     }
 
-    /// The application's own key, without a copy.
+    /// The application's own key.
     pub fn key_bytes(&self) -> Bytes {
-        self.key.slice_ref(self.key().bytes())
+        Bytes::copy_from_slice(self.key().bytes())
     }
 }
 
@@ -66,27 +64,8 @@ impl Store {
     }
 
     fn merged<'a>(&'a self, from: &[u8], to: Option<&[u8]>) -> impl Iterator<Item = Result<Entry, Error>> + use<'a> {
-        let mut newer = span(&self.uncommitted, from, to).peekable();
-        let mut older = self.engine.scan(from, to.map(|to| to.max(from))).peekable();
-        let rows = std::iter::from_fn(move || {
-            loop {
-                let order = match (newer.peek(), older.peek()) {
-                    (Some((new, _)), Some(Ok((old, _)))) => new[..].cmp(old),
-                    (Some(_), None) => Ordering::Less,
-                    _ => Ordering::Greater,
-                };
-                match order {
-                    Ordering::Greater => return older.next(),
-                    Ordering::Equal => drop(older.next()),
-                    Ordering::Less => {}
-                }
-                let (key, pending) = newer.next()?;
-                if let Some(stored) = &pending.stored {
-                    return Some(Ok((key.clone(), stored.clone())));
-                }
-            }
-        });
-        rows.map(|row| {
+        let newer = span(&self.uncommitted, from, to).map(|(key, pending)| (key, &pending.stored));
+        overlay(newer, self.engine.scan(from, to.map(|to| to.max(from)))).map(|row| {
             let (key, stored) = row?;
             let row = Row::parse(stored).filter(|_| self.layout.parse_engine_key(&key).is_some());
             Ok(Entry { layout: self.layout, key, row: row.ok_or_else(damaged)? })
