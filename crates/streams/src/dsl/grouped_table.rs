@@ -26,6 +26,9 @@ impl<K: Datum, V: Datum> Table<K, V> {
     /// Puts each row in the group of a new key, with a new value. A row with a null for either is in no group.
     ///
     /// A row that stays in its group changes the aggregate once. One that moves leaves its old group first.
+    ///
+    /// [`materialize`](Self::materialize) a join before you group it, and an aggregate too if the cache is off. As in
+    /// Java, their old values are otherwise not always those that were added, and the groups' totals drift.
     pub fn group_by<Key: Datum + PartialEq, Value: Datum>(
         &self,
         key: Serde<Key>,

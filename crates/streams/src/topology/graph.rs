@@ -131,7 +131,8 @@ impl Graph {
         let changelog = self.topic(name, TopicKind::Changelog);
         self.uses(changelog, serdes, true);
         let (name, key, value) = (name.to_owned(), serdes.0.encoding(), serdes.1.encoding());
-        self.stores.push(StoreSpec { name, layout, changelog, key, value, global: None, is_queryable: true });
+        let closing = Default::default();
+        self.stores.push(StoreSpec { name, layout, changelog, key, value, global: None, is_queryable: true, closing });
         StoreId(self.stores.len() - 1)
     }
 
@@ -149,7 +150,8 @@ impl Graph {
         let global = Some(Arc::new(move |topic: &str, key: &_, value: Option<&_>| {
             Ok(reader.read(topic, Some(key), value)?.map(drop))
         }) as _);
-        self.stores.push(StoreSpec { name, layout: Layout::Plain, changelog, key, value, global, is_queryable: true });
+        let (layout, closing) = (Layout::Plain, Default::default());
+        self.stores.push(StoreSpec { name, layout, changelog, key, value, global, is_queryable: true, closing });
         StoreId(self.stores.len() - 1)
     }
 

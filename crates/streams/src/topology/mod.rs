@@ -116,6 +116,7 @@ pub(crate) struct StoreSpec {
     pub global: Option<Check>,
     /// Whether its keys and values are the application's own, so that queries can read it.
     pub is_queryable: bool,
+    pub closing: crate::windows::Closing,
 }
 
 /// Reads a key and a value of a topic, to see whether they can be.

@@ -1,0 +1,4 @@
+//! Topologies in the test driver.
+
+mod dsl;
+mod windows;
