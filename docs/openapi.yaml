@@ -220,6 +220,7 @@ components:
         status: { type: string, const: ready }
         bootstrap: { type: string, description: The value of bootstrap.servers }
         http: { type: string, description: The URL of this API }
+        registry: { type: string, description: The URL of the Schema Registry }
         seed: { type: integer }
 
     Testimony:

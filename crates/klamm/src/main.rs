@@ -15,6 +15,7 @@ mod journal;
 mod lab;
 mod node_log;
 mod parallel;
+mod registry;
 mod run;
 mod scenarios;
 mod serve;
@@ -54,6 +55,8 @@ enum Command {
     Check(check::Args),
     /// Run one real node, on real disks, in place of a Kafka broker or controller
     Serve(serve::Args),
+    /// Run a Schema Registry, which keeps its schemas in a topic of Klamm or Apache Kafka
+    Registry(registry::Args),
 }
 
 fn main() -> ExitCode {
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Explore(args) => explore::run(args),
         Command::Check(args) => check::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Registry(args) => registry::run(args),
     };
     if let Err(error) = &outcome {
         journal::write(format_args!("error: {}", explain(error)));

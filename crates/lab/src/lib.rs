@@ -47,6 +47,7 @@ mod journal;
 mod library;
 mod limits;
 mod live;
+mod registry;
 mod scenario;
 mod settings;
 mod topology;
@@ -73,6 +74,7 @@ pub mod internal {
     pub use crate::explore::*;
     pub use crate::journal::Happening;
     pub use crate::live::*;
+    pub use crate::registry::*;
     pub use crate::scenario::*;
     pub use crate::topology::*;
     pub use crate::wiretap::*;

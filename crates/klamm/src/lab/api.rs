@@ -36,6 +36,7 @@ pub struct Status {
     pub status: &'static str,
     pub bootstrap: String,
     pub http: String,
+    pub registry: String,
     pub seed: u64,
 }
 

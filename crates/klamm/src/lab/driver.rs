@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use klamm_host::{Host, Instant};
-use klamm_lab::internal::{Action, Audit, Cluster, Input, LabError, Output};
+use klamm_lab::internal::{Action, Audit, Cluster, Input, LabError, Output, RegistryCall};
 use klamm_page::{Desk, ViewerId};
 use tokio::sync::oneshot;
 
@@ -31,6 +31,7 @@ pub enum Message {
     Act(Action, oneshot::Sender<Outcome>),
     /// As JSON.
     Testify(String, oneshot::Sender<Outcome>),
+    Registry(RegistryCall, oneshot::Sender<Outcome>),
     /// Of one topic, or of all.
     Audit(Option<String>, oneshot::Sender<Audit>),
     Page(ViewerId, Visit),
@@ -54,7 +55,7 @@ pub struct Driver {
     pace: Option<Pace>,
     connections: Connections,
     viewers: Viewers,
-    /// Who waits for the outcome of each action or testimony.
+    /// Who waits for the outcome of each action, testimony or request to the registry.
     callers: BTreeMap<u64, oneshot::Sender<Outcome>>,
     calls_made: u64,
 }
@@ -92,6 +93,10 @@ impl Driver {
                     Message::Testify(json, caller) => {
                         let call = self.enrol(caller);
                         self.apply(Input::Testify { call, json });
+                    }
+                    Message::Registry(request, caller) => {
+                        let call = self.enrol(caller);
+                        self.apply(Input::Registry { call, request });
                     }
                     Message::Audit(topic, caller) => self.audit(topic.as_deref(), caller),
                     Message::Page(viewer, visit) => {

@@ -11,6 +11,7 @@ mod memory;
 mod pace;
 mod page;
 mod ports;
+mod registry;
 mod remote;
 mod replay;
 mod requests;
@@ -34,10 +35,11 @@ pub use api::{ACTIONS_PATH, AUDIT_PATH, ActionRequest, AuditReply, Reply, Requir
 use api::{Api, Status};
 use bridge::Bridge;
 use driver::{Driver, Message, Surroundings};
-use guard::Guard;
+pub use guard::Guard;
 use memory::{Bar, Memory};
 use page::Lobby;
 use ports::BrokerPorts;
+pub use ports::{host_name, reachable, refusal};
 pub use remote::Remote;
 pub use replay::{is_recording, replay};
 use saving::Saving;
@@ -66,6 +68,9 @@ pub struct Args {
     /// The port of the page and of the HTTP API, which `klamm do` uses; 0 picks a free one
     #[arg(long, value_name = "P", default_value_t = DEFAULT_HTTP_PORT)]
     http: u16,
+    /// The port of the Schema Registry; 0 picks a free one [default: 8081 if it is free, and neither --port nor --http is 0]
+    #[arg(long, value_name = "P")]
+    registry: Option<u16>,
     /// Set one of Kafka's settings on every node
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     settings: Vec<(String, String)>,
@@ -87,7 +92,7 @@ pub struct Args {
     /// The name or address that brokers tell clients to connect to [default: that of --bind]
     #[arg(long, value_name = "HOST", value_parser = ports::host_name)]
     advertise: Option<String>,
-    /// A further name by which the page and the HTTP API may be called
+    /// A further name by which the page, the HTTP API and the registry may be called
     #[arg(long = "allow-host", value_name = "HOST", value_parser = ports::host_name)]
     allowed_hosts: Vec<String>,
     /// The most memory to take. Near it, the page and the audit forget their oldest past, and producers are made to wait
@@ -133,8 +138,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let bar = Bar::default();
     let bridge = Bridge::new(messages.clone(), Arc::clone(&bar), Shares::of(args.memory).connections);
     let (listener, http) = runtime.block_on(ports::bind_http(&args))?;
-    let status = Arc::new(Latest::new(Status { status: "ready", bootstrap: String::new(), http, seed: setup.seed }));
+    let status = Arc::new(Latest::new(Status {
+        status: "ready",
+        bootstrap: String::new(),
+        http,
+        registry: String::new(),
+        seed: setup.seed,
+    }));
     let ports = BrokerPorts::bind(runtime.handle(), &args, &scenario, bridge, Arc::clone(&status))?;
+    // After the ports that were asked for, since it may take any.
+    let registry = runtime.block_on(registry::Port::bind(&host, &args))?;
+    status.update(|status| status.registry.clone_from(&registry.url));
     setup.outside = ports.advertised().iter().map(|address| (address.host.clone(), address.port)).collect();
 
     let memory = Memory::new(args.memory, bar);
@@ -151,11 +165,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.bind.is_unspecified() && args.advertise.is_none() {
         terminal.warn("brokers send clients on to the loopback address; for containers, add --advertise HOST");
     }
+    registry.warning.iter().for_each(|warning| terminal.warn(warning));
+    let guard = || Guard::new(args.advertise.iter().chain(&args.allowed_hosts));
+    let _registry = registry.serve(&host, guard(), messages.clone());
     let lobby = Lobby::new(host.clone(), messages.clone());
     let mut driver = Driver::new(desk, Surroundings { real: host, terminal, saving, memory, ports });
 
-    let guard = Guard::new(args.advertise.iter().chain(&args.allowed_hosts));
-    runtime.spawn(Api::new(guard, Arc::clone(&status), messages.clone(), lobby).serve(listener));
+    runtime.spawn(Api::new(guard(), Arc::clone(&status), messages.clone(), lobby).serve(listener));
     runtime.spawn(async move {
         signals.next().await;
         let _ = messages.send(Message::Quit);

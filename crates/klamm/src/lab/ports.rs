@@ -129,7 +129,7 @@ pub async fn bind_http(args: &Args) -> Result<(TcpListener, String)> {
     Ok((http, format!("http://{}", SocketAddr::new(reachable(args.bind), port))))
 }
 
-fn refusal(user: &str, address: SocketAddr, flag: &str, error: &io::Error) -> anyhow::Error {
+pub fn refusal(user: &str, address: SocketAddr, flag: &str, error: &io::Error) -> anyhow::Error {
     let advice = match error.kind() {
         ErrorKind::AddrInUse => format!("the port is taken; choose another with {flag}, or a free one with {flag} 0"),
         ErrorKind::AddrNotAvailable => "this machine has no such address; change --bind".to_owned(),
@@ -139,7 +139,7 @@ fn refusal(user: &str, address: SocketAddr, flag: &str, error: &io::Error) -> an
 }
 
 /// An address at which this machine reaches what is bound to `bind`.
-fn reachable(bind: IpAddr) -> IpAddr {
+pub fn reachable(bind: IpAddr) -> IpAddr {
     match bind {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),

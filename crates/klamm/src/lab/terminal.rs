@@ -181,10 +181,12 @@ impl Display for Remark {
 
 /// Prints the ready line, and for a person also what to do next.
 pub fn announce(status: &Status, as_json: bool) {
-    let Status { bootstrap, http, seed, .. } = status;
+    let Status { bootstrap, http, registry, seed, .. } = status;
     let ready = match as_json {
         true => serde_json::to_string(status).expect("strings and numbers are JSON"),
-        false => format!("Klamm is ready: bootstrap.servers={bootstrap}  page {http}  seed {seed}"),
+        false => {
+            format!("Klamm is ready: bootstrap.servers={bootstrap}  page {http}  registry {registry}  seed {seed}")
+        }
     };
     journal::flush();
     // A script may read this one line and close the pipe, or not read at all.

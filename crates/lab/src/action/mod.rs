@@ -20,7 +20,8 @@ use std::time::Duration;
 
 use klamm_wire::{NodeId, Offset, TopicName, TopicPartition};
 
-pub use condition::{Comparison, Condition, Count, Mark, ReplicaSet, Standing};
+pub(crate) use condition::list_offsets;
+pub use condition::{Claim, Comparison, Condition, Contents, Count, Mark, ReplicaSet, Standing};
 pub use rule::{Api, Direction, Effect, InternalApi, Rule};
 pub use target::{Endpoint, Target};
 pub use topic::{Resource, TopicPlan};
@@ -84,6 +85,8 @@ pub enum Action {
     /// Changes settings, under Kafka's names. One without a value goes back to its default.
     Set(Resource, Vec<(String, String)>),
     Client(ClientAction),
+    /// On the process of the Schema Registry.
+    Registry(ProcessChange),
     Wait(Duration),
     WaitUntil {
         condition: Condition,

@@ -31,7 +31,7 @@ pub(super) const FAULTS: &[&str] = &[
 pub(super) const CHANGES: &[&str] =
     &["add", "remove", "create", "delete", "grow", "reassign", "cancel", "elect", "set"];
 /// Actions on these share some verbs, and have been read before any of this.
-const CLIENTS: &[&str] = &["producer", "consumer", "processor"];
+const CLIENTS: &[&str] = &["producer", "consumer", "processor", "streams"];
 
 impl FromStr for Action {
     type Err = ParseError;
@@ -50,6 +50,7 @@ fn action(words: &mut Words) -> Parsed<Action> {
     let of_processes = ProcessChange::ALL.map(ProcessChange::verb);
     let verb = words.one_of(&[&of_processes, FAULTS, CHANGES, ClientAction::VERBS, &["wait"]].concat())?;
     match ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {
+        Some(change) if words.skip("registry") => Ok(Action::Registry(change)),
         Some(change) => Ok(Action::Process(change, Target::read(words, CLIENTS)?)),
         None if FAULTS.contains(&verb) => fault(verb, words),
         None if CHANGES.contains(&verb) => change(verb, words),

@@ -9,6 +9,7 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Process(change, target) => write!(f, "{} {target}", change.verb()),
+            Self::Registry(change) => write!(f, "{} registry", change.verb()),
             Self::Isolate(target) => write!(f, "isolate {target}"),
             Self::Cut(one, other) => write!(f, "cut {one} {other}"),
             Self::CutOneWay(from, to) => write!(f, "cut {from} {to} one-way"),

@@ -50,6 +50,9 @@ impl Cluster {
                 Ok(Party { name, machines: ids.iter().map(|id| self.nodes[id].machine.clone()).collect() })
             }
             Endpoint::Client(name) => {
+                if name == crate::REGISTRY_CLIENT && !self.clients.lock().contains_key(name) {
+                    self.start_registry();
+                }
                 // A client from outside may be cut off before it first connects.
                 if !self.topology.outside.is_empty() && !self.clients.lock().contains_key(name) {
                     self.client_host(name);
@@ -214,7 +217,7 @@ impl Cluster {
     }
 
     fn is_outside(&self, client: &str) -> bool {
-        !self.topology.outside.is_empty() && !self.is_simulated(client)
+        !self.topology.outside.is_empty() && !self.is_simulated(client) && client != crate::REGISTRY_CLIENT
     }
 
     fn machines(&self) -> Vec<SimMachine> {

@@ -5,6 +5,7 @@
 mod administer;
 mod conditions;
 mod configs;
+mod contents;
 mod faults;
 mod nodes;
 mod perform;
@@ -59,6 +60,7 @@ pub struct Cluster {
     downfalls: BTreeMap<NodeId, ProcessChange>,
     clients: Mutex<BTreeMap<String, Host>>,
     pub(crate) workload: Workload,
+    pub(crate) registry: crate::registry::Registry,
     impairments: faults::Impairments,
     rules: rules::Rules,
     actions_begun: u64,
@@ -90,6 +92,7 @@ impl Cluster {
             downfalls: BTreeMap::new(),
             clients: Mutex::default(),
             workload: Workload::default(),
+            registry: Default::default(),
             impairments: faults::Impairments::default(),
             rules: rules::Rules::default(),
             actions_begun: 0,

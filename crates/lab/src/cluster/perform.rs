@@ -84,6 +84,7 @@ impl Cluster {
             | Action::Rule(_)
             | Action::Disk(..)
             | Action::SkewClock(..) => Awaited::Nothing(self.impair(action, &parties)?),
+            Action::Registry(change) => self.change_registry(*change),
             Action::Release => Awaited::Nothing(self.release()),
             Action::Heal => Awaited::Nothing(self.heal()),
             Action::Reset => self.reset(),
@@ -152,9 +153,11 @@ impl Cluster {
 
     /// When [`perform`](Self::perform) would poll this action next.
     pub fn next_look(&self, pending: &Pending) -> Instant {
-        let (shortest, longest) = match pending.awaited {
+        let (shortest, longest) = match &pending.awaited {
             Awaited::Deadline => (WAIT_SLICE, WAIT_SLICE),
             Awaited::Condition(Condition::PromisesKept | Condition::Count(Count::Audit(_), _)) => COSTLY_LOOKS,
+            Awaited::Condition(Condition::Contents(_)) => COSTLY_LOOKS,
+            Awaited::Condition(Condition::Client(condition)) if condition.is_costly() => COSTLY_LOOKS,
             _ => LOOKS,
         };
         let now = self.sim.now();

@@ -122,6 +122,7 @@ impl Cluster {
                 started.push(id);
             }
         }
+        self.revive_registry();
         self.revive_clients();
         Awaited::Started(started, format!("{healed}, and every node runs"))
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{LabError, Line};
+use crate::{LabError, Line, RegistryCall};
 
 /// Something that happened outside. Whoever feeds a session numbers its connections and its calls.
 ///
@@ -58,6 +58,12 @@ pub enum Input {
     Advance,
     /// The scenario takes no more steps. An action of its that is under way goes on.
     TakeOver,
+    /// A request at the Schema Registry's real port. Answered by [`Output::Ended`], which
+    /// [`read_registry_reply`](crate::read_registry_reply) reads.
+    Registry {
+        call: u64,
+        request: RegistryCall,
+    },
 }
 
 /// What an input came to. A poll that comes to nothing has changed nothing.

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::{Input, Session, Setup, Stamp};
 
 const MAGIC: &[u8; 8] = b"KLAMMRUN";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// More than a scenario, a testimony or a chunk of a connection takes.
 const FRAME_BYTES: u32 = 64 << 20;
 

@@ -11,6 +11,7 @@ use super::relay::{Outbox, Relays};
 use super::setup::invalid;
 use super::{Doing, Input, Output, Setup, Stamp, start};
 use crate::cluster::Recollection;
+use crate::registry::write_registry_reply;
 use crate::{Action, Cluster, LabError, Pending, Player, Telling, Told};
 
 const UNFINISHED_ACTIONS: usize = 64;
@@ -140,6 +141,14 @@ impl Session {
                 while self.poll_player(doings).is_ready() && input == Input::Poll {}
             }
             Input::TakeOver => self.take_over(doings),
+            Input::Registry { call, request } => {
+                let (reply, outbox) = (self.cluster.call_registry(request), Arc::clone(&self.outbox));
+                let answer = async move {
+                    let outcome = Ok(write_registry_reply(&reply.await));
+                    outbox.lock().push(Output::Ended { call, outcome });
+                };
+                self.cluster.host.spawn(answer).detach();
+            }
         }
     }
 

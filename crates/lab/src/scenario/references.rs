@@ -37,7 +37,7 @@ pub(super) fn check(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
     for client in &scenario.clients {
         let checked =
             known.cast.add(client).and_then(|()| client.topics().iter().try_for_each(|topic| known.topic(topic)));
-        checked.map_err(at(&format!("{}s", client.kind), &client.name))?;
+        checked.map_err(at(&client.kind.section(), &client.name))?;
     }
     let mut certain: BTreeSet<&TopicName> = scenario.topics.iter().map(|topic| &topic.name).collect();
     scenario.steps.iter().try_for_each(|(line, step)| {
@@ -135,6 +135,7 @@ impl<'a> Known<'a> {
 
     fn endpoint(&self, endpoint: &Endpoint) -> Checked {
         match endpoint {
+            Endpoint::Client(name) if name == crate::REGISTRY_CLIENT => Ok(()),
             Endpoint::Client(name) => self.cast.client(name),
             Endpoint::Node(Target::Leader(partition) | Target::Follower(partition)) => self.partition(partition),
             Endpoint::Node(Target::Coordinator(group)) => self.cast.group(group),
@@ -144,8 +145,8 @@ impl<'a> Known<'a> {
     }
 
     fn topic(&self, name: &TopicName) -> Checked {
-        // The cluster makes its internal topics itself.
-        if name.starts_with("__") { Ok(()) } else { missing("topic", name, self.topics.keys().copied()) }
+        // The cluster makes its internal topics itself, and so does a Streams application.
+        if name.starts_with("__") || self.cast.may_make(name) { Ok(()) } else { missing("topic", name, self.topics.keys().copied()) }
     }
 
     fn partition(&self, partition: &TopicPartition) -> Checked {

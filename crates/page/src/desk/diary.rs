@@ -49,6 +49,7 @@ impl Diary {
         }
         let payload = match input {
             Input::Received { bytes, .. } => bytes.len(),
+            Input::Registry { request, .. } => request.target.len() + request.body.len(),
             Input::Act { action: text, .. }
             | Input::Testify { json: text, .. }
             | Input::Opened { client: text, .. } => text.len(),

@@ -49,7 +49,7 @@ impl Desk {
 
     /// A connection, an action or a testimony from outside puts the lab back to real time.
     pub fn apply(&mut self, input: Input) {
-        if matches!(input, Input::Opened { .. } | Input::Act { .. } | Input::Testify { .. }) {
+        if matches!(input, Input::Opened { .. } | Input::Act { .. } | Input::Testify { .. } | Input::Registry { .. }) {
             self.resume_real_time("a client or `klamm do` has reached the lab, which runs in real time again");
         }
         match input {

@@ -62,9 +62,12 @@ fn with_its_own_seed(stage: Stage) -> Result<Setup, String> {
 }
 
 fn has_outside_clients(script: &Script) -> bool {
-    use Input::{Closed, Opened, Received, Testify, Written};
+    use Input::{Closed, Opened, Received, Registry, Testify, Written};
     let is_theirs = |input: &Input| {
-        matches!(input, Opened { .. } | Received { .. } | Written { .. } | Closed { .. } | Testify { .. })
+        matches!(
+            input,
+            Opened { .. } | Received { .. } | Written { .. } | Closed { .. } | Testify { .. } | Registry { .. }
+        )
     };
     script.inputs.iter().any(|(_, input)| is_theirs(input))
 }

@@ -11,6 +11,7 @@ use super::{Field, Name, Node, Primitive, Record, Schema, Symbols};
 /// Each short name is expanded with its namespace, so a long one would multiply a schema's size.
 const NAME_BYTES: usize = 512;
 const ALIASES: usize = 64;
+const ALL_NAMES_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -30,7 +31,7 @@ impl Schema {
     }
 
     pub(crate) fn parse_to(form: Form, text: &str, referenced: &[&str]) -> Result<Self, String> {
-        let mut parser = Parser { form, nodes: Vec::new(), named: BTreeMap::new() };
+        let mut parser = Parser { form, nodes: Vec::new(), named: BTreeMap::new(), names_bytes: 0 };
         for text in referenced {
             parser.document(text).map_err(|cause| format!("in a referenced schema, {cause}"))?;
         }
@@ -43,6 +44,7 @@ struct Parser {
     form: Form,
     nodes: Vec<Node>,
     named: BTreeMap<String, usize>,
+    names_bytes: usize,
 }
 
 impl Parser {
@@ -137,6 +139,10 @@ impl Parser {
         }
         out.copy("doc");
         let aliases: Vec<_> = self.aliases(object)?.iter().map(|alias| qualify(alias, space)).collect();
+        self.names_bytes += full.len() + aliases.iter().map(String::len).sum::<usize>();
+        if self.names_bytes > ALL_NAMES_BYTES {
+            return Err(format!("its full names and aliases come to over {ALL_NAMES_BYTES} bytes"));
+        }
         let spelt = aliases.iter().map(|it| match Name::split(it) {
             ("", short) if !space.is_empty() => format!(".{short}"),
             _ => relative(it, space).to_owned(),

@@ -7,6 +7,8 @@ use super::{Allowance, Datum, Node, Primitive, Record, Schema, Type};
 /// Nulls and defaults take no bytes, so the bytes alone do not bound the values.
 const FREE_VALUES: usize = 100_000;
 const VALUES_PER_BYTE: usize = 8;
+/// Searching this many branches of a union counts as one value.
+const BRANCHES_PER_VALUE: usize = 64;
 
 impl Schema {
     /// Reads all of `bytes`, which `writer` wrote, as a value of this schema.
@@ -35,6 +37,7 @@ impl<'a> Reader<'a> {
         };
         let mismatch = || format!("{written} cannot be read as {wanted}");
         if let Node::Union(branches) = wanted.node() {
+            self.allowance.spend(branches.len() / BRANCHES_PER_VALUE, depth)?;
             let index = wanted.branch_for(branches, written).ok_or_else(mismatch)?;
             let datum = self.value(written, wanted.at(branches[index]), depth)?;
             return Ok(Datum::Branch(index as u32, Box::new(datum)));

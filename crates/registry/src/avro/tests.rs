@@ -65,7 +65,9 @@ fn canonical_text_has_one_spelling_of_each_thing() {
 #[test]
 fn invalid_schema_is_refused_with_its_cause() {
     let twice = json!([{"name": "a", "type": "int"}, {"name": "a", "type": "int"}]);
+    let aliased = |n| with(fixed(&format!("{}.F{n}", "a".repeat(500)), 1), "aliases", json!(vec!["A"; 64]));
     for (schema, cause) in [
+        (Value::from_iter((0..300).map(aliased)).to_string(), "names and aliases come to over"),
         ("{".to_owned(), "not JSON"),
         ("7".to_owned(), "7 is not a type"),
         ("[".repeat(100_000), "128 or more levels"),

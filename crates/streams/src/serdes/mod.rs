@@ -2,6 +2,9 @@
 //!
 //! A serde refuses a null, which makes its record poison, unless it is [`nullable`](Serde::nullable).
 
+#[cfg(feature = "avro")]
+mod avro;
+mod awaited;
 mod plain;
 
 use std::fmt;
@@ -10,6 +13,10 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use klamm_client::{Bytes, Host};
 
+#[cfg(feature = "avro")]
+pub use avro::avro;
+#[cfg(feature = "avro")]
+pub use klamm_registry::{Client as Registry, Error as RegistryError};
 pub(crate) use plain::missing;
 pub use plain::{bytes, f64, i32, i64, ignored, json, string};
 

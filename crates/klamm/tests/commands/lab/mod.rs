@@ -3,6 +3,7 @@
 mod api;
 mod auditing;
 mod page;
+mod registry;
 mod saving;
 mod socket;
 mod staging;
