@@ -51,6 +51,15 @@ pub(super) struct Aggregates<K, A> {
 impl<K: Datum, V: Datum, A: Datum> Operator for Aggregating<K, V, A> {
     type Input = Record<K, V>;
 
+    /// Under at-least-once the store can be ahead of the offsets. A window that has expired from it has to stay closed,
+    /// or the records that are read again would start it anew, and replace its result with a smaller one.
+    fn start(&mut self, flow: &mut Flow<'_>) -> Result<(), Error> {
+        if let Some(floor @ 1..) = flow.store(self.windows.shelf.store).0.floor() {
+            observe(flow, self.observed, Timestamp(floor - 1 + self.windows.shape.least_retention));
+        }
+        Ok(())
+    }
+
     fn receive(&mut self, record: Record<K, V>, flow: &mut Flow<'_>) -> Result<(), Error> {
         let Aggregates { shape, shelf, key_bytes } = &mut self.windows;
         if !shelf.write_key(flow, &record.key, key_bytes)? {
@@ -212,18 +221,12 @@ impl<K: Datum, A: Datum> Aggregates<K, A> {
     ) -> Result<(), Error> {
         let at = self.shape.key(&self.key_bytes, start, end);
         let (value, headers) = (Change::to(new), cause.headers.clone());
-        let key = || Windowed::new(cause.key.clone(), Timestamp(start), Timestamp(end));
-        if !flow.plan.policy.is_caching {
-            self.shelf.update(flow, at, old, Record { key: key(), value, timestamp, headers })
-        } else if at.time() >= flow.store(self.shelf.store).0.floor() {
+        if flow.plan.policy.is_caching {
             // The cache makes the key anew when it is flushed.
-            self.shelf.update(flow, at, old, Record { key: (), value, timestamp, headers })
-        } else {
-            // In its last millisecond a session is open, but no longer stored.
-            self.flush(flow)?;
-            let new = value.new.filter(|new| !self.shelf.value.is_null(new));
-            flow.forward(Record { key: key(), value: Change::to(new), timestamp, headers })
+            return self.shelf.update(flow, at, old, Record { key: (), value, timestamp, headers });
         }
+        let key = Windowed::new(cause.key.clone(), Timestamp(start), Timestamp(end));
+        self.shelf.update(flow, at, old, Record { key, value, timestamp, headers })
     }
 
     fn flush(&self, flow: &mut Flow<'_>) -> Result<(), Error> {

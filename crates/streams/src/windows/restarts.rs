@@ -77,6 +77,19 @@ fn run(plan: &Arc<Plan>, batches: &[(Vec<Input>, bool)], has_crashes: bool) -> V
     written
 }
 
+#[test]
+fn record_that_is_read_again_does_not_start_an_expired_window_anew() {
+    let plan = plan(false);
+    let written = run(&plan, &[(vec![(0, 0, 0); 2], false), (vec![(0, 1, 0); 60], false)], false);
+    let mut task = restored(&plan, &written, "");
+    let mut first = ConsumedRecord::new(task.inputs[0].partition.clone(), Offset(1), Timestamp(21));
+    (first.key, first.value) = (Some(vec![0].into()), Some("1".into()));
+    task.inputs[0].queue.push_back(first);
+    assert!(task.step(Timestamp(0)).unwrap().is_none());
+    let topics: Vec<_> = task.state.outbox.records.iter().map(|it| plan.name(it.topic).as_str()).collect();
+    assert_eq!(topics, ["test-left-unmatched-changelog", "test-outer-unmatched-changelog"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 64,

@@ -8,6 +8,8 @@ use crate::{Datum, Serde};
 
 /// Over 100,000 years, so that a sum of a few lengths cannot overflow.
 const MAX_MS: i64 = 1 << 52;
+/// Java's retention lacks this millisecond, so that only its cache has what a record at the last moment needs.
+const INCLUSIVE_END: i64 = 1;
 /// How many hopping windows one record may fall into.
 const MAX_OVERLAP: i64 = 100_000;
 
@@ -65,7 +67,7 @@ impl Windows {
     }
 
     /// Keeps a window for queries until one starts this much later. The default, and the least, is the size plus the
-    /// grace; sliding windows need their size twice.
+    /// grace; sliding windows need their size twice, and 1 ms.
     pub fn retention(self, retention: Duration) -> Self {
         Self { retention: Some(retention), ..self }
     }
@@ -79,7 +81,7 @@ impl Windows {
         let (size, grace) = (millis(self.size), millis(self.grace));
         let (kind, least) = match self.advance.map(millis) {
             Some(advance) => (Kind::Hopping { advance }, size + grace),
-            None => (Kind::Sliding, 2 * size + grace),
+            None => (Kind::Sliding, 2 * size + grace + INCLUSIVE_END),
         };
         Shape { kind, size, grace, least_retention: least, retention: self.retention.map_or(least, millis) }
     }
@@ -96,7 +98,7 @@ impl Sessions {
         Self { grace, ..self }
     }
 
-    /// Keeps a session until one ends this much later. The default, and the least, is the gap plus the grace.
+    /// Keeps a session until one ends this much later. The default, and the least, is gap + grace + 1 ms.
     pub fn retention(self, retention: Duration) -> Self {
         Self { retention: Some(retention), ..self }
     }
@@ -108,8 +110,14 @@ impl Sessions {
 
     pub(super) fn shape(self) -> Shape {
         let (size, grace) = (millis(self.gap), millis(self.grace));
-        let retention = self.retention.map_or(size + grace, millis);
-        Shape { kind: Kind::Sessions, size, grace, least_retention: size + grace, retention }
+        let least = size + grace + INCLUSIVE_END;
+        Shape {
+            kind: Kind::Sessions,
+            size,
+            grace,
+            least_retention: least,
+            retention: self.retention.map_or(least, millis),
+        }
     }
 }
 
@@ -152,7 +160,7 @@ pub(super) struct Shape {
     pub size: i64,
     pub grace: i64,
     retention: i64,
-    least_retention: i64,
+    pub least_retention: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

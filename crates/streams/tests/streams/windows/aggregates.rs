@@ -60,11 +60,20 @@ fn record_between_two_sessions_merges_them() {
 }
 
 #[test]
-fn session_gives_a_result_in_its_last_open_millisecond() {
+fn window_in_its_last_open_millisecond_has_all_its_records() {
     for is_caching in [false, true] {
-        let script = "a j a 15 => j@15/15 a 15 \n a k b 10 => k@10/10 b 10 \n a k c 9";
+        let script = "
+            a j a 15 => j@15/15 a 15
+            a k b 10 => k@10/10 b 10
+            a i c 9
+            a k d 15 => k@10/10 - 10, k@10/15 bd 15";
         assert_eq!(in_sessions(is_caching, Sessions::gap(ms(5))).check(script).dropped(), 1);
     }
+    windowed(Windows::sliding(ms(5)).grace(ms(20))).check(
+        "a k a 46 => k@41/46 a 46
+         a j b 71 => j@66/71 b 71
+         a k c 51 => k@47/52 c 51, k@46/51 ac 51",
+    );
 }
 
 #[test]
@@ -148,7 +157,7 @@ fn invalid_windows_fail_the_build_and_name_the_node() {
         (Windows::hopping(ms(10), ms(0)), "its windows advance by 0 ms"),
         (Windows::hopping(ms(10), ms(11)), "its windows advance by 11 ms"),
         (Windows::hopping(ms(100_001), ms(1)), "each record would fall into more than 100000 windows"),
-        (Windows::sliding(ms(10)).grace(ms(1)).retention(ms(20)), "its retention is 20 ms, and its windows need 21 ms"),
+        (Windows::sliding(ms(10)).grace(ms(1)).retention(ms(21)), "its retention is 21 ms, and its windows need 22 ms"),
     ] {
         assert_refused(&format!("node mine: {expected}"), |a, _| {
             a.group_by_key().windowed(windows).count("counts").named("mine")
