@@ -47,8 +47,13 @@ pub fn python() -> Result<PathBuf> {
 
 /// Builds the `klamm` binary with a Cargo profile such as `dev` or `release`, and returns its path.
 pub fn klamm(profile: &str) -> Result<PathBuf> {
+    build(&["--package=klamm"], profile)
+}
+
+/// Builds the one executable that Cargo's arguments in `target` choose, and returns its path.
+pub fn build(target: &[&str], profile: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args(["build", "--package=klamm", "--message-format=json-render-diagnostics", "--profile", profile]);
+    cargo.args(["build", "--message-format=json-render-diagnostics", "--profile", profile]).args(target);
     let messages = run(cargo.current_dir(repository()).stderr(Stdio::inherit()))?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().rev().find_map(executable).context("Cargo built no executable")

@@ -9,6 +9,7 @@ pub mod link;
 mod measure;
 mod report;
 mod statistics;
+pub mod streams;
 mod subject;
 mod usage;
 mod workload;

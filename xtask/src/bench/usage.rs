@@ -18,6 +18,10 @@ pub fn peak_rss_mib(pids: &[u32]) -> Result<f64> {
     Ok(sum_over(pids, "status", |status| kib(status, "VmHWM:"))? as f64 / 1024.0)
 }
 
+pub fn rss_mib(pids: &[u32]) -> Result<f64> {
+    Ok(sum_over(pids, "status", |status| kib(status, "VmRSS:"))? as f64 / 1024.0)
+}
+
 /// The processor, the cores and the memory, for the head of a report.
 pub fn machine() -> Result<String> {
     let processors = fs::read_to_string("/proc/cpuinfo").context("the benchmark needs Linux's /proc")?;
