@@ -51,6 +51,8 @@ pub use builder::Builder;
 pub use bytes::Bytes;
 pub use cluster::GroupMetadata;
 pub use code::ErrorCode;
+#[doc(hidden)]
+pub use consumer::{Candidate, Deal, Dealer, Progress};
 pub use consumer::{ConsumedRecord, Consumer, Header, Polled, Rebalance};
 pub use error::{Error, ErrorKind, Outcome};
 pub use klamm_host::{Address, Host};
@@ -58,6 +60,8 @@ pub use klamm_wire::{
     LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp, TopicId, TopicName, TopicPartition,
 };
 pub use position::{ListedOffset, OffsetSpec, Position};
+#[doc(hidden)]
+pub use producer::Tally;
 pub use producer::{Delivery, Producer, Receipt, Record};
 
 /// The real machine, with tasks, timers and sockets on the current tokio runtime.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use klamm_host::Address;
-use klamm_settings::ConsumerSettings;
+use klamm_settings::{ConsumerSettings, IsolationLevel};
 use klamm_wire::messages::fetch_request::{FetchPartition, FetchTopic, ForgottenTopic};
 use klamm_wire::messages::fetch_response::PartitionData;
 use klamm_wire::messages::{FetchRequest, FetchResponse};
@@ -122,5 +122,10 @@ fn answer(data: PartitionData, partition: &TopicPartition, settings: &ConsumerSe
     let aborted = aborted.map(|it| (Offset(it.first_offset), ProducerId(it.producer_id))).collect();
     let batches = data.records.filter(|batches| !batches.is_empty());
     let fetched = batches.map(|batches| Fetched::new(batches, aborted, settings.check_crcs));
-    Ok(Answer::Records { fetched, high_watermark: Offset(data.high_watermark).known() })
+    let high_watermark = Offset(data.high_watermark).known();
+    let end = match settings.isolation_level {
+        IsolationLevel::ReadUncommitted => high_watermark,
+        IsolationLevel::ReadCommitted => Offset(data.last_stable_offset).known(),
+    };
+    Ok(Answer::Records { fetched, high_watermark, end })
 }

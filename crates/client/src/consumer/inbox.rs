@@ -160,7 +160,7 @@ impl Inbox {
             let answer = match (answers.as_mut().map(|answers| answers.remove(partition)), job.desk) {
                 (Ok(Some(answer)), _) => answer,
                 // In a fetch session, a partition without news is left out.
-                (Ok(None), Desk::Fetch(_)) => Ok(Answer::Records { fetched: None, high_watermark: None }),
+                (Ok(None), Desk::Fetch(_)) => Ok(Answer::Records { fetched: None, high_watermark: None, end: None }),
                 (Ok(None), _) => Err(Error::unanswered(partition)),
                 (Err(error), _) => Err(error.clone()),
             };
@@ -211,6 +211,11 @@ impl Inbox {
             error = if records.is_empty() { self.take_error() } else { None };
         }
         error.map_or((Ok(records), is_news), |error| (Err(error), true))
+    }
+
+    /// Whether a position or an end has changed since this was last asked.
+    pub fn take_progress(&mut self) -> bool {
+        self.readings.values_mut().fold(false, |any, reading| std::mem::take(&mut reading.has_progress) | any)
     }
 
     fn take_error(&mut self) -> Option<Error> {

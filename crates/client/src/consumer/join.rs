@@ -1,6 +1,6 @@
 //! Joining a classic group: JoinGroup, the leader's dealing, and SyncGroup.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use klamm_wire::consumer_protocol::{self, PROTOCOL_TYPE};
@@ -15,6 +15,7 @@ use klamm_wire::{KafkaString, Message, TopicName, TopicPartition, WireError, tex
 
 use super::Shared;
 use super::assignor::{Applicant, Applicants, PartitionCounts};
+use super::dealer::{Candidate, Deal};
 use super::member::Subscription;
 use super::share::Partitions;
 use crate::backoff::Backoff;
@@ -36,7 +37,12 @@ pub(super) async fn join(shared: &Shared, coordinator: &Coordinator) {
             member.subscription.clone()
         });
         let error = match attempt(shared, coordinator, &subscription).await {
-            Ok(partitions) => return shared.member(|member| member.on_joined(&subscription, partitions)),
+            Ok((partitions, user_data)) => {
+                return shared.member(|member| {
+                    member.user_data = user_data;
+                    member.on_joined(&subscription, partitions);
+                });
+            }
             Err(error) => error,
         };
         let is_out = matches!(error.code(), Some(ErrorCode::UnknownMemberId | ErrorCode::IllegalGeneration));
@@ -59,7 +65,11 @@ pub(super) async fn join(shared: &Shared, coordinator: &Coordinator) {
     }
 }
 
-async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subscription) -> Result<Partitions, Error> {
+async fn attempt(
+    shared: &Shared,
+    coordinator: &Coordinator,
+    subscription: &Subscription,
+) -> Result<(Partitions, Bytes), Error> {
     let Shared { cluster, settings, .. } = shared;
     let (owned, generation) = shared.member(|member| (member.share.owned().clone(), member.generation));
     let owned_partitions = by_topic(owned.iter().map(|partition| (partition, partition.index)))
@@ -71,13 +81,18 @@ async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subs
         .collect();
     let metadata = encode(&ConsumerProtocolSubscription {
         topics: subscription.topics().iter().map(KafkaString::from).collect(),
+        user_data: shared.dealer.get().map(|dealer| dealer.user_data()),
         owned_partitions,
         generation_id: generation.unwrap_or(-1),
         rack_id: shared.rack(),
         ..Default::default()
     })?;
-    let protocols = (shared.assignors.iter())
-        .map(|it| JoinGroupRequestProtocol { name: text(it.name()), metadata: metadata.clone(), ..Default::default() })
+    let names = match shared.dealer.get() {
+        Some(dealer) => vec![dealer.name()],
+        None => shared.assignors.iter().map(|assignor| assignor.name()).collect(),
+    };
+    let protocols = (names.into_iter())
+        .map(|name| JoinGroupRequestProtocol { name: text(name), metadata: metadata.clone(), ..Default::default() })
         .collect();
     let request = JoinGroupRequest {
         group_id: coordinator.key.clone(),
@@ -111,7 +126,11 @@ async fn attempt(shared: &Shared, coordinator: &Coordinator, subscription: &Subs
     };
     let read = |reply: SyncGroupResponse| Error::check(reply.error_code, coordinator, None).map(|()| reply.assignment);
     let assignment = coordinator.ask(cluster, &request, (3..=5, settings.session_timeout), read).await?;
-    Ok(if assignment.is_empty() { Partitions::new() } else { assigned_partitions(&decode(assignment)?) })
+    if assignment.is_empty() {
+        return Ok(Default::default());
+    }
+    let assignment: ConsumerProtocolAssignment = decode(assignment)?;
+    Ok((assigned_partitions(&assignment), assignment.user_data.unwrap_or_default()))
 }
 
 /// The leader's part: every member's share of the partitions that exist now.
@@ -122,8 +141,7 @@ async fn deal(
 ) -> Result<Vec<SyncGroupRequestAssignment>, Error> {
     let chosen = joined.protocol_name.as_ref().map(KafkaString::as_str);
     let assignor = shared.assignors.iter().find(|assignor| Some(assignor.name()) == chosen);
-    let assignor = assignor.ok_or_else(|| Error::unanswered("an assignor that this consumer offered"))?;
-    let mut members = Applicants::new();
+    let (mut members, mut user_data) = (Applicants::new(), BTreeMap::new());
     for member in &joined.members {
         let subscription: ConsumerProtocolSubscription = decode(member.metadata.clone())?;
         let names = subscription.topics.iter().filter(|name| topics::validate_name(name.as_str()).is_ok());
@@ -132,6 +150,14 @@ async fn deal(
             .collect();
         let (topics, generation) = (names.map(TopicName::from).collect(), subscription.generation_id);
         members.insert(member.member_id.to_string(), Applicant { topics, owned, generation });
+        user_data.insert(member.member_id.to_string(), subscription.user_data.unwrap_or_default());
+    }
+    let mut own_deal = None;
+    if let Some(dealer) = shared.dealer.get().filter(|_| !joined.skip_assignment) {
+        let candidates = (members.values().zip(user_data.into_values()))
+            .map(|(member, user_data)| Candidate { owned: member.owned.clone(), user_data });
+        let failed = || Error::new(ErrorKind::TimedOut, "the leader could not deal").made_retriable();
+        own_deal = Some(dealer.deal(candidates.collect()).await.ok_or_else(failed)?);
     }
     let topics: BTreeSet<_> = members.values().flat_map(|member| member.topics.clone()).collect();
     let metadata = shared.cluster.fresh(&topics).await;
@@ -151,9 +177,16 @@ async fn deal(
         shared.member(|member| member.dealt_from = Some((topics, dealt)));
         return Ok(Vec::new());
     }
+    if let Some(Deal { shares, counts: dealt }) = own_deal {
+        counts.extend(dealt.into_iter().filter(|(topic, _)| topics.contains(topic)));
+        shared.member(|member| member.dealt_from = Some((topics, counts)));
+        let shares = members.keys().zip(shares);
+        return shares.map(|(member, (partitions, user_data))| share(member, &partitions, Some(user_data))).collect();
+    }
+    let assignor = assignor.ok_or_else(|| Error::unanswered("an assignor that this consumer offered"))?;
     let shares = assignor.assign(&members, &counts);
     shared.member(|member| member.dealt_from = Some((topics, counts)));
-    shares.into_iter().map(|(member, partitions)| share(&member, &partitions)).collect()
+    shares.into_iter().map(|(member, partitions)| share(&member, &partitions, None)).collect()
 }
 
 /// How many partitions of each topic the group's members hold.
@@ -174,7 +207,11 @@ async fn count_dealt(shared: &Shared, coordinator: &Coordinator) -> Result<Parti
     Ok(counts)
 }
 
-fn share(member: &str, partitions: &[TopicPartition]) -> Result<SyncGroupRequestAssignment, Error> {
+fn share(
+    member: &str,
+    partitions: &[TopicPartition],
+    user_data: Option<Bytes>,
+) -> Result<SyncGroupRequestAssignment, Error> {
     let assigned_partitions = by_topic(partitions.iter().map(|partition| (partition, partition.index)))
         .map(|(topic, partitions)| consumer_protocol_assignment::TopicPartition {
             topic,
@@ -182,7 +219,7 @@ fn share(member: &str, partitions: &[TopicPartition]) -> Result<SyncGroupRequest
             ..Default::default()
         })
         .collect();
-    let assignment = encode(&ConsumerProtocolAssignment { assigned_partitions, ..Default::default() })?;
+    let assignment = encode(&ConsumerProtocolAssignment { assigned_partitions, user_data, ..Default::default() })?;
     Ok(SyncGroupRequestAssignment { member_id: text(member), assignment, ..Default::default() })
 }
 

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use bytes::Bytes;
 use klamm_host::Instant;
 use klamm_wire::{TopicName, TopicPartition};
 
@@ -23,6 +24,8 @@ pub(super) struct Member {
     /// For a classic group's leader: every topic of the group, and the partition counts that it dealt from.
     pub dealt_from: Option<(BTreeSet<TopicName>, PartitionCounts)>,
     pub share: Share,
+    /// What the leader of a classic group sent with the last share.
+    pub user_data: Bytes,
     /// A consumer group's coordinator should hear from the member without waiting for the next heartbeat.
     pub has_news: bool,
     phase: Phase,
@@ -91,6 +94,7 @@ impl Member {
             generation: None,
             dealt_from: None,
             share: Share::default(),
+            user_data: Bytes::new(),
             has_news: false,
             phase: Phase::Outside,
             is_assigned: false,

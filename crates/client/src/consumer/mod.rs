@@ -4,6 +4,7 @@
 mod assignor;
 mod commit;
 mod cursor;
+mod dealer;
 mod fetch;
 mod fetched;
 mod fetcher;
@@ -33,6 +34,7 @@ use klamm_settings::ConsumerSettings;
 use klamm_wire::TopicPartition;
 
 use cursor::Cursor;
+pub use dealer::{Candidate, Deal, Dealer, Progress};
 pub(crate) use join::assigned_partitions;
 pub use polled::{ConsumedRecord, Header, Polled, Rebalance};
 use reading::{Place, Reading};
@@ -124,9 +126,7 @@ impl Consumer {
         &self,
         partitions: impl IntoIterator<Item = TopicPartition>,
     ) -> Result<BTreeMap<TopicPartition, Position>, Error> {
-        let (partitions, coordinator) = (checked_partitions(partitions)?, self.shared.coordinator()?);
-        let attempt = || coordinator.committed(&self.shared.cluster, Some(&partitions), true);
-        self.shared.cluster.retry(self.shared.limit(), &format!("read the offsets of {coordinator}"), attempt).await
+        self.stable_offsets()(checked_partitions(partitions)?).await
     }
 
     /// Where the next poll reads on in an assigned partition. If that is not known yet, this finds out.

@@ -35,6 +35,10 @@ pub(super) struct Reading {
     pub not_before: Instant,
     pub committed: Option<Offset>,
     pub high_watermark: Option<Offset>,
+    /// The last stable offset for a consumer that reads only what is committed, and else the high watermark.
+    pub end: Option<Offset>,
+    /// The position or the end has changed since the last poll.
+    pub has_progress: bool,
     topic_id: Option<TopicId>,
 }
 
@@ -66,6 +70,7 @@ pub(super) enum Answer {
     Records {
         fetched: Option<Fetched>,
         high_watermark: Option<Offset>,
+        end: Option<Offset>,
     },
     /// The leader has a follower in the consumer's rack.
     Redirected(NodeId),
@@ -92,6 +97,8 @@ impl Reading {
             not_before: Instant::ORIGIN,
             committed: None,
             high_watermark: None,
+            end: None,
+            has_progress: false,
             topic_id: None,
         }
     }
@@ -144,6 +151,7 @@ impl Reading {
         (self.failures, self.last_failure) = (0, None);
         let (partition, current) = (self.partition.clone(), self.route.map(|route| route.epoch));
         self.topic_id = self.route.map(|route| route.topic_id).or(self.topic_id);
+        self.has_progress |= !matches!(answer, Answer::Records { end, .. } if end.is_none() || end == self.end);
         match (answer, &mut self.place) {
             (Answer::Committed(Some(Position { offset, leader_epoch, .. })), _) => {
                 (self.place, self.committed) = (Place::At(Cursor::at(offset, leader_epoch)), Some(offset));
@@ -162,10 +170,11 @@ impl Reading {
                 Comparison::DivergesAt(offset) => return self.diverge(Some(offset), Some(epoch), policy),
                 Comparison::Unrelated => return self.diverge(None, None, policy),
             },
-            (Answer::Records { fetched, high_watermark }, Place::At(cursor)) => {
+            (Answer::Records { fetched, high_watermark, end }, Place::At(cursor)) => {
                 cursor.checked_with = current;
                 self.buffer = fetched.map(|fetched| (job, fetched));
                 self.high_watermark = high_watermark.or(self.high_watermark);
+                self.end = end.or(self.end);
             }
             (Answer::OutOfRange, &mut Place::At(Cursor { offset: position, .. })) => {
                 let message = format!("offset {position} is outside the log of {partition}");
@@ -205,7 +214,9 @@ impl Reading {
     /// Gives the application records, until `out` has `limit`.
     pub fn take(&mut self, out: &mut Vec<ConsumedRecord>, limit: usize) {
         let (Some((_, fetched)), Place::At(cursor)) = (&mut self.buffer, &mut self.place) else { return };
+        let before = cursor.offset;
         let taken = fetched.take((&self.partition, cursor), out, limit);
+        self.has_progress |= cursor.offset != before;
         if taken != Ok(true) {
             self.buffer = None;
         }

@@ -1,7 +1,7 @@
 //! What a consumer shares with its tasks.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use klamm_events::{Probe, Reporter, View};
 use klamm_host::Instant;
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::assignor::Assignor;
+use super::dealer::Dealer;
 use super::member::{Member, Protocol};
 use super::polled::Polled;
 use super::session::Session;
@@ -24,6 +25,8 @@ pub(super) struct Shared {
     /// `None` without a `group.id`.
     pub coordinator: Option<Coordinator>,
     pub assignors: Vec<Assignor>,
+    /// Stands in for the assignors.
+    pub dealer: OnceLock<Arc<dyn Dealer>>,
     pub state: Mutex<State>,
     pub sessions: Mutex<BTreeMap<NodeId, Session>>,
     /// Held while a commit is on its way.
@@ -46,6 +49,7 @@ impl Shared {
             coordinator: settings.group_id.as_deref().map(Coordinator::of_group),
             assignors: settings.partition_assignment_strategy.iter().copied().map(Assignor::of).collect(),
             state: Mutex::new(State::new(&settings, reporter, cluster.host.now())),
+            dealer: OnceLock::new(),
             sessions: Mutex::default(),
             committing: tokio::sync::Mutex::default(),
             wake: Wakers::default(),
@@ -67,6 +71,7 @@ impl Shared {
     pub fn protocol(&self) -> Protocol {
         match self.settings.group_protocol {
             GroupProtocol::Consumer => Protocol::Consumer,
+            _ if self.dealer.get().is_some() => Protocol::Cooperative,
             _ if self.assignors.iter().all(|it| *it == Assignor::CooperativeSticky) => Protocol::Cooperative,
             GroupProtocol::Classic => Protocol::Eager,
         }

@@ -23,6 +23,8 @@ pub(super) struct State {
     pub periodic_commit: Positions,
     /// The last commit for partitions that were let go, which comes before the group hears of that.
     pub parting_commit: Positions,
+    /// Whether progress alone ends a poll, or the start of a join.
+    pub is_watchful: bool,
     /// `None` unless commits are automatic.
     commit_interval: Option<Duration>,
     next_commit: Instant,
@@ -49,6 +51,7 @@ impl State {
             member: None,
             periodic_commit: Positions::new(),
             parting_commit: Positions::new(),
+            is_watchful: false,
             commit_interval: settings.enable_auto_commit.then_some(interval),
             next_commit: if settings.enable_auto_commit { now + interval } else { Instant::NEVER },
             max_poll_records: settings.max_poll_records,
@@ -68,7 +71,9 @@ impl State {
         if self.member.is_none() && self.inbox.readings.is_empty() {
             return Err(Error::invalid_use("the consumer has nothing to read: subscribe or assign first"));
         }
+        let mut has_progress = false;
         while let Some(turn) = self.member.as_mut().and_then(Member::turn) {
+            has_progress |= turn == Turn::Join;
             (news.group, news.fetcher) = (true, true);
             if let Some(rebalance) = self.take_turn(turn)? {
                 return Ok(Some(Polled { records: Vec::new(), rebalance: Some(rebalance) }));
@@ -82,7 +87,9 @@ impl State {
         }
         let (records, is_news) = self.inbox.take(self.max_poll_records);
         news.fetcher |= is_news;
-        Ok(Some(records?).filter(|records| !records.is_empty()).map(|records| Polled { records, rebalance: None }))
+        let records = records?;
+        let has_progress = self.is_watchful && self.inbox.take_progress() | has_progress;
+        Ok((has_progress || !records.is_empty()).then_some(Polled { records, rebalance: None }))
     }
 
     fn take_turn(&mut self, turn: Turn) -> Result<Option<Rebalance>, Error> {

@@ -1,6 +1,7 @@
 //! Writing records. [`Producer`] fills the `outbox`, which decides; the `sender` task carries its decisions out.
 
 mod batch;
+mod bulk;
 mod delivery;
 mod outbox;
 mod queue;
@@ -23,6 +24,7 @@ use klamm_wire::{Timestamp, TopicName};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+pub use bulk::Tally;
 pub use delivery::{Delivery, Receipt};
 use outbox::{Circumstances, Obstacle, Outbox};
 pub use record::Record;

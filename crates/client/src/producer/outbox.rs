@@ -10,6 +10,7 @@ use klamm_wire::batch::{BatchBuilder, Codec, NewRecord};
 use klamm_wire::{NodeId, TopicName};
 
 use super::batch::{Batch, Body};
+use super::bulk::Tally;
 use super::delivery::{Delivery, Ticket, Written};
 use super::queue::{Attempt, Queue};
 use super::sequence::Identity;
@@ -41,6 +42,7 @@ pub(super) struct Common {
     /// Memory was given back since the last plan.
     pub has_freed_memory: bool,
     pub next_batch: u64,
+    pub tally: Tally,
 }
 
 /// Why a record was not taken.
@@ -88,6 +90,7 @@ impl Outbox {
             used_memory: 0,
             has_freed_memory: false,
             next_batch: 0,
+            tally: Tally::default(),
         };
         Self { common, topics: BTreeMap::new(), metadata: Arc::default(), waiting_sends: 0, is_closed: false }
     }
@@ -106,11 +109,25 @@ impl Outbox {
     /// Also says whether the plan may have changed. Only the send that `has_turn` takes memory while others wait.
     pub fn append(
         &mut self,
-        (topic, partition): (&str, Option<i32>),
+        target: (&str, Option<i32>),
         record: &NewRecord<'_>,
         has_turn: bool,
         world: &impl Circumstances,
     ) -> Result<(Delivery, bool), Obstacle> {
+        let (queue, is_news) = self.enqueue(target, record, has_turn, world)?;
+        let batch = queue.batches.back().expect("the record is in the newest batch");
+        let (ticket, partition) = (batch.ticket.clone(), queue.partition.clone());
+        Ok((Delivery { ticket, index: batch.records - 1, partition, timestamp: record.timestamp }, is_news))
+    }
+
+    /// Like [`append`](Self::append), but gives the queue that the record is the last of.
+    pub fn enqueue(
+        &mut self,
+        (topic, partition): (&str, Option<i32>),
+        record: &NewRecord<'_>,
+        has_turn: bool,
+        world: &impl Circumstances,
+    ) -> Result<(&Queue, bool), Obstacle> {
         if self.is_closed {
             return Err(Obstacle::Refused(Error::new(ErrorKind::Closed, "the producer is closed")));
         }
@@ -147,13 +164,10 @@ impl Outbox {
                 size
             }
         };
-        let batch = queue.batches.back().expect("the record is in the newest batch");
-        let (ticket, partition) = (batch.ticket.clone(), queue.partition.clone());
-        let delivery = Delivery { ticket, index: batch.records - 1, partition, timestamp: record.timestamp };
         if fixed.is_none() {
             topic.count_sticky(growth);
         }
-        Ok((delivery, is_news))
+        Ok((&topic.queues[at], is_news))
     }
 
     /// Ends the lingering of every batch, and returns their tickets.

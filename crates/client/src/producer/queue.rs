@@ -204,6 +204,7 @@ impl Queue {
                 reason: error.to_string(),
             });
         }
+        common.tally.failure.get_or_insert_with(|| error.clone());
         batch.settle(Verdict::Failed(error));
     }
 
@@ -219,6 +220,10 @@ impl Queue {
         self.acknowledged_records += u64::from(batch.records);
         if let Some(sequence) = &mut self.sequence {
             sequence.is_confirmed = true;
+        }
+        if let Some(base) = written.base_offset {
+            let end = common.tally.ends.entry(self.partition.clone()).or_insert(base);
+            end.0 = end.0.max(base.0.saturating_add(batch.records.into()));
         }
         batch.settle(Verdict::Written(written));
     }

@@ -41,7 +41,7 @@ fn batch_of(base: i64, count: usize, producer: batch::Producer) -> BytesMut {
 }
 
 fn records(bytes: impl Into<Bytes>) -> Result<Answer, Error> {
-    Ok(Answer::Records { fetched: Some(Fetched::new(bytes.into(), vec![], true)), high_watermark: None })
+    Ok(Answer::Records { fetched: Some(Fetched::new(bytes.into(), vec![], true)), high_watermark: None, end: None })
 }
 
 impl Rig {
