@@ -6,7 +6,7 @@ use std::sync::Arc;
 use klamm_wire::{Offset, Timestamp, TopicName, TopicPartition};
 use serde::Serialize;
 
-use crate::Severity;
+use crate::{InstanceState, Listed, Severity};
 
 /// One sub-topology on one partition number, written `0_3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -19,6 +19,55 @@ pub struct TaskId {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum StreamsEvent {
+    InstanceChanged {
+        instance: Arc<str>,
+        state: InstanceState,
+    },
+    /// The standbys are those of the whole instance.
+    TasksAssigned {
+        instance: Arc<str>,
+        thread: u32,
+        active: Vec<TaskId>,
+        standby: Vec<TaskId>,
+    },
+    /// The task can run. `records` were replayed while it waited.
+    TaskRestored {
+        instance: Arc<str>,
+        task: TaskId,
+        records: u64,
+    },
+    GlobalStoreLoaded {
+        instance: Arc<str>,
+        store: Arc<str>,
+        records: u64,
+    },
+    /// It was removed, and is restored from the start of its changelog. A global store has no task.
+    StoreRebuilt {
+        instance: Arc<str>,
+        task: Option<TaskId>,
+        store: Arc<str>,
+        reason: String,
+    },
+    /// The task has been elsewhere for `state.cleanup.delay.ms`.
+    StateRemoved {
+        instance: Arc<str>,
+        task: TaskId,
+    },
+    TasksCommitted {
+        instance: Arc<str>,
+        tasks: Vec<TaskId>,
+    },
+    /// The work since the last commit is given up, and done again from whatever the group has committed.
+    CommitAborted {
+        instance: Arc<str>,
+        tasks: Vec<TaskId>,
+        reason: String,
+    },
+    /// Something is amiss, and the instance goes on.
+    InstanceWarned {
+        instance: Arc<str>,
+        message: String,
+    },
     RecordDropped {
         task: TaskId,
         node: Arc<str>,
@@ -61,6 +110,14 @@ pub enum DropReason {
 impl StreamsEvent {
     pub fn severity(&self) -> Severity {
         match self {
+            Self::InstanceChanged { state: InstanceState::Failed(_), .. } => Severity::Error,
+            Self::StoreRebuilt { .. } | Self::CommitAborted { .. } | Self::InstanceWarned { .. } => Severity::Warning,
+            Self::TasksCommitted { .. } => Severity::Detail,
+            Self::InstanceChanged { .. }
+            | Self::TasksAssigned { .. }
+            | Self::TaskRestored { .. }
+            | Self::GlobalStoreLoaded { .. }
+            | Self::StateRemoved { .. } => Severity::Notice,
             Self::RecordDropped { count, .. }
             | Self::PoisonSkipped { count, .. }
             | Self::KeyMisplaced { count, .. } => {
@@ -82,6 +139,44 @@ impl fmt::Display for StreamsEvent {
                 .map_or("a result".to_owned(), |(partition, offset)| format!("offset {offset} of {partition}"))
         };
         match self {
+            Self::InstanceChanged { instance, state } => match state {
+                InstanceState::Starting => write!(f, "{instance} is starting"),
+                InstanceState::Rebalancing => write!(f, "{instance} is rebalancing"),
+                InstanceState::Running => write!(f, "{instance} is running"),
+                InstanceState::Stopping => write!(f, "{instance} is stopping"),
+                InstanceState::Stopped => write!(f, "{instance} has stopped"),
+                InstanceState::Failed(reason) => write!(f, "{instance} has failed: {reason}"),
+            },
+            Self::TasksAssigned { instance, thread, active, standby } => {
+                write!(f, "thread {thread} of {instance} has tasks {}", Listed(active))?;
+                if standby.is_empty() {
+                    Ok(())
+                } else {
+                    write!(f, ", and the instance stands by for {}", Listed(standby))
+                }
+            }
+            Self::TaskRestored { instance, task, records } => {
+                let noun = if *records == 1 { "record" } else { "records" };
+                write!(f, "{instance} restored task {task} by replaying {records} changelog {noun}")
+            }
+            Self::GlobalStoreLoaded { instance, store, records } => {
+                let noun = if *records == 1 { "record" } else { "records" };
+                write!(f, "{instance} loaded the global store {store} by reading {records} {noun}")
+            }
+            Self::StoreRebuilt { instance, task: Some(task), store, reason } => {
+                write!(f, "{instance} rebuilds the store {store} of task {task} from its changelog: {reason}")
+            }
+            Self::StoreRebuilt { instance, task: None, store, reason } => {
+                write!(f, "{instance} rebuilds the global store {store} from its topic: {reason}")
+            }
+            Self::StateRemoved { instance, task } => {
+                write!(f, "{instance} removed the stores of task {task}, which has moved away")
+            }
+            Self::TasksCommitted { instance, tasks } => write!(f, "{instance} committed tasks {}", Listed(tasks)),
+            Self::CommitAborted { instance, tasks, reason } => {
+                write!(f, "{instance} gave up the uncommitted work of tasks {}: {reason}", Listed(tasks))
+            }
+            Self::InstanceWarned { instance, message } => write!(f, "{instance}: {message}"),
             Self::RecordDropped { task, node, record, reason, .. } => {
                 write!(f, "task {task} dropped {} at {node}: {reason}", named(record))
             }

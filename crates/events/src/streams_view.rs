@@ -112,6 +112,8 @@ pub struct RowView {
 pub struct WindowView {
     pub start: Timestamp,
     pub end: Timestamp,
+    /// The stream time from which only late records can reach it.
+    pub grace_at: Timestamp,
     /// The stream time from which it takes no more records.
     pub closes_at: Timestamp,
 }

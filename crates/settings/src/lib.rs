@@ -14,6 +14,7 @@ mod node;
 mod problem;
 mod properties;
 mod setting;
+mod streams;
 mod table;
 mod throttle;
 mod topic;
@@ -25,11 +26,13 @@ pub use listeners::{Listener, Voter};
 pub use problem::{InvalidConfig, SettingsError, Warning};
 pub use properties::{Origin, Properties};
 pub use setting::{Allowed, Effect, Kind, Setting};
+pub use streams::StreamsClients;
 pub use table::{
-    AdminSettings, ClientSettings, ConsumerSettings, NodeSettings, ProducerSettings, Scope, TopicSettings,
+    AdminSettings, ClientSettings, ConsumerSettings, NodeSettings, ProducerSettings, Scope, StreamsSettings,
+    TopicSettings,
 };
 pub use throttle::ThrottledReplicas;
 pub use typed::{
-    Acks, Assignor, CleanupPolicy, Compression, GroupProtocol, IsolationLevel, OffsetReset, Partitioner, Roles,
-    TimestampType,
+    Acks, Assignor, CleanupPolicy, Compression, CopartitionCheck, GroupProtocol, Guarantee, IsolationLevel,
+    OffsetReset, OnPoison, Partitioner, Roles, StoreKind, TimestampType,
 };

@@ -90,6 +90,12 @@ impl Properties {
         self.entries.extend(stronger.entries.clone());
     }
 
+    /// The entries for which `rename` has a key, under that key. They keep their origins.
+    pub(crate) fn select<'a>(&'a self, rename: impl Fn(&'a str) -> Option<&'a str>) -> Self {
+        let entries = self.entries.iter().filter_map(|(key, entry)| Some((rename(key)?.to_owned(), entry.clone())));
+        Self { source: self.source.clone(), entries: entries.collect() }
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.entries.get(key).map(|(value, _)| value.as_str())
     }

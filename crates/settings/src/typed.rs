@@ -168,6 +168,29 @@ choices! {
         Classic: "classic",
         Consumer: "consumer",
     }
+    Guarantee {
+        AtLeastOnce: "at_least_once",
+        ExactlyOnce: "exactly_once_v2",
+    }
+    StoreKind {
+        Fjall: "fjall",
+        RocksDb: "rocksdb",
+        Host: "host",
+        Memory: "memory" | "in_memory",
+    }
+    CopartitionCheck {
+        Strict: "strict",
+        Java: "java",
+    }
+    OnPoison {
+        Fail: "fail"
+            | "org.apache.kafka.streams.errors.LogAndFailExceptionHandler"
+            | "org.apache.kafka.streams.errors.LogAndFailProcessingExceptionHandler"
+            | "org.apache.kafka.streams.errors.DefaultProductionExceptionHandler",
+        Continue: "continue"
+            | "org.apache.kafka.streams.errors.LogAndContinueExceptionHandler"
+            | "org.apache.kafka.streams.errors.LogAndContinueProcessingExceptionHandler",
+    }
     Assignor {
         Range: "range" | "org.apache.kafka.clients.consumer.RangeAssignor",
         RoundRobin: "roundrobin" | "org.apache.kafka.clients.consumer.RoundRobinAssignor",

@@ -51,11 +51,13 @@ mod clients_unused;
 mod group;
 mod node;
 mod security;
+mod streams;
 mod topic;
 mod unused;
 
 pub use clients::{AdminSettings, ClientSettings, ConsumerSettings, ProducerSettings};
 pub use node::NodeSettings;
+pub use streams::StreamsSettings;
 pub use topic::TopicSettings;
 
 /// Whom a setting is for.
@@ -67,10 +69,13 @@ pub enum Scope {
     Producer,
     Consumer,
     Admin,
+    /// Without the settings of its clients.
+    Streams,
 }
 
 impl Scope {
-    pub const ALL: [Self; 6] = [Self::Node, Self::Topic, Self::Group, Self::Producer, Self::Consumer, Self::Admin];
+    pub const ALL: [Self; 7] =
+        [Self::Node, Self::Topic, Self::Group, Self::Producer, Self::Consumer, Self::Admin, Self::Streams];
 
     /// Every setting of this scope, by name.
     pub fn settings(self) -> impl Iterator<Item = &'static Setting> {
@@ -101,7 +106,7 @@ impl Scope {
     }
 
     fn index(self) -> &'static BTreeMap<&'static str, &'static Setting> {
-        static INDEXES: LazyLock<[BTreeMap<&str, &Setting>; 6]> = LazyLock::new(|| {
+        static INDEXES: LazyLock<[BTreeMap<&str, &Setting>; 7]> = LazyLock::new(|| {
             Scope::ALL.map(|scope| scope.parts().iter().copied().flatten().map(|row| (row.name, row)).collect())
         });
         &INDEXES[self as usize]
@@ -117,6 +122,7 @@ impl Scope {
             Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER, SHARED],
             Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER, SHARED],
             Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN, SHARED],
+            Self::Streams => &[StreamsSettings::ROWS, streams::UNUSED],
         }
     }
 }

@@ -32,6 +32,7 @@ fn tables() -> String {
         table("Producers", own(Scope::Producer)),
         table("Consumers", own(Scope::Consumer)),
         table("Admin clients", own(Scope::Admin)),
+        table("Streams", Scope::Streams.settings()),
     ]
     .concat()
 }
