@@ -26,7 +26,9 @@ pub enum ErrorKind {
     InvalidSettings,
     /// The call makes no sense as it stands, such as a query of a store that the topology lacks.
     InvalidUse,
-    /// Topics that are joined have unequal partition counts.
+    /// A topic that the topology reads does not exist.
+    MissingTopic,
+    /// Topics that are joined have unequal partition counts, or an internal topic has the wrong count.
     NotCopartitioned,
     /// A record could not be read.
     Deserialization,
@@ -69,6 +71,10 @@ impl Error {
     pub(crate) fn is_poison(&self) -> bool {
         !self.0.is_judged
             && matches!(self.0.kind, ErrorKind::Deserialization | ErrorKind::Processing | ErrorKind::Production)
+    }
+
+    pub(crate) fn is_judged(&self) -> bool {
+        self.0.is_judged
     }
 
     pub(crate) fn judged(mut self) -> Self {

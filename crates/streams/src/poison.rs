@@ -28,6 +28,9 @@ pub enum Verdict {
     Fail,
 }
 
+/// A message may quote its record, and a dead letter has to fit into a request.
+const LONGEST_MESSAGE: usize = 4096;
+
 pub(crate) type Handler = Arc<dyn Fn(&Poison<'_>) -> Verdict + Send + Sync>;
 
 /// The headers that KIP-1034 adds to a dead letter, after those that the record had.
@@ -35,7 +38,7 @@ pub(crate) fn explanation(poison: &Poison<'_>) -> Vec<klamm_client::Header> {
     let record = poison.record;
     let facts = [
         ("exception", Some(format!("{:?}", poison.error.kind()))),
-        ("message", Some(poison.error.to_string())),
+        ("message", Some(poison.error.to_string().chars().take(LONGEST_MESSAGE).collect())),
         ("stacktrace", Some(format!("at node {}", poison.node))),
         ("topic", record.map(|record| record.partition.topic.to_string())),
         ("partition", Some(record.map_or(-1, |record| record.partition.index).to_string())),

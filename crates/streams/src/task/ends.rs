@@ -105,7 +105,14 @@ impl<K: Datum, V: Datum> Operator for Writer<K, V> {
             _ => Placement::ByKey,
         };
         let (key, value) = (has_key.then_some(start..middle), has_value.then_some(middle..outbox.bytes.len()));
-        outbox.records.push(Outgoing { topic: self.topic, placement, timestamp, key, value, headers });
+        let outgoing = Outgoing { topic: self.topic, placement, timestamp, key, value, headers };
+        let (size, limit) = (outgoing.size(), flow.plan.policy.max_record_bytes);
+        if size > limit {
+            outbox.bytes.truncate(start);
+            let message = format!("a record for {topic} takes {size} bytes, and max.request.size allows {limit}");
+            return Err(Error::new(ErrorKind::Production, message));
+        }
+        outbox.records.push(outgoing);
         Ok(())
     }
 }

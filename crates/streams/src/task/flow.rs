@@ -153,7 +153,12 @@ impl<'a> Flow<'a> {
             let timestamp = poison.record.and_then(|record| record.timestamp.known()).unwrap_or(*wall_time);
             let own = poison.record.into_iter().flat_map(|record| record.headers.clone());
             let headers = own.chain(explanation(&poison)).collect();
-            outbox.records.push(Outgoing { topic, placement: Placement::ByKey, timestamp, key, value, headers });
+            let mut letter = Outgoing { topic, placement: Placement::ByKey, timestamp, key, value, headers };
+            // The explanation still says where the input is.
+            if letter.size() > self.plan.policy.max_record_bytes {
+                (letter.key, letter.value, letter.headers) = (None, None, explanation(&poison));
+            }
+            outbox.records.push(letter);
             counts.dead_letters += 1;
         }
         let record = poison.record.map(|record| (record.partition.clone(), record.offset));

@@ -23,7 +23,7 @@ pub(crate) use plan::{Plan, Policy};
 pub(crate) use timers::{Clock, TimerId};
 
 use crate::Error;
-use crate::serdes::Errand;
+use crate::serdes::{Errand, Part};
 use crate::store::Store;
 use crate::topology::{NodeId, Role, StoreId, TopicId};
 
@@ -185,7 +185,7 @@ impl Task {
         let Self { plan, state, nodes, inputs, .. } = self;
         let input = &mut inputs[place];
         let record = input.queue.pop_front().expect("the input has a head");
-        check_place(plan, state, &record, input.checked_against);
+        check_place(plan, state, &record, input.topic, input.checked_against);
         let next = record.next_position();
         (input.head, state.origin) = (None, Some(record));
         deal(&mut *input.source, &mut Flow { plan, state, node: input.node, nodes })?;
@@ -209,8 +209,11 @@ impl Task {
 }
 
 /// A key in another partition than its own meets neither its partner in a join nor a query.
-fn check_place(plan: &Plan, state: &mut State, record: &ConsumedRecord, partitions: Option<i32>) {
+fn check_place(plan: &Plan, state: &mut State, record: &ConsumedRecord, topic: TopicId, partitions: Option<i32>) {
     let (Some(key), Some(partitions @ 2..)) = (&record.key, partitions) else { return };
+    let fields = plan.graph().topics[topic.0].fields.iter();
+    let suffix = fields.filter(|it| it.part == Part::Key).map(|it| it.encoding.unpartitioned_suffix()).next();
+    let key = &key[..key.len().saturating_sub(suffix.unwrap_or(0))];
     let expected = plan.policy.partitioner.partition(key, partitions);
     if expected != record.partition.index {
         state.counts.misplaced += 1;

@@ -32,6 +32,17 @@ pub(crate) enum Placement {
     At(i32),
 }
 
+impl Outgoing {
+    /// The most that a batch of only this record takes.
+    pub fn size(&self) -> usize {
+        const BATCH_AND_RECORD: usize = 61 + 21;
+        const HEADER: usize = 10;
+        let header = |header: &Header| HEADER + header.name.len() + header.value.as_ref().map_or(0, |it| it.len());
+        let length = |range: &Option<Range<usize>>| range.as_ref().map_or(0, Range::len);
+        BATCH_AND_RECORD + length(&self.key) + length(&self.value) + self.headers.iter().map(header).sum::<usize>()
+    }
+}
+
 impl Outbox {
     pub fn append(&mut self, bytes: Option<&[u8]>) -> Option<Range<usize>> {
         let start = self.bytes.len();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use klamm_client::{Host, TopicName};
 use klamm_events::Reporter;
+use klamm_settings::{OnPoison, StreamsSettings};
 use klamm_wire::partitioner::Partitioner;
 use parking_lot::RwLock;
 
@@ -11,7 +12,7 @@ use crate::poison::Handler;
 use crate::serdes::{Errand, Field};
 use crate::store::Store;
 use crate::topology::{Graph, StoreId, TopicId};
-use crate::{Topology, Verdict};
+use crate::{ErrorKind, Poison, Topology, Verdict};
 
 pub(crate) struct Plan {
     pub topology: Topology,
@@ -32,12 +33,41 @@ pub(crate) struct Policy {
     /// How long a task waits for an input that has nothing more. With `None` it does not even wait for one that has.
     pub idle_ms: Option<i64>,
     pub partitioner: Partitioner,
+    /// The most that the producer takes.
+    pub max_record_bytes: usize,
+}
+
+impl Policy {
+    /// The application's own handler stands in for the three of the settings.
+    pub fn of(settings: &StreamsSettings, handler: Option<Handler>) -> Self {
+        let StreamsSettings { deserialization_handler, processing_handler, production_handler, .. } = *settings;
+        let as_set = move |poison: &Poison<'_>| {
+            let choice = match poison.error.kind() {
+                ErrorKind::Deserialization => deserialization_handler,
+                ErrorKind::Production => production_handler,
+                _ => processing_handler,
+            };
+            if choice == OnPoison::Continue { Verdict::Continue } else { Verdict::Fail }
+        };
+        let producer = &settings.clients.producer;
+        Self {
+            handler: handler.unwrap_or_else(|| Arc::new(as_set)),
+            dead_letters: settings.dead_letter_topic.as_deref().map(TopicName::from),
+            is_caching: settings.statestore_cache_max_bytes > 0,
+            idle_ms: settings.max_task_idle.map(|idle| idle.as_millis() as i64),
+            partitioner: match producer.partitioner {
+                klamm_settings::Partitioner::Murmur2 => Partitioner::Murmur2,
+                klamm_settings::Partitioner::Crc32 => Partitioner::Crc32,
+            },
+            max_record_bytes: producer.max_request_size.min(producer.buffer_memory),
+        }
+    }
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        let (handler, partitioner) = (Arc::new(|_: &crate::Poison<'_>| Verdict::Fail), Partitioner::default());
-        Self { handler, dead_letters: None, is_caching: true, idle_ms: Some(0), partitioner }
+        let (handler, partitioner) = (Arc::new(|_: &Poison<'_>| Verdict::Fail), Partitioner::default());
+        Self { handler, dead_letters: None, is_caching: true, idle_ms: Some(0), partitioner, max_record_bytes: 1 << 20 }
     }
 }
 
