@@ -2,7 +2,7 @@
 # for what a run would print, with Kafka's value before the arrow and Klamm's after it. `*` stands for anything.
 
 - what: ApiVersions lists fewer APIs.
-  why: Klamm has no SASL, ACLs, quotas, delegation tokens, share groups, streams groups or changes of voters.
+  why: Klamm has no SASL, ACLs, quotas, delegation tokens, share groups or changes of voters.
   lines:
     - "ApiVersions * | ApiKeys[17]: present -> absent"
     - "ApiVersions * | ApiKeys[29]: present -> absent"
@@ -28,20 +28,17 @@
     - "ApiVersions * | ApiKeys[85]: present -> absent"
     - "ApiVersions * | ApiKeys[86]: present -> absent"
     - "ApiVersions * | ApiKeys[87]: present -> absent"
-    - "ApiVersions * | ApiKeys[88]: present -> absent"
-    - "ApiVersions * | ApiKeys[89]: present -> absent"
     - "ApiVersions * | ApiKeys[90]: present -> absent"
     - "ApiVersions * | ApiKeys[91]: present -> absent"
     - "ApiVersions * | ApiKeys[92]: present -> absent"
 
-- what: Each feature has one level, which UpdateFeatures cannot lower. There is no kraft, share or streams feature.
+- what: Each feature has one level, which UpdateFeatures cannot lower. There is no kraft or share feature.
   why: Klamm has no older releases to stay compatible with.
   lines:
     - "ApiVersions * | SupportedFeatures[*].MinVersion: *"
     - "ApiVersions v3 * | SupportedFeatures[*]: absent -> present"
     - "ApiVersions * | SupportedFeatures[kraft.version]: present -> absent"
     - "ApiVersions * | *Features[share.version]: present -> absent"
-    - "ApiVersions * | *Features[streams.version]: present -> absent"
     - "UpdateFeatures *UpgradeType:2* | ErrorCode: NONE -> INVALID_UPDATE_VERSION"
 
 - what: >-
@@ -82,6 +79,7 @@
   lines:
     - "Describe* | *+]*: present* -> absent"
     - "ConsumerGroupDescribe * | *+]: present* -> absent"
+    - "StreamsGroupDescribe * | *+]: present* -> absent"
     - "OffsetFetch * | *+]*: present* -> absent"
 
 - what: >-

@@ -158,6 +158,13 @@ ConsumerGroupHeartbeat:
   effect: groups
   usual: {GroupId: ^g, MemberId: $member, MemberEpoch: $generation}
   saves: {member: MemberId, generation: MemberEpoch, assigned: TopicPartitions}
+StreamsGroupHeartbeat:
+  effect: groups
+  usual: {GroupId: ^g, MemberId: $member, MemberEpoch: $generation}
+  saves: {member: MemberId, generation: MemberEpoch}
+StreamsGroupDescribe:
+  effect: nothing
+  usual: {GroupIds: [^g]}
 DescribeGroups:
   effect: nothing
   usual: {Groups: [^g]}

@@ -7,6 +7,8 @@ settings:
   # What would make a reply depend on when it is asked for.
   group.initial.rebalance.delay.ms: "0"
   group.consumer.assignment.interval.ms: "0"
+  group.streams.assignment.interval.ms: "0"
+  group.streams.initial.rebalance.delay.ms: "0"
   log.retention.ms: "-1"
   producer.id.expiration.check.interval.ms: "2000000000"
   # What only costs time or memory.
@@ -19,6 +21,7 @@ masked:
   # Klamm writes its own sentences.
   - "*ErrorMessage"
   - "*.Documentation"
+  - "*.StatusDetail"
   # Each server has its own.
   - "*.Port"
   - "*.ClusterId"

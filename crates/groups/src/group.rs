@@ -63,7 +63,7 @@ impl Group {
                 turn.answer(token, Err(ErrorCode::InconsistentGroupProtocol));
             }
             (Request::Join(join), _) if self.streams.is_some() => self.make_way(token, join, turn),
-            (Request::SyncAssignment(_) | Request::Heartbeat(_) | Request::Leave(_), _) if self.streams.is_some() => {
+            (Request::SyncAssignment(_) | Request::Heartbeat(_), _) if self.streams.is_some() => {
                 turn.answer(token, Err(ErrorCode::UnknownMemberId));
             }
             (Request::Join(join), None) => self.classic.join(token, join, turn),

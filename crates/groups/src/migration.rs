@@ -2,8 +2,8 @@
 //!
 //! An empty group takes the protocol of whoever joins next, and keeps its offsets. A classic group with members is
 //! upgraded when the first member of the consumer protocol joins, and downgraded when the last one has gone. Each
-//! change is one batch, so a new coordinator finds the group in one protocol or the other. A group with members never
-//! changes to or from the streams protocol.
+//! change is one batch, so a new coordinator finds the group in one protocol or the other. As in Kafka, a streams group comes
+//! only from an empty classic one, and becomes only that.
 
 use klamm_events::GroupEvent;
 use klamm_shard::Token;
@@ -36,10 +36,10 @@ impl Group {
         consumer::check(&heartbeat, turn.settings)?;
         let mut draft = match &self.consumers {
             Some(consumers) => Draft::of(ConsumerGroup::clone(consumers), turn),
-            None if heartbeat.epoch != JOIN_EPOCH => return Err(self.is_not("consumer", turn)),
+            None if heartbeat.epoch != JOIN_EPOCH || self.streams.is_some() => {
+                return Err(self.is_not("consumer", turn));
+            }
             None if self.is_vacant() => Draft::of(ConsumerGroup::default(), turn),
-            None if self.streams.is_some() && self.has_members() => return Err(self.is_not("consumer", turn)),
-            None if self.streams.is_some() => Draft::converting("consumer", self.tombstones(&turn.group), turn),
             None => Draft::upgrading(&self.classic, turn)?,
         };
         let instructions = draft.heartbeat(heartbeat)?;
@@ -62,7 +62,9 @@ impl Group {
         streams::check(&mut heartbeat)?;
         let mut draft = match &self.streams {
             Some(streams) => Draft::of(StreamsGroup::clone(streams), turn),
-            None if heartbeat.epoch != JOIN_EPOCH || self.has_members() => return Err(self.is_not("streams", turn)),
+            None if heartbeat.epoch != JOIN_EPOCH || !self.is_classic_and_empty() => {
+                return Err(self.is_not("streams", turn));
+            }
             None if self.is_vacant() => Draft::of(StreamsGroup::default(), turn),
             None => Draft::converting("streams", self.tombstones(&turn.group), turn),
         };
@@ -70,8 +72,8 @@ impl Group {
         Ok(draft.finish(Some((token, Ok(Reply::StreamsHeartbeat(Ok(instructions)))))))
     }
 
-    fn has_members(&self) -> bool {
-        !matches!(self.reading(), Reading::NothingSince(_))
+    fn is_classic_and_empty(&self) -> bool {
+        self.consumers.is_none() && matches!(self.reading(), Reading::NothingSince(_))
     }
 
     pub fn propose(&mut self, mut step: Step, turn: &mut Turn<'_>) {

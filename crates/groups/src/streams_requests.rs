@@ -138,7 +138,7 @@ pub struct StreamsDescription {
     pub state: GroupState,
     pub epoch: i32,
     pub assignment_epoch: i32,
-    /// Its internal topics have their partition counts, once those can be worked out.
+    /// Its internal topics have their partition counts, once all its topics are as it needs them.
     pub topology: Topology,
     pub members: Vec<DescribedStreamsMember>,
 }

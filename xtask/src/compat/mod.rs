@@ -5,7 +5,9 @@ mod driver;
 mod history;
 mod lab;
 mod librdkafka;
+mod registry;
 mod story;
+mod streams;
 mod suites;
 mod tally;
 mod target;
@@ -28,6 +30,8 @@ const PARTS: &[Part] = &[
     Part { name: "librdkafka", about: "Every call of confluent-kafka, with Kafka's results", run: librdkafka::run },
     Part { name: "tools", about: "Kafka's command-line tools", run: tools::run },
     Part { name: "copier", about: "Kafka's transactional copier while brokers are killed", run: copier::run },
+    Part { name: "streams", about: "A Java Kafka Streams application while brokers are killed", run: streams::run },
+    Part { name: "registry", about: "confluent-kafka's Avro against the Schema Registry", run: registry::run },
     Part { name: "lab", about: "The live lab, its audit and its examples under outside clients", run: lab::run },
 ];
 
@@ -41,6 +45,8 @@ struct Part {
 /// What every part is told.
 pub struct Setup {
     pub program: Program,
+    /// The Klamm binary that was named, for a registry beside Apache Kafka.
+    pub registry: Option<PathBuf>,
     pub quick: bool,
     /// The tests that a client's suite is limited to, if any.
     pub tests: Vec<String>,
@@ -81,14 +87,15 @@ fn part_names() -> PossibleValuesParser {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    ensure!(args.against == Server::Klamm || args.binary.is_none(), "--binary does not go with --against kafka");
+    let takes_binary = args.against == Server::Klamm || args.parts.iter().any(|part| part == "registry");
+    ensure!(takes_binary || args.binary.is_none(), "--binary goes with --against kafka only for the part registry");
     ensure!(args.against == Server::Kafka || !args.renew, "--renew needs --against kafka");
-    let program = match (args.against, args.binary) {
+    let program = match (args.against, args.binary.clone()) {
         (Server::Kafka, _) => Program::kafka(Jvm::Quick)?,
         (Server::Klamm, Some(binary)) => Program::klamm(binary)?,
         (Server::Klamm, None) => Program::klamm(install::klamm("release")?)?,
     };
-    let setup = Setup { program, quick: args.quick, tests: args.tests, renew: args.renew };
+    let setup = Setup { program, registry: args.binary, quick: args.quick, tests: args.tests, renew: args.renew };
     let mut tally = Tally::default();
     for part in PARTS.iter().filter(|part| args.parts.is_empty() || args.parts.iter().any(|name| name == part.name)) {
         println!("{}, against {}", part.name, setup.program);

@@ -63,7 +63,6 @@ impl Draft<'_, '_> {
             || request.owned.is_some_and(|owned| !now.assigned.keys().eq(&owned))
             || !(Arc::ptr_eq(now, &held) || now.assigned.keys().eq(held.assigned.keys()));
         let endpoints_epoch = self.group.endpoints_epoch();
-        let needs_endpoints = request.epoch == JOIN_EPOCH || request.endpoints_epoch != endpoints_epoch;
         let statuses = [self.staleness(&id), delay, layout.obstacle.clone(), self.shutdown()];
         Ok(StreamsInstructions {
             epoch: now.epoch,
@@ -71,7 +70,7 @@ impl Draft<'_, '_> {
             statuses: statuses.into_iter().flatten().collect(),
             assignment: is_news.then(|| now.assigned.keys().cloned().collect()),
             endpoints_epoch,
-            endpoints: needs_endpoints.then(|| self.group.endpoints(self.turn.image)),
+            endpoints: (request.endpoints_epoch != endpoints_epoch).then(|| self.group.endpoints(self.turn.image)),
             missing_topics: layout.missing.clone(),
         })
     }

@@ -18,7 +18,7 @@ pub(super) struct Layout {
     /// Empty while there is an obstacle.
     pub work: Vec<Work>,
     pub obstacle: Option<Status>,
-    /// Of the internal topics, if they could be worked out.
+    /// Of the internal topics, unless there is an obstacle.
     pub sizes: BTreeMap<TopicName, i32>,
     pub missing: Vec<InternalTopic>,
 }
@@ -89,14 +89,14 @@ impl Layout {
             let (name, has, needs) = (&topic.name, size_of(&topic.name), topic.partitions);
             return Err(ill_partitioned(format!("Internal topic {name} has {has} partitions, and needs {needs}.")));
         }
-        let sizes = internal.values().map(|topic| (topic.name.clone(), topic.partitions)).collect();
-        let missing: Vec<_> = internal.into_values().filter(|topic| size_of(&topic.name) == 0).collect();
+        let missing: Vec<_> = internal.values().filter(|topic| size_of(&topic.name) == 0).cloned().collect();
         if missing.is_empty() {
+            let sizes = internal.into_values().map(|topic| (topic.name, topic.partitions)).collect();
             return Ok(Self { work, obstacle: None, sizes, missing });
         }
         let detail = format!("Internal topics are missing: {}", listed(missing.iter().map(|topic| &topic.name)));
         let obstacle = Some(Status { code: StatusCode::MissingInternalTopics, detail });
-        Ok(Self { work: Vec::new(), obstacle, sizes, missing })
+        Ok(Self { obstacle, missing, ..Self::default() })
     }
 }
 

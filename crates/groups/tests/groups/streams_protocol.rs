@@ -190,7 +190,7 @@ fn offsets_stay_while_the_topology_reads_them_and_the_group_goes_when_they_expir
 }
 
 #[test]
-fn a_group_changes_to_and_from_the_streams_protocol_only_while_it_is_empty() {
+fn only_an_empty_group_changes_between_the_classic_and_the_streams_protocol() {
     let mut driver = with_topics(1);
     let (mut thread, mut consumer) = (Thread::new("a"), Consumer::new("c"));
     let [seat] = driver.stable([join("x")]);
@@ -202,14 +202,9 @@ fn a_group_changes_to_and_from_the_streams_protocol_only_while_it_is_empty() {
     assert_eq!(consumer.beat(&mut driver), Err(ErrorCode::GroupIdNotFound));
     assert_eq!(driver.call(join("x")), Err(ErrorCode::InconsistentGroupProtocol));
     assert_eq!(driver.call(seat.heartbeat()), Err(ErrorCode::UnknownMemberId));
+    assert_eq!(driver.call(seat.leave()), Ok(vec![ErrorCode::UnknownMemberId]));
     thread.leave(&mut driver).unwrap();
-
-    consumer.beat(&mut driver).unwrap();
-    assert_eq!((driver.successor().kind(), thread.beat(&mut driver)), ("consumer", Err(ErrorCode::GroupIdNotFound)));
-    consumer.leave(&mut driver, LEAVE_EPOCH).unwrap();
-    thread.expect(&mut driver, "2: 0_0");
-    assert_eq!(driver.successor().kind(), "streams");
-    thread.leave(&mut driver).unwrap();
+    assert_eq!((driver.successor().kind(), consumer.beat(&mut driver)), ("streams", Err(ErrorCode::GroupIdNotFound)));
 
     driver.stable([join("x")]);
     assert_eq!((driver.successor().kind(), driver.offsets()), ("classic", vec!["orders-0 at 5".to_owned()]));

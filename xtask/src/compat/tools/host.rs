@@ -32,6 +32,7 @@ const MAIN_CLASSES: &[(&str, &str)] = &[
     ("kafka-metadata-quorum", "org.apache.kafka.tools.MetadataQuorumCommand"),
     ("kafka-producer-perf-test", "org.apache.kafka.tools.ProducerPerformance"),
     ("kafka-reassign-partitions", "org.apache.kafka.tools.reassign.ReassignPartitionsCommand"),
+    ("kafka-streams-groups", "org.apache.kafka.tools.streams.StreamsGroupCommand"),
     ("kafka-topics", "org.apache.kafka.tools.TopicCommand"),
     ("kafka-transactions", "org.apache.kafka.tools.TransactionsCommand"),
     ("stage", "ToolHost$Stage"),
