@@ -1,0 +1,9 @@
+//! The runtime of Streams, with small topologies of its own.
+
+mod guarantees;
+mod poison;
+mod queries;
+mod rig;
+mod state;
+mod tasks;
+mod topics;
