@@ -104,6 +104,11 @@ impl Journal {
         events.range(events.partition_point(|event| event.number < number)..).cloned().collect()
     }
 
+    /// Whether one of the source's events that are kept has this text.
+    pub fn has_told(&self, source: &str, text: &str) -> bool {
+        self.events.lock().kept.iter().any(|it| it.source == source && it.event.to_string().contains(text))
+    }
+
     pub fn views(&self, source: &str) -> Vec<View> {
         let probes = self.probes.lock().get(source).cloned().unwrap_or_default();
         probes.iter().filter_map(Weak::upgrade).flat_map(|probe| probe.views()).collect()

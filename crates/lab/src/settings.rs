@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use klamm_host::Address;
 use klamm_settings::{
-    ConsumerSettings, Effect, NodeSettings, ProducerSettings, Properties, Scope, SettingsError, TopicSettings, Warning,
+    ConsumerSettings, Effect, NodeSettings, ProducerSettings, Properties, Scope, SettingsError, StoreKind,
+    StreamsSettings, TopicSettings, Warning,
 };
 
 use crate::LabError;
@@ -34,13 +35,16 @@ pub(crate) struct Scopes {
     pub topic: bool,
     pub producer: bool,
     pub consumer: bool,
+    pub streams: bool,
 }
 
 pub(crate) fn scopes_of(key: &str) -> Result<Scopes, String> {
-    let scopes = [Scope::Node, Scope::Topic, Scope::Producer, Scope::Consumer];
+    let scopes = [Scope::Node, Scope::Topic, Scope::Producer, Scope::Consumer, Scope::Streams];
     match scopes.map(|scope| scope.find(key).is_some()) {
-        [false, false, false, false] => Err(unknown(key, &scopes)),
-        [node, topic, producer, consumer] => Ok(Scopes { node, topic, producer, consumer }),
+        [false, false, false, false, false] => Err(unknown(key, &scopes)),
+        [node, topic, producer, consumer, own] => {
+            Ok(Scopes { node, topic, producer, consumer, streams: own || producer || consumer })
+        }
     }
 }
 
@@ -57,6 +61,48 @@ pub(crate) fn consumer(name: &str, given: &[(String, String)], bootstrap: &[Addr
     let mut defaults = client_defaults(name, bootstrap, given)?;
     defaults.push(("group.id", name.to_owned()));
     read(Scope::Consumer, &defaults, given, ConsumerSettings::from_properties)
+}
+
+/// All the settings of a Streams instance, as text. `app` is the default for its `application.id`.
+pub(crate) fn streams(
+    name: &str,
+    app: &str,
+    given: &[(String, String)],
+    bootstrap: &[Address],
+) -> Checked<Vec<(String, String)>> {
+    const STORE: &str = "default.dsl.store";
+    let fault = |key: &str, message| Err(SettingFault { key: Some(key.to_owned()), message });
+    for (key, _) in given {
+        let (scopes, bare) = scopes_in_streams(key);
+        if scopes.iter().all(|scope| scope.find(bare).is_none()) {
+            return fault(key, unknown(bare, scopes));
+        }
+    }
+    let mut defaults = client_defaults(name, bootstrap, given)?;
+    defaults.extend([("application.id", app.to_owned()), (STORE, "host".to_owned())]);
+    let all =
+        Vec::from_iter(defaults.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(given.iter().cloned()));
+    let (settings, warnings) =
+        typed(&Properties::from_pairs("the lab", all.iter().cloned()), StreamsSettings::from_properties)?;
+    match settings.default_dsl_store {
+        StoreKind::Host | StoreKind::Memory => Ok((all, warnings)),
+        _ => fault(STORE, format!("a simulated machine has no real disk; set {STORE} to host or memory")),
+    }
+}
+
+/// Where a key of a Streams instance may have a meaning, and the key without its prefix.
+fn scopes_in_streams(key: &str) -> (&'static [Scope], &str) {
+    const PREFIXES: [(&str, &[Scope]); 7] = [
+        ("consumer.", &[Scope::Consumer]),
+        ("main.consumer.", &[Scope::Consumer]),
+        ("restore.consumer.", &[Scope::Consumer]),
+        ("global.consumer.", &[Scope::Consumer]),
+        ("producer.", &[Scope::Producer]),
+        ("admin.", &[Scope::Admin]),
+        ("topic.", &[Scope::Topic]),
+    ];
+    let prefixed = PREFIXES.iter().find_map(|(prefix, scopes)| Some((*scopes, key.strip_prefix(prefix)?)));
+    prefixed.unwrap_or((&[Scope::Streams, Scope::Consumer, Scope::Producer, Scope::Admin], key))
 }
 
 pub(crate) fn check_topic_setting(key: &str, value: &str) -> Result<(), String> {
@@ -93,7 +139,11 @@ fn read<T>(scope: Scope, defaults: &[(&str, String)], given: &[(String, String)]
         }
         properties.set("the lab", key, value);
     }
-    let (settings, warnings) = reader(&properties).map_err(|SettingsError { key, reason, .. }| SettingFault {
+    typed(&properties, reader)
+}
+
+fn typed<T>(properties: &Properties, reader: Reader<T>) -> Checked<T> {
+    let (settings, warnings) = reader(properties).map_err(|SettingsError { key, reason, .. }| SettingFault {
         message: key.as_ref().map_or(reason.clone(), |key| format!("{key}: {reason}")),
         key,
     })?;
@@ -101,7 +151,10 @@ fn read<T>(scope: Scope, defaults: &[(&str, String)], given: &[(String, String)]
 }
 
 fn unknown(key: &str, scopes: &[Scope]) -> String {
-    let owner = |scope: &Scope| format!("{scope:?}").to_lowercase();
+    let owner = |scope: &Scope| match scope {
+        Scope::Streams => "Streams instance".to_owned(),
+        _ => format!("{scope:?}").to_lowercase(),
+    };
     if let Some(other) = Scope::ALL.iter().find(|scope| scope.find(key).is_some()) {
         return format!("{key} does not belong here; it is a setting of each {}", owner(other));
     }

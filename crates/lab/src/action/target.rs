@@ -65,6 +65,9 @@ impl Endpoint {
         if let Some(kind @ ("producer" | "consumer" | "processor")) = words.peek() {
             return Err(super::ParseError(format!("the machine of a {kind} is written `client NAME`")));
         }
+        if words.peek() == Some("streams") {
+            return Err(super::ParseError("the machine of a Streams instance is written `client NAME`".to_owned()));
+        }
         match words.skip("client") {
             true => words.name("a client's name").map(Self::Client),
             false => Target::read(words, &["client"]).map(Self::Node),

@@ -97,6 +97,11 @@ impl Words {
         self.take(wanted, |word| (!word.is_empty() && !word.contains(char::is_control)).then(|| word.to_owned()))
     }
 
+    pub fn value_or_none(&mut self) -> Parsed<Option<String>> {
+        let read = |word: &str| (!word.contains(char::is_control)).then(|| (word != "none").then(|| word.to_owned()));
+        self.take("a value, or `none`", read)
+    }
+
     pub fn number<T: FromStr>(&mut self, wanted: &str) -> Parsed<T> {
         self.take(wanted, number)
     }

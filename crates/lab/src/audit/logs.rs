@@ -122,7 +122,7 @@ impl Cluster {
         log
     }
 
-    fn each_batch(&self, broker: NodeId, partition: &TopicPartition, mut take: impl FnMut(&Batch<'_>)) {
+    pub(super) fn each_batch(&self, broker: NodeId, partition: &TopicPartition, mut take: impl FnMut(&Batch<'_>)) {
         let Some(disk) = self.nodes.get(&broker).map(|node| node.machine.disk().observe()) else { return };
         let folder = partition_folder(partition);
         let names = disk.list(&folder).unwrap_or_default().into_iter().map(|entry| entry.name);

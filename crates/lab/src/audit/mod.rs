@@ -10,6 +10,7 @@
 mod biography;
 mod chronicle;
 mod compaction;
+mod contents;
 mod endings;
 mod fates;
 mod finding;
@@ -37,6 +38,7 @@ use klamm_wire::{Offset, ProducerId, TopicPartition};
 
 pub use biography::{Biography, RecordOutcome};
 pub(crate) use compaction::Compaction;
+pub(crate) use contents::Content;
 pub(crate) use fates::{Fates, Receipt, Stray};
 pub use finding::{Fate, Finding};
 pub use label::RecordId;

@@ -10,7 +10,7 @@ use crate::action::{Comparison, Condition, Count, Ids, Mark, ReplicaSet, Standin
 use crate::topology::node_name;
 
 /// `Err` says how things stand instead.
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 impl Cluster {
     pub fn holds(&self, condition: &Condition) -> bool {
@@ -62,6 +62,7 @@ impl Cluster {
                     _ => Ok(()),
                 }
             }
+            Condition::Contents(contents) => self.verify_contents(contents),
             Condition::Client(condition) => self.verify_client(condition),
         }
     }
@@ -211,7 +212,7 @@ impl Cluster {
     }
 }
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
+pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 

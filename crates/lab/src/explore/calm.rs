@@ -25,6 +25,7 @@ pub(super) enum Demand {
     CatchesUp,
     /// Every record has a fate. One in an open transaction has none.
     DecidesRecords,
+    MatchesModel,
     Meets(Requirement),
 }
 
@@ -36,13 +37,14 @@ struct Demands {
     steps: Vec<(Demand, DraftStep)>,
 }
 
-pub(super) fn after(storm: &Draft) -> Vec<(Demand, DraftStep)> {
+pub(super) fn after(storm: &Draft, requirements: &[Requirement]) -> Vec<(Demand, DraftStep)> {
     let Cast { topics, clients, latecomers } = Cast::of(storm);
     let clients = [clients, latecomers].concat();
     let mut calm = Demands { patience: patience(storm, &clients), topics, clients, probes: 0, steps: Vec::new() };
     calm.mend();
     calm.write();
     calm.transact();
+    calm.stream(requirements.contains(&Requirement::NoDuplicates));
     calm.read();
     // `settled` asks nothing of a broker that has died again.
     for id in 1..=value(&storm.cluster, "brokers").unwrap_or(3) {
@@ -81,7 +83,7 @@ impl Demands {
         }
         let probe = self.probe();
         self.demand(Demand::TakesWrites, [Do(format!("add producer {probe}"))]);
-        for Topic { name, partitions, .. } in self.topics.clone() {
+        for Topic { name, partitions, .. } in self.open_topics() {
             let send = |index| Do(format!("send 1 record to {name} partition {index} from {probe}"));
             self.demand(Demand::TakesWrites, (0..partitions.min(PROBED_PARTITIONS)).map(send));
         }
@@ -103,7 +105,7 @@ impl Demands {
         if self.clients.iter().any(is_transactional) {
             self.wait(Demand::EndsTransactions, "stable");
         }
-        let Some(Topic { name: topic, .. }) = self.topics.first().cloned() else { return };
+        let Some(Topic { name: topic, .. }) = self.open_topics().into_iter().next() else { return };
         let producers = self.all(ClientKind::Producer);
         for id in BTreeSet::from_iter(producers.iter().filter_map(|producer| producer.get(TRANSACTIONAL_ID))) {
             let probe = self.probe();
@@ -116,6 +118,30 @@ impl Demands {
             ];
             self.demand(Demand::EndsTransactions, steps);
         }
+    }
+
+    /// Exactly-once promises the model's result. At-least-once does not, but a user may ask for it.
+    fn stream(&mut self, is_once_required: bool) {
+        let mut instances = self.all(ClientKind::Streams);
+        instances.retain(|instance| self.has_topics(instance));
+        self.demand(Demand::CatchesUp, instances.iter().map(|it| Try(format!("start streams {}", it.name))));
+        for instance in &instances {
+            self.wait(Demand::CatchesUp, &format!("streams {} caught-up", instance.name));
+        }
+        let mut applications = BTreeSet::new();
+        for instance in instances.iter().filter(|instance| applications.insert(instance.group())) {
+            let mut fellows = instances.iter().filter(|other| other.group() == instance.group());
+            if is_once_required || fellows.all(ClientPlan::is_exactly_once_streams) {
+                self.wait(Demand::MatchesModel, &format!("streams {} matches-model", instance.name));
+            }
+        }
+    }
+
+    /// Those that a probe may write to. The model would take its record for a result of a Streams application.
+    fn open_topics(&self) -> Vec<Topic> {
+        let examples = Vec::from_iter(self.all(ClientKind::Streams).iter().filter_map(|it| it.example().ok()));
+        let results = Vec::from_iter(examples.iter().flat_map(|it| it.outputs().into_iter().chain(it.dead_letters())));
+        self.topics.iter().filter(|topic| !results.contains(&topic.name.as_str())).cloned().collect()
     }
 
     /// Processors come first, since consumers may read what they write.

@@ -35,7 +35,8 @@ impl Cast {
                 .unwrap_or(usual_replicas),
             min_isr: value(keys, MIN_ISR).or(value(settings, MIN_ISR)).unwrap_or(2),
         };
-        let clients = ClientKind::ALL.into_iter().zip([&draft.producers, &draft.consumers, &draft.processors]);
+        let clients =
+            ClientKind::ALL.into_iter().zip([&draft.producers, &draft.consumers, &draft.processors, &draft.streams]);
         let clients = clients.flat_map(|(kind, section)| {
             section.clone().into_iter().map(move |(name, keys)| ClientPlan { kind, name, keys: Vec::from_iter(keys) })
         });
@@ -57,11 +58,11 @@ impl Cast {
 }
 
 impl Scenario {
-    /// Whether it has a consumer or a processor once its steps are over.
+    /// Whether it has a client that reads once its steps are over.
     #[doc(hidden)]
     pub fn has_readers(&self) -> bool {
         let Cast { clients, latecomers, .. } = Cast::of(&self.draft());
-        clients.iter().chain(&latecomers).any(|client| client.kind.consumes())
+        clients.iter().chain(&latecomers).any(|client| client.kind != ClientKind::Producer)
     }
 }
 

@@ -12,7 +12,8 @@ pub(super) type Edit = Box<dyn Fn(&mut Draft) + Sync>;
 
 type Section = fn(&mut Draft) -> &mut IndexMap<String, Table>;
 
-const SECTIONS: [Section; 4] = [
+const SECTIONS: [Section; 5] = [
+    |draft| &mut draft.streams,
     |draft| &mut draft.processors,
     |draft| &mut draft.consumers,
     |draft| &mut draft.producers,
@@ -104,8 +105,8 @@ pub(super) fn drop_orphans(draft: &mut Draft) {
 }
 
 fn tables(draft: &mut Draft) -> impl Iterator<Item = &mut Table> {
-    let Draft { settings, topics, producers, consumers, processors, .. } = draft;
-    let named = [topics, producers, consumers, processors].into_iter().flat_map(IndexMap::values_mut);
+    let Draft { settings, topics, producers, consumers, processors, streams, .. } = draft;
+    let named = [topics, producers, consumers, processors, streams].into_iter().flat_map(IndexMap::values_mut);
     [settings].into_iter().chain(named)
 }
 

@@ -115,6 +115,32 @@ pub(super) const COMBINATIONS: &[&str] = &[
     "restart broker {broker}; wait {lull}; restart broker {other}; wait {lull}; restart broker {third}",
 ];
 
+/// For a scenario with Streams instances.
+pub(super) const STREAMS: &[&str] = &[
+    "{kill|power-off|wipe} streams {instance}; wait {blink} or wait {lull} or wait {expired}; start streams {instance}",
+    "{kill|power-off|wipe} streams {instance}; wait {expired}; wait {lull}",
+    // It dies again while it restores.
+    "wipe streams {instance}; start streams {instance}; wait {expired}; wait {blink}; \
+     {kill|power-off} streams {instance}; start streams {instance}",
+    "stop streams {instance}; wait {lull}; ?wipe streams {instance}; start streams {instance}",
+    "add streams {recruit} {keys}; wait {expired}; wait {lull}; remove streams {recruit}",
+    // A zombie wakes with records in hand, after its tasks have moved.
+    "pause streams {instance}; wait {expired} or wait {overdue}; wait {lull}; resume streams {instance}",
+    "cut client {instance} coordinator {application}; wait {expired}; wait {lull}; heal",
+    "cut client {instance} broker {broker} or cut client {instance} all brokers; wait {lull} or wait {overdue}; heal",
+    // A commit is cut short at each of its steps.
+    "hold next {produce|txn-offset-commit|end-txn} request from client {instance}; {held}; \
+     {kill|pause|power-off} streams {instance}; wait {moment} or wait {overdue}; ?release; \
+     resume streams {instance}; start streams {instance}; wait {lull}; release",
+    "hold next {txn-offset-commit|end-txn} reply to client {instance}; {held}; {kill|power-off} streams {instance}; \
+     start streams {instance}; wait {lull}; release",
+    "drop next {produce|txn-offset-commit|end-txn|init-producer-id|sync-group} reply to client {instance}; wait {lull}",
+    // Its successor finds a transaction that is decided, and has no markers yet.
+    "hold next write-txn-markers request; {held}; {kill|wipe|stop} streams {instance}; start streams {instance}; \
+     wait {expired}; wait {lull}; release",
+    "restart streams {instance}; wait {blink}; {kill|stop} coordinator {application}; wait {fenced}",
+];
+
 /// These change what a scenario is, or may go beyond the loss budget. A user's own scenario is spared them.
 pub(super) const CHANGES: &[&str] = &[
     "reassign {partition} to {replicas}; wait {blink}; ?{kill|stop} leader {partition} or kill active controller",

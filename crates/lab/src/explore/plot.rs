@@ -8,6 +8,7 @@ use klamm_wire::topics::TRANSACTION_STATE;
 
 use super::branches::Branches;
 use super::calm::{self, Demand};
+use crate::check::CANNOT_TELL;
 use crate::scenario::panic_message;
 use crate::{Cluster, Draft, DraftStep, Failure, FailureKind, LabError, Report, Requirement, Telling};
 
@@ -55,7 +56,8 @@ pub struct Find {
 /// What two finds share if they are taken for the same bug.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Symptom {
-    /// A promise such as `no-loss`; a requirement such as `required-no-loss`; `no-progress`; or `panic`.
+    /// A promise such as `no-loss`; a requirement such as `required-no-loss`; `sequential-model`; `no-progress`; or
+    /// `panic`.
     pub kind: String,
     /// The demand that went unmet, or a panic's message without its numbers.
     variety: String,
@@ -100,7 +102,7 @@ impl Plot {
     }
 
     fn ending(&self) -> Vec<(Demand, DraftStep)> {
-        let mut steps = if self.calm == Calm::None { Vec::new() } else { calm::after(&self.storm) };
+        let mut steps = if self.calm == Calm::None { Vec::new() } else { calm::after(&self.storm, &self.requirements) };
         let needs_transactions = |demand| matches!(demand, Demand::EndsTransactions | Demand::DecidesRecords);
         steps.retain(|(demand, _)| self.calm == Calm::Whole || !needs_transactions(*demand));
         steps.extend(self.requirements.iter().copied().flat_map(calm::require));
@@ -138,6 +140,8 @@ impl Plot {
             {
                 Self { calm: Calm::WithoutTransactions, ..self.clone() }.play()?.find
             }
+            Some(Demand::MatchesModel) if text.contains(CANNOT_TELL) => None,
+            Some(Demand::MatchesModel) => Some(self.clone().found("sequential-model", String::new(), text)),
             Some(Demand::Meets(asked)) => Some(self.clone().found(format!("required-{asked}"), String::new(), text)),
             Some(demand) => Some(self.clone().found("no-progress", format!("{demand:?}"), text)),
         })

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::edits::{drop_orphans, wait, wait_of};
-use super::moves::{BLOWS, CHANGES, COMBINATIONS, DISASTERS};
+use super::moves::{BLOWS, CHANGES, COMBINATIONS, DISASTERS, STREAMS};
 use super::plot::{CHECK, Calm, Plot};
 use super::stage;
 use super::words::Words;
@@ -12,6 +12,8 @@ use crate::{Action, Condition, Draft, DraftStep, Requirement, Scenario, Step};
 
 /// Of a hundred seeds, those in which more disks may lose data than the settings allow for.
 const DISASTER_PERCENT: u32 = 8;
+/// One seed in so many runs a Streams application.
+const STREAMS_EVERY: u64 = 10;
 /// A storm's waits add up to this many of a broker's sessions, within the bounds below.
 const SESSIONS: u64 = 15;
 const SHORTEST: Duration = Duration::from_secs(20);
@@ -25,12 +27,13 @@ impl Plot {
     /// The seed picks everything.
     pub fn random(seed: u64) -> Self {
         let mut dice = Dice::new(seed);
-        let mut draft = stage::set(&mut dice);
+        let has_streams = seed.is_multiple_of(STREAMS_EVERY);
+        let mut draft = stage::set(&mut dice, has_streams);
         draft.steps.push(wait(Duration::from_secs(1)));
         let scenario = draft.scenario("stage").expect("the generator writes what the reader takes");
-        let mut moves = repertoire(&mut dice);
-        moves.extend(CHANGES.iter().filter(|_| dice.chance(12)));
-        if dice.chance(DISASTER_PERCENT) {
+        let mut moves = repertoire(&mut dice, &draft);
+        moves.extend(CHANGES.iter().filter(|_| !has_streams && dice.chance(12)));
+        if !has_streams && dice.chance(DISASTER_PERCENT) {
             moves.extend([dice.pick(DISASTERS); 4]);
         }
         let steps = storm(&mut Words::new(dice, &draft, scenario.topology), &moves);
@@ -44,7 +47,7 @@ impl Plot {
         let mut draft = scenario.draft();
         draft.steps = scenario.steps.iter().filter_map(|(_, step)| workload(step)).collect();
         let mut dice = Dice::new(seed);
-        let moves = repertoire(&mut dice);
+        let moves = repertoire(&mut dice, &draft);
         let mut words = Words::new(dice, &draft, scenario.topology.clone());
         let faults = storm(&mut words, &moves);
 
@@ -86,11 +89,16 @@ fn workload(step: &Step) -> Option<DraftStep> {
 }
 
 /// Some seeds only strike blindly, some only aim, and most do both.
-fn repertoire(dice: &mut Dice) -> Vec<&'static str> {
+fn repertoire(dice: &mut Dice, draft: &Draft) -> Vec<&'static str> {
     let (blows, combinations) = dice.pick(&[(40, 0), (25, 15), (20, 30), (10, 40), (0, 30)]);
     let mut moves = vec![BLOWS[0]];
     moves.extend(BLOWS.iter().filter(|_| dice.chance(blows)));
     moves.extend(COMBINATIONS.iter().filter(|_| dice.chance(combinations)));
+    if !draft.streams.is_empty() {
+        // About half of the moves strike the instances.
+        let liked = Vec::from_iter(dice.shuffled(STREAMS.iter().copied()).into_iter().take(5));
+        moves.extend(liked.into_iter().cycle().take(moves.len()));
+    }
     moves
 }
 
@@ -132,12 +140,12 @@ mod tests {
     /// A slip in a blank's name would only make the move be passed over, and no run would tell.
     #[test]
     fn every_move_fits_some_stage_and_reads_as_actions() {
-        let mut unused = [BLOWS, COMBINATIONS, CHANGES, DISASTERS].concat();
+        let mut unused = [BLOWS, COMBINATIONS, STREAMS, CHANGES, DISASTERS].concat();
         for seed in 0..40 {
             let draft = Plot::random(seed).storm;
             let topology = draft.scenario("plot").unwrap().topology;
             let mut words = Words::new(Dice::new(seed), &draft, topology);
-            for pattern in [BLOWS, COMBINATIONS, CHANGES, DISASTERS].concat() {
+            for pattern in [BLOWS, COMBINATIONS, STREAMS, CHANGES, DISASTERS].concat() {
                 let Some(steps) = words.spell(&pattern.replace('?', "")) else { continue };
                 steps.iter().for_each(|step| assert!(step.parse::<Action>().is_ok(), "{step}"));
                 unused.retain(|other| *other != pattern);

@@ -164,6 +164,15 @@ impl Words {
                 ("commit", if is_inside { "txn-offset-commit" } else { "offset-commit" }.to_owned()),
             ]);
         }
+        if let Some(instance) = any(&|client| client.kind == ClientKind::Streams) {
+            let pairs = instance.keys.iter().map(|(key, value)| Quoted(&format!("{key}={value}")).to_string());
+            nouns.extend([
+                ("instance", instance.name.clone()),
+                ("application", Quoted(instance.group()).to_string()),
+                ("recruit", "recruit".to_owned()),
+                ("keys", Vec::from_iter(pairs).join(" ")),
+            ]);
+        }
         if let Some(writer) = any(&|client| client.get(TRANSACTIONAL_ID).is_some()) {
             let id = writer.get(TRANSACTIONAL_ID);
             nouns.extend([("transactor", full_name(writer)), ("writer", writer.name.clone())]);

@@ -3,7 +3,8 @@
 use std::mem::{Discriminant, discriminant};
 
 use klamm_events::{
-    ClientEvent, ControllerEvent, Event, GroupEvent, LogEvent, NodeEvent, ReplicaEvent, Severity, TransactionEvent,
+    ClientEvent, ControllerEvent, Event, GroupEvent, LogEvent, NodeEvent, ReplicaEvent, Severity, StreamsEvent,
+    TransactionEvent,
 };
 use klamm_wire::TopicPartition;
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
@@ -24,7 +25,7 @@ pub enum EventKind {
     Log(Discriminant<LogEvent>),
     Node(Discriminant<NodeEvent>),
     Replica(Discriminant<ReplicaEvent>),
-    Streams(Discriminant<klamm_events::StreamsEvent>),
+    Streams(Discriminant<StreamsEvent>),
     Transaction(Discriminant<TransactionEvent>),
 }
 
@@ -90,6 +91,8 @@ fn weight(event: &Event) -> Option<Weight> {
         )
         | Event::Group(Group::GroupStabilised { .. } | Group::GroupEmptied { .. } | Group::RebalanceBegan { .. })
         | Event::Node(Node::Serving { .. } | Node::QuorumFound | Node::HandingOver | Node::Stopped) => None,
+        Event::Streams(StreamsEvent::InstanceChanged { .. }) if event.severity() < Severity::Warning => None,
+        Event::Streams(StreamsEvent::TaskRestored { records: 0, .. }) => None,
         Event::Controller(Controller::IsrChanged { previous, isr, .. }) if previous == isr => None,
         Event::Client(Client::SendRetried { .. } | Client::SequenceRestarted { .. } | Client::CommitFailed { .. })
         | Event::Node(Node::QuorumLost { .. } | Node::WaitingToRegister { .. })

@@ -24,6 +24,7 @@ pub struct Draft {
     pub producers: IndexMap<String, Table>,
     pub consumers: IndexMap<String, Table>,
     pub processors: IndexMap<String, Table>,
+    pub streams: IndexMap<String, Table>,
     pub steps: Vec<DraftStep>,
 }
 
@@ -65,6 +66,7 @@ impl Scenario {
             producers: clients(ClientKind::Producer),
             consumers: clients(ClientKind::Consumer),
             processors: clients(ClientKind::Processor),
+            streams: clients(ClientKind::Streams),
             steps: self.steps.iter().map(step).collect(),
         }
     }
@@ -122,6 +124,7 @@ impl fmt::Display for Draft {
             ("producers", &self.producers),
             ("consumers", &self.consumers),
             ("processors", &self.processors),
+            ("streams", &self.streams),
         ];
         for (key, tables) in named.into_iter().filter(|(_, tables)| !tables.is_empty()) {
             writeln!(f, "\n{key}:")?;

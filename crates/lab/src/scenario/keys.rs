@@ -1,6 +1,6 @@
 //! The keys of a scenario file that are not Kafka's, each with its meaning. Errors and the schema list them.
 
-pub(super) const SECTIONS: [(&str, &str); 11] = [
+pub(super) const SECTIONS: [(&str, &str); 12] = [
     ("title", "One line that says what the scenario shows."),
     ("about", "A paragraph for the reader."),
     ("seed", "Decides everything that is left to chance. The default is 1, and --seed overrides it."),
@@ -11,6 +11,7 @@ pub(super) const SECTIONS: [(&str, &str); 11] = [
     ("producers", "Simulated producers, by name."),
     ("consumers", "Simulated consumers, by name."),
     ("processors", "Simulated applications that read one topic and write another, by name."),
+    ("streams", "Instances of the example applications of klamm-streams, by name."),
     ("steps", "Actions, narration and expectations, in order."),
 ];
 

@@ -45,7 +45,7 @@ pub struct Scenario {
     pub record_id: Option<RecordId>,
     pub topology: Topology,
     pub topics: Vec<TopicPlan>,
-    /// Producers, then consumers, then processors.
+    /// Producers, then consumers, processors and Streams instances.
     pub clients: Vec<ClientPlan>,
     /// Each with its line in the file.
     pub steps: Vec<(usize, Step)>,
@@ -124,7 +124,11 @@ impl Scenario {
                 _ => {}
             }
         }
-        let takes = |kind: ClientKind| kind.produces() && scopes.producer || kind.consumes() && scopes.consumer;
+        let takes = |kind: ClientKind| {
+            kind.produces() && scopes.producer
+                || kind.consumes() && scopes.consumer
+                || kind == ClientKind::Streams && scopes.streams
+        };
         lists.extend(topics.into_iter().filter(|_| scopes.topic).map(|topic| &mut topic.settings));
         lists.extend(clients.into_iter().filter(|client| takes(client.kind)).map(|client| &mut client.keys));
         let is_used = !lists.is_empty();

@@ -23,6 +23,7 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
             "producers" => scenario.clients.extend(each(section, |entry| client(ClientKind::Producer, entry))?),
             "consumers" => scenario.clients.extend(each(section, |entry| client(ClientKind::Consumer, entry))?),
             "processors" => scenario.clients.extend(each(section, |entry| client(ClientKind::Processor, entry))?),
+            "streams" => scenario.clients.extend(each(section, |entry| client(ClientKind::Streams, entry))?),
             "steps" => scenario.steps = section.value.list("steps")?.iter().map(step).collect::<Read<_>>()?,
             _ => return Err(section.unknown(&keys::SECTIONS)),
         }

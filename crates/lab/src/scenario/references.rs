@@ -146,7 +146,11 @@ impl<'a> Known<'a> {
 
     fn topic(&self, name: &TopicName) -> Checked {
         // The cluster makes its internal topics itself, and so does a Streams application.
-        if name.starts_with("__") || self.cast.may_make(name) { Ok(()) } else { missing("topic", name, self.topics.keys().copied()) }
+        if name.starts_with("__") || self.cast.may_make(name) {
+            Ok(())
+        } else {
+            missing("topic", name, self.topics.keys().copied())
+        }
     }
 
     fn partition(&self, partition: &TopicPartition) -> Checked {

@@ -26,6 +26,7 @@ impl Scenario {
             "producers" => client(ClientKind::Producer),
             "consumers" => client(ClientKind::Consumer),
             "processors" => client(ClientKind::Processor),
+            "streams" => instance(),
             "steps" => json!({ "type": "array", "minItems": 1, "items": step() }),
             _ => json!({ "type": ["string", "number", "boolean"] }),
         };
@@ -90,6 +91,14 @@ fn client(kind: ClientKind) -> Value {
     let scopes = [kind.consumes().then_some(Scope::Consumer), kind.produces().then_some(Scope::Producer)];
     let own = described(kind.own_keys(), |_| json!({}));
     named(own.chain(scopes.into_iter().flatten().flat_map(settings)))
+}
+
+/// It also takes the settings of its clients, with or without a prefix such as `consumer.`.
+fn instance() -> Value {
+    let own = described(ClientKind::Streams.own_keys(), |_| json!({}));
+    let mut schema = named(own.chain(settings(Scope::Streams)));
+    schema["additionalProperties"]["additionalProperties"] = true.into();
+    schema
 }
 
 fn settings(scope: Scope) -> impl Iterator<Item = (String, Value)> {

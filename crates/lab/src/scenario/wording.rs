@@ -1,7 +1,7 @@
 //! Events as the sentences of a story.
 
 use klamm_events::{
-    ClientEvent, ControllerEvent, ElectionKind, Event, GroupEvent, Listed, PartitionCause, ReplicaEvent,
+    ClientEvent, ControllerEvent, ElectionKind, Event, GroupEvent, Listed, PartitionCause, ReplicaEvent, StreamsEvent,
     TransactionEvent,
 };
 use klamm_wire::{NodeId, TopicPartition};
@@ -52,7 +52,11 @@ pub fn sentence(Happening { source, event, .. }: &Happening) -> String {
         | Event::Group(_)
         | Event::Replica(ReplicaEvent::UnderMinIsr { .. } | ReplicaEvent::BackAtMinIsr { .. })
         | Event::Transaction(TransactionEvent::ProducerIdReplaced { .. }) => event.to_string(),
-        Event::Log(_) | Event::Streams(_) => format!("on {source}, {event}"),
+        Event::Log(_)
+        | Event::Streams(
+            StreamsEvent::RecordDropped { .. } | StreamsEvent::PoisonSkipped { .. } | StreamsEvent::KeyMisplaced { .. },
+        ) => format!("on {source}, {event}"),
+        Event::Streams(_) => event.to_string(),
         Event::Replica(_) => format!("{source} {event}"),
         Event::Transaction(_) => format!("the coordinator {event}"),
     }

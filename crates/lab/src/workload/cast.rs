@@ -19,16 +19,20 @@ pub(crate) struct Cast {
     /// These outlast their clients.
     groups: BTreeSet<String>,
     transactional_ids: BTreeSet<String>,
+    applications: BTreeSet<String>,
 }
 
 impl Cast {
     pub fn add(&mut self, plan: &ClientPlan) -> Checked {
         crate::cluster::check_client_name(&plan.name)?;
         if let Some(ClientPlan { kind, name, .. }) = self.plans.iter().find(|known| known.name == plan.name) {
-            return Err(format!("a {kind} is already named {name:?}; give each client a name of its own"));
+            return Err(format!("a {} is already named {name:?}; give each client a name of its own", kind.noun()));
         }
         if self.plans.len() == limits::CLIENTS {
-            return Err(format!("a lab has at most {} producers, consumers and processors", limits::CLIENTS));
+            return Err(format!(
+                "a lab has at most {} producers, consumers, processors and Streams instances",
+                limits::CLIENTS
+            ));
         }
         if self.additions == ADDITIONS {
             return Err(format!("a lab adds at most {ADDITIONS} clients; stop and start one instead"));
@@ -99,12 +103,19 @@ impl Cast {
         missing("transactional id", id, self.transactional_ids.iter().map(String::as_str))
     }
 
+    /// Whether a Streams application may make a topic of this name for itself.
+    pub fn may_make(&self, topic: &str) -> bool {
+        let is_own = |id: &String| topic.strip_prefix(id).is_some_and(|rest| rest.starts_with('-'));
+        (topic.ends_with("-changelog") || topic.ends_with("-repartition")) && self.applications.iter().any(is_own)
+    }
+
     pub fn has_readers(&self) -> bool {
         !self.groups.is_empty()
     }
 
     fn enter(&mut self, plan: ClientPlan) {
-        self.groups.extend(plan.kind.consumes().then(|| plan.group().to_owned()));
+        self.groups.extend((plan.kind != ClientKind::Producer).then(|| plan.group().to_owned()));
+        self.applications.extend((plan.kind == ClientKind::Streams).then(|| plan.group().to_owned()));
         self.transactional_ids.extend(plan.get("transactional.id").map(str::to_owned));
         self.plans.retain(|known| known.name != plan.name);
         self.plans.push(plan);
@@ -113,10 +124,10 @@ impl Cast {
     fn plan(&self, kind: ClientKind, name: &str) -> Result<&ClientPlan, String> {
         match self.plans.iter().find(|plan| plan.name == name) {
             Some(plan) if plan.kind == kind => Ok(plan),
-            Some(plan) => Err(format!("{name:?} is a {}, and not a {kind}", plan.kind)),
+            Some(plan) => Err(format!("{name:?} is a {}, and not a {}", plan.kind.noun(), kind.noun())),
             None => {
                 let known = self.plans.iter().filter(|plan| plan.kind == kind).map(|plan| plan.name.as_str());
-                Err(missing(kind.word(), name, known).expect_err("no client has that name"))
+                Err(missing(kind.noun(), name, known).expect_err("no client has that name"))
             }
         }
     }

@@ -39,7 +39,10 @@ impl Cluster {
 
     /// The simulated clients that are in the group, or would be if they ran.
     pub(super) fn members_of(&self, group: &str) -> impl Iterator<Item = &Arc<Client>> {
-        self.workload.clients.values().filter(move |client| client.spec().group() == Some(group))
+        self.workload
+            .clients
+            .values()
+            .filter(move |client| client.spec().consumer.is_some() && client.spec().group() == Some(group))
     }
 
     pub(super) fn expire_client(&self, name: &str) -> Result<Awaited, LabError> {

@@ -1,5 +1,7 @@
 //! The values that a client has for keys which it was not given, where Kafka's table does not say.
 
+use klamm_settings::Scope;
+
 use super::spec::{Commit, Spec};
 use super::tally::FAILURES;
 use super::{ClientCondition, ClientPlan};
@@ -14,6 +16,8 @@ impl ClientPlan {
     pub fn implied(&self) -> Vec<(&'static str, String)> {
         let Ok(spec) = Spec::read(self, &[]) else { return Vec::new() };
         let mut implied = vec![("client.id", self.name.clone())];
+        let added = spec.instance.iter().flat_map(|instance| &instance.settings);
+        implied.extend(added.filter_map(|(key, value)| Some((Scope::Streams.find(key)?.name, value.clone()))));
         if let Some(producer) = &spec.producer {
             implied.push(("enable.idempotence", producer.enable_idempotence.to_string()));
         }

@@ -16,6 +16,9 @@ const PRODUCER: &[Key] = &[
     TOPICS,
     ("rate", "Records a second. Without it, or at 0, it sends only when told to."),
     ("keys", "How many distinct keys it uses, or 0 for none. By default each record has its own."),
+    ("key-prefix", "Text that comes before the number in each key."),
+    ("amounts", "Makes each value a random number from 1 to this."),
+    ("disorder", "Dates each record back by a random time of up to this, such as 3s."),
     SIZE,
     ("tombstone-every", "Sends every Nth steady record without a value."),
     ("transaction-size", "The records in each steady transaction. The default is 10."),
@@ -33,6 +36,14 @@ const PROCESSOR: &[Key] = &[
     ABORT_EVERY,
     VERSION,
 ];
+const STREAMS: &[Key] = &[
+    ("app", "The example that it runs: totals, orders or clicks."),
+    ("parts", "For clicks: which of rates, pairs and profiles it computes. The default is all."),
+    ("window", "For clicks: the length of a rate's window. The default is 1m."),
+    ("grace", "For clicks: how long after its end a window still takes clicks. The default is 30s."),
+    ("within", "For clicks: how far apart a click and a view may be. The default is 5m."),
+    ("repartition", "For clicks: whether they pass through a repartition topic before the joins."),
+];
 
 impl ClientKind {
     /// The keys that are not Kafka's, each with what it means.
@@ -41,6 +52,7 @@ impl ClientKind {
             Self::Producer => PRODUCER,
             Self::Consumer => CONSUMER,
             Self::Processor => PROCESSOR,
+            Self::Streams => STREAMS,
         }
     }
 
@@ -51,6 +63,7 @@ impl ClientKind {
     /// Whether a running process follows a change of this key. Any other takes a restart.
     pub(super) fn follows(self, key: &str) -> bool {
         match key {
+            _ if self == Self::Streams => false,
             "topic" | "topics" => self == Self::Producer,
             "from" | "offsets" | "commit" | "transaction-version" => false,
             _ => self.owns(key),

@@ -1,4 +1,4 @@
-//! Simulated applications: producers, consumers and processors, each on a machine of its own.
+//! Simulated applications: producers, consumers, processors and Streams instances, each on a machine of its own.
 //!
 //! `words` is what users say of them, and `app` is the code that runs on those machines, on the shipped client. The
 //! rest is the lab's side, which starts and ends processes, hands them orders and looks at them.
@@ -13,6 +13,7 @@ mod plan;
 mod processes;
 mod roll;
 mod spec;
+mod streams;
 mod tally;
 mod values;
 mod verify;

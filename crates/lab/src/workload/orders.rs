@@ -1,6 +1,8 @@
 //! Telling a running application to do something, and waiting for what it has to say.
 
-use klamm_client::OffsetSpec;
+use std::time::Duration;
+
+use klamm_client::{Host, OffsetSpec};
 use klamm_wire::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
@@ -12,6 +14,13 @@ use crate::{Cluster, LabError};
 
 /// The orders that wait for one client.
 const WAITING_ORDERS: usize = 100;
+
+/// An event time counts from the last full hour before the lab started, so that it falls into windows as it reads.
+pub(super) fn event_time(clock: &Host, time: Duration) -> Timestamp {
+    const HOUR_MS: i64 = 3_600_000;
+    let start_ms = clock.calendar_ms() - clock.now().since_origin().as_millis() as i64;
+    Timestamp(start_ms - start_ms.rem_euclid(HOUR_MS) + time.as_millis() as i64)
+}
 
 impl Cluster {
     pub(super) fn order(&self, name: &str, order: Order, waits: bool) -> Result<Awaited, LabError> {
@@ -29,6 +38,9 @@ impl Cluster {
         let name = sending.producer.as_deref().unwrap_or(DEFAULT_PRODUCER);
         if !self.is_simulated(name) {
             self.launch(&ClientPlan::new(ClientKind::Producer, name, &[]))?;
+        }
+        if sending.order.is_some() {
+            self.start_registry();
         }
         let (teller, mut fates) = mpsc::unbounded_channel();
         let answer = self.hand_over(name, Order::Send(sending.clone(), teller))?;
@@ -50,7 +62,7 @@ impl Cluster {
 
     pub(super) fn aim(&self, place: Place) -> Aim {
         let (calendar_ms, elapsed) = (self.host.calendar_ms(), self.host.now().since_origin());
-        let ms = |span: std::time::Duration| span.as_millis() as i64;
+        let ms = |span: Duration| span.as_millis() as i64;
         match place {
             Place::Offset(offset) => Aim::At(offset),
             Place::Start => Aim::Named(OffsetSpec::Earliest),

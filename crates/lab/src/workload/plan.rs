@@ -5,6 +5,7 @@ use std::fmt;
 use klamm_wire::TopicName;
 
 use super::spec::Spec;
+use super::streams::{APP, APPLICATION_ID};
 use crate::settings::SettingFault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub enum ClientKind {
     Consumer,
     /// Consumes, and produces one record for each that it reads.
     Processor,
+    /// An instance of one of the example applications of `klamm-streams`.
+    Streams,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,22 +27,34 @@ pub struct ClientPlan {
 }
 
 impl ClientKind {
-    pub const ALL: [Self; 3] = [Self::Producer, Self::Consumer, Self::Processor];
+    pub const ALL: [Self; 4] = [Self::Producer, Self::Consumer, Self::Processor, Self::Streams];
 
     pub fn word(self) -> &'static str {
         match self {
             Self::Producer => "producer",
             Self::Consumer => "consumer",
             Self::Processor => "processor",
+            Self::Streams => "streams",
         }
     }
 
+    /// Its key in a scenario file.
+    pub(crate) fn section(self) -> String {
+        format!("{}s", self.word().trim_end_matches('s'))
+    }
+
+    /// As a sentence has it.
+    pub(crate) fn noun(self) -> &'static str {
+        if self == Self::Streams { "Streams instance" } else { self.word() }
+    }
+
+    /// Whether it has one producer that the lab drives. A Streams instance keeps its clients to itself.
     pub fn produces(self) -> bool {
-        self != Self::Consumer
+        matches!(self, Self::Producer | Self::Processor)
     }
 
     pub fn consumes(self) -> bool {
-        self != Self::Producer
+        matches!(self, Self::Consumer | Self::Processor)
     }
 }
 
@@ -60,11 +75,18 @@ impl ClientPlan {
     }
 
     pub(crate) fn group(&self) -> &str {
-        self.get("group.id").unwrap_or(&self.name)
+        let given = match self.kind {
+            ClientKind::Streams => self.get(APPLICATION_ID).or(self.get(APP)),
+            _ => self.get("group.id"),
+        };
+        given.unwrap_or(&self.name)
     }
 
     /// All that it reads and writes.
     pub(crate) fn topics(&self) -> Vec<TopicName> {
+        if self.kind == ClientKind::Streams {
+            return self.ends().map_or(Vec::new(), |(inputs, outputs)| [inputs, outputs].concat());
+        }
         let lists = ["topic", "topics", "from", "to"].into_iter().filter_map(|key| self.get(key));
         let names = lists.flat_map(|list| list.split(',')).map(str::trim);
         names.filter(|name| !name.is_empty()).map(TopicName::from).collect()

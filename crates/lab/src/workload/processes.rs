@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use klamm_events::InstanceState;
+use klamm_examples::Example;
 use klamm_host::Latest;
 use parking_lot::Mutex;
 
@@ -31,7 +33,7 @@ impl Cluster {
 
     /// In the words of the condition `is`.
     pub(super) fn state_of(&self, client: &Client) -> &'static str {
-        client.control.read(|control| match control.life {
+        let state = client.control.read(|control| match control.life {
             Life::Running if self.client_machine(&client.name).is_paused() => "paused",
             Life::Running if control.leaving.is_some() => "stopping",
             Life::Running if !control.is_idle => "running",
@@ -39,7 +41,9 @@ impl Cluster {
             Life::Killed => "killed",
             Life::Fenced => "fenced",
             Life::Failed => "failed",
-        })
+        });
+        let is_at_work = || self.streams_view(client).is_some_and(|view| view.state == InstanceState::Running);
+        if state == "running" && client.spec().instance.is_some() && !is_at_work() { "rebalancing" } else { state }
     }
 
     pub(super) fn launch(&mut self, plan: &ClientPlan) -> Result<Awaited, LabError> {
@@ -97,6 +101,19 @@ impl Cluster {
                 set_idle(&client, false);
                 return Ok(self.renew(&client, "has restarted"));
             }
+            Change::Wipe => {
+                machine.wipe();
+                self.kill_client(&client);
+                "is down, and its disk is empty".to_owned()
+            }
+            Change::PowerOff => {
+                let has_lost = machine.power_off();
+                self.kill_client(&client);
+                format!(
+                    "has lost power, and {}",
+                    if has_lost { "with it some of what was not synced" } else { "no data" }
+                )
+            }
             _ if !is_alive => format!("is already down ({state})"),
             Change::Stop if client.spec().plan.kind == ClientKind::Producer => {
                 set_idle(&client, true);
@@ -149,6 +166,9 @@ impl Cluster {
     }
 
     fn boot(&self, client: &Arc<Client>) {
+        if client.spec().instance.as_ref().is_some_and(|instance| matches!(instance.example, Example::Orders(_))) {
+            self.start_registry();
+        }
         let host = self.client_host(&client.name);
         client.claim_titles();
         client.control.update(|control| control.life = Life::Running);
@@ -199,6 +219,7 @@ impl Cluster {
                 ClientKind::Producer => format!("{label} {told}, with {} records acknowledged", tally.acknowledged),
                 ClientKind::Consumer => format!("{label} {told}, with {} records received", tally.received),
                 ClientKind::Processor => format!("{label} {told}, with {} records processed", tally.processed),
+                ClientKind::Streams => format!("{label} {told}"),
             })
         }))
     }

@@ -45,7 +45,9 @@ impl Cluster {
     fn report_on(&self, client: &Client) -> ClientReport {
         let (spec, state) = (client.spec(), self.state_of(client));
         let is_alive = client.control.read(|control| control.life == Life::Running);
+        let processed = spec.instance.as_ref().and_then(|_| self.streams_view(client)).map(|it| it.counts.processed);
         let tally = client.tally.lock();
+        let failure = tally.failure.clone().map(|failure| (failure.clone(), failure));
         ClientReport {
             plan: spec.plan.clone(),
             state,
@@ -60,9 +62,9 @@ impl Cluster {
             failed: tally.failed,
             committed: tally.committed,
             aborted: tally.aborted,
-            received: tally.received,
-            processed: tally.processed,
-            latest_error: tally.latest_error.as_ref().map(|error| (name_of(error), error.to_string())),
+            received: processed.unwrap_or(tally.received),
+            processed: processed.unwrap_or(tally.processed),
+            latest_error: tally.latest_error.as_ref().map(|error| (name_of(error), error.to_string())).or(failure),
         }
     }
 }

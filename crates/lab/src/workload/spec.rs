@@ -6,8 +6,9 @@ use klamm_host::Address;
 use klamm_settings::{ConsumerSettings, IsolationLevel, OffsetReset, ProducerSettings};
 use klamm_wire::TopicName;
 
-use super::ClientPlan;
+use super::streams::Instance;
 use super::values::{Read, fault};
+use super::{ClientKind, ClientPlan};
 use crate::history::Role;
 use crate::{limits, settings};
 
@@ -21,6 +22,8 @@ pub(super) struct Spec {
     pub outputs: Vec<TopicName>,
     pub rate: u32,
     pub keys: Option<u64>,
+    pub amounts: Option<u64>,
+    pub disorder: Duration,
     pub size: usize,
     pub tombstone_every: Option<u64>,
     pub transaction_size: u64,
@@ -30,6 +33,7 @@ pub(super) struct Spec {
     pub commit: Commit,
     pub producer: Option<ProducerSettings>,
     pub consumer: Option<ConsumerSettings>,
+    pub instance: Option<Instance>,
     pub warnings: Vec<String>,
 }
 
@@ -51,7 +55,8 @@ impl Spec {
     /// Without `bootstrap`, it is only good for checking.
     pub fn read(plan: &ClientPlan, bootstrap: &[Address]) -> Read<Self> {
         let (mut producing, mut consuming) = (Vec::new(), Vec::new());
-        for pair @ (key, _) in plan.keys.iter().filter(|(key, _)| !plan.kind.owns(key)) {
+        let instance = (plan.kind == ClientKind::Streams).then(|| Instance::read(plan, bootstrap)).transpose()?;
+        for pair @ (key, _) in plan.keys.iter().filter(|(key, _)| instance.is_none() && !plan.kind.owns(key)) {
             let (produces, consumes) = plan.scopes_of(key)?;
             producing.extend(produces.then(|| pair.clone()));
             consuming.extend(consumes.then(|| pair.clone()));
@@ -63,16 +68,19 @@ impl Spec {
             outputs,
             rate: plan.number("rate", 0..=limits::RECORDS_PER_SECOND.into())?.unwrap_or(0) as u32,
             keys: plan.number("keys", 0..=limits::RECORDS)?,
+            amounts: plan.number("amounts", 1..=u32::MAX.into())?,
+            disorder: plan.time("disorder")?,
             size: plan.number("size", 0..=LARGEST_VALUE)?.unwrap_or(0) as usize,
             tombstone_every: plan.number("tombstone-every", 1..=limits::RECORDS)?,
             transaction_size: plan.number("transaction-size", 1..=limits::RECORDS)?.unwrap_or(USUAL_TRANSACTION),
             abort_every: plan.number("abort-every", 1..=limits::RECORDS)?,
             keeps_to_version_1: plan.number("transaction-version", 1..=2)? == Some(1),
-            work: plan.work()?,
+            work: plan.time("work")?,
             commit: plan.commit()?,
             producer: None,
             consumer: None,
-            warnings: Vec::new(),
+            warnings: instance.as_ref().map_or(Vec::new(), |instance| instance.warnings.clone()),
+            instance,
         };
         if plan.kind.produces() {
             let (settings, warnings) = settings::producer(&plan.name, &producing, bootstrap)?;
@@ -99,7 +107,7 @@ impl Spec {
     }
 
     pub fn group(&self) -> Option<&str> {
-        self.consumer.as_ref()?.group_id.as_deref()
+        self.instance.as_ref().map(|_| self.plan.group()).or_else(|| self.consumer.as_ref()?.group_id.as_deref())
     }
 
     pub fn reads_committed(&self) -> bool {

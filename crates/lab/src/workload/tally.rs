@@ -54,6 +54,8 @@ pub(super) struct Tally {
     /// Kafka's names and the words of [`FAILURES`].
     pub errors: BTreeSet<String>,
     pub latest_error: Option<Error>,
+    /// What ended a Streams instance's last process.
+    pub failure: Option<String>,
     pub stall: Stall,
     latencies: Vec<Duration>,
     halvings: u32,

@@ -11,7 +11,7 @@ use super::{ClientKind, ClientPlan};
 use crate::action::{Span, number, suggestion, topic_name};
 use crate::settings::SettingFault;
 
-const LONGEST_WORK: Duration = Duration::from_secs(3600);
+const LONGEST_TIME: Duration = Duration::from_secs(3600);
 const AUTO_COMMIT: &str = "enable.auto.commit";
 
 pub(super) type Read<T> = Result<T, SettingFault>;
@@ -41,6 +41,11 @@ impl ClientPlan {
 
     /// What it reads, and what it writes.
     pub(super) fn ends(&self) -> Read<(Vec<TopicName>, Vec<TopicName>)> {
+        if self.kind == ClientKind::Streams {
+            let example = self.example()?;
+            let outputs = example.outputs().into_iter().chain(example.dead_letters());
+            return Ok((example.inputs().into_iter().map(Into::into).collect(), outputs.map(Into::into).collect()));
+        }
         if self.get("topic").is_some() && self.get("topics").is_some() {
             return Err(fault("topics", "`topic` and `topics` mean the same; keep one".to_owned()));
         }
@@ -55,7 +60,7 @@ impl ClientPlan {
                 "a producer takes `topic` and `rate` together, or neither and then sends only on a `send` step".into()
             }
             ClientKind::Consumer => format!("consumer {:?} needs a `topic` to read", self.name),
-            ClientKind::Processor => {
+            ClientKind::Processor | ClientKind::Streams => {
                 format!("processor {:?} needs a topic to read `from` and one to write `to`", self.name)
             }
         };
@@ -70,7 +75,7 @@ impl ClientPlan {
         let is_auto = self.get(AUTO_COMMIT).map(|value| value.trim().eq_ignore_ascii_case("true"));
         let is_inside = self.choice("offsets", &[("inside", true), ("outside", false)])?;
         let commit = match (self.kind, given) {
-            (ClientKind::Producer, _) => return Ok(Never),
+            (ClientKind::Producer | ClientKind::Streams, _) => return Ok(Never),
             (_, None) if is_inside.unwrap_or(is_transactional) => Inside,
             (_, Some(_)) if is_inside.unwrap_or(is_transactional) => {
                 return Err(fault(
@@ -99,10 +104,10 @@ impl ClientPlan {
         }
     }
 
-    pub(super) fn work(&self) -> Read<Duration> {
-        let wanted = format!("a duration such as 10ms, of at most {}", Span(LONGEST_WORK));
-        let read = |value: &str| humantime::parse_duration(value).ok().filter(|work| *work <= LONGEST_WORK);
-        Ok(self.value("work", &wanted, read)?.unwrap_or_default())
+    pub(super) fn time(&self, key: &str) -> Read<Duration> {
+        let wanted = format!("a duration such as 10ms, of at most {}", Span(LONGEST_TIME));
+        let read = |value: &str| humantime::parse_duration(value).ok().filter(|time| *time <= LONGEST_TIME);
+        Ok(self.value(key, &wanted, read)?.unwrap_or_default())
     }
 
     fn topic_list(&self, key: &str) -> Read<Vec<TopicName>> {

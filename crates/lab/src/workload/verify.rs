@@ -10,7 +10,7 @@ use crate::Cluster;
 use crate::topology::node_name;
 
 /// `Err` says how things stand instead.
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 impl Cluster {
     pub(crate) fn verify_client(&self, condition: &ClientCondition) -> Verdict {
@@ -27,7 +27,7 @@ impl Cluster {
         self.views_of(client).find_map(|view| if let View::Consumer(view) = view { Some(view) } else { None })
     }
 
-    fn views_of(&self, client: &Client) -> impl Iterator<Item = View> + use<> {
+    pub(super) fn views_of(&self, client: &Client) -> impl Iterator<Item = View> + use<> {
         let is_alive = client.control.read(|control| control.life == Life::Running);
         is_alive.then(|| self.journal.views(&client.name)).into_iter().flatten()
     }
@@ -69,6 +69,7 @@ impl Cluster {
                 require(holds, || format!("it has waited {:.3}s", waited.as_secs_f64()))
             }
             Trait::CaughtUp => self.caught_up(client),
+            Trait::Streams(said) => self.instance_has(client, said),
         }
     }
 
@@ -166,16 +167,12 @@ impl Cluster {
     }
 }
 
-fn cause(client: &Client) -> String {
-    client
-        .tally
-        .lock()
-        .latest_error
-        .as_ref()
-        .map(|error| format!("; its latest error was: {error}"))
-        .unwrap_or_default()
+pub(super) fn cause(client: &Client) -> String {
+    let tally = client.tally.lock();
+    let error = tally.latest_error.as_ref().map(ToString::to_string).or(tally.failure.clone());
+    error.map(|error| format!("; its latest error was: {error}")).unwrap_or_default()
 }
 
-fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
+pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise()) }
 }

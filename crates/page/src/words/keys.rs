@@ -46,6 +46,8 @@ impl Owner {
             Self::Client { kind: ClientKind::Producer, is_new: true } => &["topic", "rate"],
             Self::Client { kind: ClientKind::Consumer, is_new: true } => &["topic"],
             Self::Client { kind: ClientKind::Processor, is_new: true } => &["from", "to"],
+            Self::Client { kind: ClientKind::Streams, is_new: true } => &["app"],
+            Self::Client { kind: ClientKind::Streams, .. } => &["num.standby.replicas"],
             Self::Client { kind: ClientKind::Producer, .. } => &["acks"],
             Self::Client { .. } => &["work"],
         }
@@ -64,6 +66,7 @@ impl Owner {
         let scopes = match self {
             Self::NewTopic | Self::Topic => vec![Scope::Topic],
             Self::Broker | Self::Cluster => vec![Scope::Node],
+            Self::Client { kind: ClientKind::Streams, .. } => vec![Scope::Streams],
             Self::Client { kind, .. } => {
                 let parts = [kind.produces().then_some(Scope::Producer), kind.consumes().then_some(Scope::Consumer)];
                 parts.into_iter().flatten().collect()
@@ -117,6 +120,8 @@ pub(super) fn choices(key: &str, setting: Option<&Setting>) -> Vec<&'static str>
         (_, Some((Kind::String, Allowed::OneOf(words)))) => words.to_vec(),
         ("acks", _) => vec!["1", "0", "all"],
         ("commit", _) => vec!["after", "before", "auto", "background", "never"],
+        ("app", _) => vec!["totals", "orders", "clicks"],
+        ("repartition", _) => vec!["true", "false"],
         ("offsets", _) => vec!["outside", "inside"],
         ("transaction-version", _) => vec!["1", "2"],
         _ => Vec::new(),
@@ -133,6 +138,11 @@ pub(super) fn suggestions(key: &str) -> &'static [&'static str] {
         "keys" | "tombstone-every" | "abort-every" | "transaction-size" => &["5", "2", "10"],
         "size" => &["100", "1000", "100000"],
         "internal.segment.bytes" | "internal.log.segment.bytes" => &["1000", "200", "10000"],
+        "amounts" => &["100"],
+        "key-prefix" => &["key-"],
+        "parts" => &["rates", "pairs", "profiles", "rates,pairs"],
+        "disorder" | "window" | "grace" | "within" => &["10s", "1s", "1m"],
+        "num.standby.replicas" | "num.stream.threads" => &["1", "2"],
         "work" => &["10ms", "100ms", "1s", "10s"],
         "partition.assignment.strategy" => &["range", "roundrobin", "cooperative-sticky"],
         "group.remote.assignor" => &["uniform", "range"],

@@ -93,7 +93,7 @@ impl Reader {
             "NODE" => either(NODE, &MACHINES[..MACHINES.len() - 1]),
             "END" => either(END, &MACHINES),
             "PLACE" => either("Place", &PLACES),
-            "CLIENT" => self.one_of("producer|consumer|processor"),
+            "CLIENT" => self.one_of("producer|consumer|processor|streams"),
             "READER" => self.one_of("consumer|processor"),
             "KEY=VALUE…" => Part::Pairs,
             "ID" if is_verdict => either("Comparison", &[("ID", "That one."), ("not ID", "Another one."), none]),
@@ -139,12 +139,17 @@ impl Reader {
             ("N", ..) => Slot::Number,
             ("K", ..) => Slot::Key,
             ("V", ..) => Slot::Value,
+            ("ORDER", ..) => Slot::Order,
+            ("OFFSETS", ..) => Slot::Offsets,
+            ("STORE", ..) => Slot::Store,
+            ("HEADER", ..) => Slot::Header,
+            ("TEXT", ..) => Slot::Text,
             _ => panic!("the glossary lacks the placeholder {word}"),
         }
     }
 
     fn one_of(&self, words: &'static str) -> Part {
-        let label = if words.ends_with("processor") { "Kind" } else { "Which" };
+        let label = if words.contains("processor") { "Kind" } else { "Which" };
         let option = |text| vec![Part::Word { text, meaning: self.meaning }];
         Part::Either { label, options: words.split('|').map(option).collect() }
     }

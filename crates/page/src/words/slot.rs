@@ -43,6 +43,11 @@ pub(super) enum Slot {
     Number,
     Key,
     Value,
+    Order,
+    Offsets,
+    Store,
+    Header,
+    Text,
 }
 
 impl Slot {
@@ -69,6 +74,11 @@ impl Slot {
             Self::Total | Self::Number => "Number",
             Self::Key => "Key",
             Self::Value => "Value",
+            Self::Order => "Order",
+            Self::Offsets => "Offsets",
+            Self::Store => "Store",
+            Self::Header => "Header",
+            Self::Text => "Text",
         }
     }
 
@@ -76,7 +86,7 @@ impl Slot {
     pub fn is_free(self) -> bool {
         use Slot::*;
         matches!(self, Brokers | NewRack | NewTopic | NewClient | Total | Nth | Key | Value)
-            || matches!(self, Time | Skew | Rate | Offset | Number)
+            || matches!(self, Time | Skew | Rate | Offset | Number | Order | Offsets | Store | Header | Text)
     }
 
     /// Only enough to tell forms apart, such as `fail 2nd …` from `fail disk …`.
@@ -96,6 +106,7 @@ impl Slot {
         match self {
             Self::Partition => "orders-0",
             Self::NewRack => "rack=a",
+            Self::Order => "ann:250",
             _ => "1",
         }
     }
@@ -151,6 +162,12 @@ impl Slot {
             Self::Number => bare([1, 0, 2, 3, 5, 10, 100]),
             Self::Key => bare(["a", "b", "c"]),
             Self::Value => bare(["hello"]),
+            Self::Order => bare([self.sample(), "bob:99000", "eve:-5"]),
+            Self::Offsets => bare(["0", "0,1,2", "none"]),
+            Self::Store => bare(["balances", "rates", "profiles"]),
+            Self::Header => bare(["id", "__streams.errors.message"]),
+            Self::Text if said.iter().any(|word| word == "reported") => bare(["CRC32", "dropped", "partitions"]),
+            Self::Text => bare(scene.clients.values().map(|client| &client.name)),
         }
     }
 }
@@ -212,11 +229,13 @@ fn offsets(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
 
 /// The word before a client's name says which kind is meant.
 pub(super) fn clients(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
+    let is_instance = |client: &Client| client.settings.iter().any(|(key, _)| key == "app");
     let fits = |client: &Client| match said.last().map_or("", String::as_str) {
         "producer" | "from" => client.kind == ClientKind::Producer,
         "transaction" => client.kind == ClientKind::Producer && client.transactor.is_some(),
         "consumer" => client.kind == ClientKind::Consumer,
-        "processor" => client.kind == ClientKind::Processor,
+        "processor" => client.kind == ClientKind::Processor && !is_instance(client),
+        "streams" => is_instance(client),
         _ => true,
     };
     let what = |client: &Client| {

@@ -19,6 +19,9 @@ static SCENE: LazyLock<Scene> = LazyLock::new(|| {
         "add consumer billing topic=orders",
         "add consumer my-app topic=orders \"group.id=night shift\"",
         "add processor enricher from=orders to=invoices",
+        "create topic payments",
+        "create topic totals",
+        "add streams ada app=totals",
         "wait until group billing is stable",
         "wait until group \"night shift\" is stable",
     ];
@@ -66,12 +69,14 @@ fn every_example_is_reached_word_by_word() {
 
 #[test]
 fn candidates_come_from_the_scene_and_pass_the_parser() {
-    let cases: [(&str, &[&str]); 12] = [
+    let cases: [(&str, &[&str]); 14] = [
+        ("wipe streams ", &["ada"]),
+        ("kill processor ", &["enricher"]),
         ("kill bro", &["broker"]),
         ("kill consumer ", &["billing", "my-app"]),
         ("kill leader ord", &["orders-0", "orders-1"]),
         ("kill leader __consumer_offsets-2", &["__consumer_offsets-2"]),
-        ("delete topic ", &["invoices", "orders"]),
+        ("delete topic ", &["invoices", "orders", "payments", "totals"]),
         ("rebalance group \"night s", &["\"night shift\""]),
         ("begin transaction ", &["shop"]),
         ("send 1 ", &["record", "tombstone"]),
@@ -161,7 +166,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 128, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_text_panics(form in 0..80usize, kept in 0..60usize, rest in "[ \"\\\\=İ€\u{2003}\0a-c0-9]{0,12}") {
+    fn no_text_panics(form in 0..all_forms().len(), kept in 0..60usize, rest in "[ \"\\\\=İ€\u{2003}\0a-c0-9]{0,12}") {
         let form = &all_forms()[form];
         let text: String = form.example.chars().take(kept).chain(rest.chars()).collect();
         for scene in [&*SCENE, &Scene::default()] {

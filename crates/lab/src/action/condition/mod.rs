@@ -1,10 +1,14 @@
 //! What can be waited for and expected.
 
+mod contents;
 mod parse;
 
 use std::fmt;
 
 use klamm_wire::{NodeId, TopicPartition};
+
+pub(crate) use contents::list_offsets;
+pub use contents::{Claim, Contents};
 
 use super::{Ids, Quoted};
 use crate::ClientCondition;
@@ -32,6 +36,7 @@ pub enum Condition {
     /// The checker finds no violation.
     PromisesKept,
     Count(Count, Comparison),
+    Contents(Contents),
     Client(ClientCondition),
 }
 
@@ -148,6 +153,7 @@ impl Condition {
             | Self::Leader(partition, _)
             | Self::LeaderIsNot(partition, _)
             | Self::NothingCommitted(_, partition)
+            | Self::Contents(Contents { partition, .. })
             | Self::Count(Count::Mark(_, partition, _) | Count::Committed(_, partition), _) => Some(partition),
             _ => None,
         }
@@ -169,6 +175,7 @@ impl fmt::Display for Condition {
             Self::Stable => f.write_str("stable"),
             Self::PromisesKept => f.write_str("promises kept"),
             Self::Count(count, comparison) => write!(f, "{count} {comparison}"),
+            Self::Contents(contents) => contents.fmt(f),
             Self::Client(condition) => condition.fmt(f),
         }
     }

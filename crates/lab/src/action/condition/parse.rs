@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use klamm_wire::NodeId;
 
-use super::{Comparison, Condition, Count, Mark, ReplicaSet, Standing};
+use super::{Comparison, Condition, Contents, Count, Mark, ReplicaSet, Standing};
 use crate::action::words::{ParseError, Parsed, Words, ids, number};
 use crate::{Audit, ClientCondition};
 
@@ -23,7 +23,8 @@ impl Condition {
     pub(in crate::action) fn subjects() -> Vec<&'static str> {
         let others =
             ["leader", "active", "broker", "committed", "settled", "stable", "promises", "held", "intercepted"];
-        [ReplicaSet::ALL.map(ReplicaSet::word).as_slice(), &Mark::ALL.map(Mark::word), &others].concat()
+        [ReplicaSet::ALL.map(ReplicaSet::word).as_slice(), &Mark::ALL.map(Mark::word), &Contents::SUBJECTS, &others]
+            .concat()
     }
 
     pub(in crate::action) fn read(words: &mut Words) -> Parsed<Self> {
@@ -46,6 +47,7 @@ impl Condition {
             return compare(Count::Mark(mark, partition, broker), words);
         }
         match subject {
+            _ if Contents::SUBJECTS.contains(&subject) => Contents::read(subject, words).map(Self::Contents),
             "settled" => Ok(Self::Settled),
             "stable" => Ok(Self::Stable),
             "promises" => words.one_of(&["kept"]).map(|_| Self::PromisesKept),

@@ -4,6 +4,7 @@
 //! supervisor: after a fatal error it starts afresh, unless another client was started to take its place.
 
 mod client;
+mod instance;
 mod intake;
 mod listener;
 mod outlet;
@@ -34,6 +35,9 @@ pub(super) struct App {
 
 impl App {
     pub async fn live(self) {
+        if self.spec().instance.is_some() {
+            return instance::live(&self).await;
+        }
         loop {
             let spec = self.spec();
             self.control.update(|control| control.has_session = true);

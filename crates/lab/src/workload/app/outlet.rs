@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt};
 use klamm_client::{Delivery, Error, ErrorKind, Producer, Receipt, Record};
 use klamm_host::Instant;
 use klamm_settings::ProducerSettings;
-use klamm_wire::{Offset, TopicName, TopicPartition};
+use klamm_wire::{Offset, Timestamp, TopicName, TopicPartition};
 use parking_lot::Mutex;
 
 use super::App;
@@ -38,13 +38,15 @@ pub(super) struct Letter<'a> {
     pub partition: Option<i32>,
     pub key: Option<&'a [u8]>,
     pub value: Value<'a>,
+    /// Else it is the present.
+    pub time: Option<Timestamp>,
     pub source: Option<(TopicPartition, Offset)>,
 }
 
 pub(super) enum Value<'a> {
     /// `shop 7`, or `enricher 7 from orders-0@5`, padded to this size.
     Numbered(usize),
-    Given(&'a str),
+    Given(&'a [u8]),
     Tombstone,
 }
 
@@ -96,7 +98,7 @@ impl<'a> Outlet<'a> {
 
     /// Queues a record. An error is its answer, too.
     pub async fn send(&self, letter: Letter<'_>, fates: Option<&Fates>) -> Result<(), Error> {
-        let (app, Letter { topic, partition, key, value, source }) = (self.app, letter);
+        let (app, Letter { topic, partition, key, value, time, source }) = (self.app, letter);
         let sent_at = app.host.now();
         let number = {
             let mut tally = app.tally.lock();
@@ -113,7 +115,7 @@ impl<'a> Outlet<'a> {
                 id.resize(size.max(id.len()), b' ');
                 (Some(&id[..]), None)
             }
-            Value::Given(value) => (Some(value.as_bytes()), Some(&id[..])),
+            Value::Given(value) => (Some(value), Some(&id[..])),
             Value::Tombstone => (None, Some(&id[..])),
         };
         let content = history::content(key, value, header.map(|id| (ID_HEADER.as_bytes(), Some(id))));
@@ -122,6 +124,7 @@ impl<'a> Outlet<'a> {
         let record = partition.into_iter().fold(Record::new(topic), Record::partition);
         let record = value.into_iter().fold(key.into_iter().fold(record, Record::key), Record::value);
         let record = header.into_iter().fold(record, |record, id| record.header(ID_HEADER, id));
+        let record = time.into_iter().fold(record, Record::timestamp);
         let stub = Stub { number, sent_at, fates: fates.cloned() };
         match self.producer.send(record).await {
             Ok(delivery) => self.unanswered.lock().push(Unanswered(delivery, Some(stub))),

@@ -173,7 +173,7 @@ async fn work(app: &App, outlet: Option<&Outlet<'_>>, records: &[ConsumedRecord]
             if let Some(outlet) = outlet {
                 let (topic, source) = (&spec.outputs[0], Some((record.partition.clone(), record.offset)));
                 let (key, value) = (record.key.as_deref(), Value::Numbered(spec.size));
-                let letter = Letter { topic, partition: None, key, value, source };
+                let letter = Letter { topic, partition: None, key, value, time: None, source };
                 if !app.may_send() || !survivable(outlet.send(letter, None).await)? {
                     return Ok(false);
                 }

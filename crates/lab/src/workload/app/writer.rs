@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use klamm_client::{Error, ErrorKind};
+use klamm_client::{Bytes, Error, ErrorKind, Timestamp};
+use klamm_examples::orders;
 use klamm_host::Instant;
 
 use super::client::Fates;
 use super::outlet::{Letter, Outlet, Value};
 use super::{App, Order, is_fatal};
+use crate::REGISTRY_URL;
+use crate::workload::orders::event_time;
 use crate::workload::spec::Spec;
 use crate::workload::words::Sending;
 
@@ -66,12 +69,14 @@ impl Writer<'_> {
         }
         let number = self.app.tally.lock().numbered;
         let is_tombstone = spec.tombstone_every.is_some_and(|every| (number + 1).is_multiple_of(every));
-        let key = key_of(spec, number);
+        let (key, amount) = (key_of(spec, number), self.amount(spec));
+        let value = amount.as_deref().map_or(Value::Numbered(spec.size), Value::Given);
         let letter = Letter {
             topic: &spec.outputs[(number % spec.outputs.len() as u64) as usize],
             partition: None,
             key: key.as_deref().map(str::as_bytes),
-            value: if is_tombstone { Value::Tombstone } else { Value::Numbered(spec.size) },
+            value: if is_tombstone { Value::Tombstone } else { value },
+            time: self.disordered_time(spec),
             source: None,
         };
         let is_queued = survivable(self.outlet.send(letter, None).await)?;
@@ -131,6 +136,16 @@ impl Writer<'_> {
     /// Outside a transaction, a transactional producer gives the records one of their own. The answer is about that.
     async fn send_ordered(&mut self, sending: &Sending, fates: &Fates) -> Result<(), Error> {
         let (app, spec) = (self.app, self.app.spec());
+        let given = match &sending.order {
+            Some(order) => match self.in_avro(&sending.topic, order).await {
+                Ok(bytes) => bytes,
+                Err(error) => {
+                    app.answer(Err(format!("{} cannot write Avro: {error}", app.label())));
+                    return Ok(());
+                }
+            },
+            None => sending.value.clone().map(Bytes::from),
+        };
         let is_own = self.outlet.is_transactional && self.open.is_none();
         if is_own {
             self.outlet.begin()?;
@@ -138,13 +153,15 @@ impl Writer<'_> {
         let mut is_whole = true;
         for _ in 0..sending.records {
             let key = sending.key.clone().or_else(|| key_of(&spec, app.tally.lock().numbered));
-            let value = match &sending.value {
+            let amount = self.amount(&spec);
+            let time = sending.at.map(|time| event_time(&app.clock, time)).or_else(|| self.disordered_time(&spec));
+            let value = match given.as_deref().or(amount.as_deref()) {
                 _ if sending.are_tombstones => Value::Tombstone,
                 Some(value) => Value::Given(value),
                 None => Value::Numbered(spec.size),
             };
             let (topic, key) = (&sending.topic, key.as_deref().map(str::as_bytes));
-            let letter = Letter { topic, partition: sending.partition, key, value, source: None };
+            let letter = Letter { topic, partition: sending.partition, key, value, time, source: None };
             is_whole = app.may_send() && survivable(self.outlet.send(letter, Some(fates)).await)?;
             if !is_whole {
                 break;
@@ -159,10 +176,25 @@ impl Writer<'_> {
         }
         Ok(())
     }
+
+    async fn in_avro(&self, topic: &str, order: &orders::Order) -> Result<Option<Bytes>, klamm_streams::Error> {
+        let registry = orders::Options { registry_url: REGISTRY_URL.to_owned() }.registry(&self.app.host)?;
+        orders::serde(&registry)?.encode_value(&self.app.host, topic, order).await
+    }
+
+    fn amount(&self, spec: &Spec) -> Option<Vec<u8>> {
+        spec.amounts.map(|most| (1 + self.app.host.random_below(most)).to_string().into_bytes())
+    }
+
+    fn disordered_time(&self, spec: &Spec) -> Option<Timestamp> {
+        let (host, most_ms) = (&self.app.host, spec.disorder.as_millis() as u64);
+        (most_ms > 0).then(|| Timestamp(host.calendar_ms() - host.random_below(most_ms + 1) as i64))
+    }
 }
 
 fn key_of(spec: &Spec, number: u64) -> Option<String> {
-    spec.keys.map_or(Some(number), |keys| number.checked_rem(keys)).map(|key| key.to_string())
+    let prefix = spec.plan.get("key-prefix").unwrap_or_default();
+    spec.keys.map_or(Some(number), |keys| number.checked_rem(keys)).map(|key| format!("{prefix}{key}"))
 }
 
 /// Whether a call succeeded, unless it has ended the producer.

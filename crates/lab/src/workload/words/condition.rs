@@ -6,9 +6,11 @@ use std::time::Duration;
 use super::parse::client;
 use crate::ClientKind;
 use crate::action::{Comparison, Parsed, Quoted, Span, Words};
+use crate::workload::streams::StreamsTrait;
 use crate::workload::tally::FAILURES;
 
 const STATES: [&str; 7] = ["running", "paused", "stopping", "stopped", "killed", "fenced", "failed"];
+const INSTANCE_STATES: [&str; 7] = ["running", "rebalancing", "paused", "stopping", "stopped", "killed", "failed"];
 const PHASES: [&str; 5] = ["none", "open", "must-abort", "committing", "aborting"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +32,7 @@ pub enum Trait {
         time: Duration,
     },
     CaughtUp,
+    Streams(StreamsTrait),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,7 +43,12 @@ pub enum GroupTrait {
 
 impl ClientCondition {
     /// The words with which these conditions begin, and no others do.
-    pub(crate) const SUBJECTS: &[&str] = &["producer", "consumer", "processor", "group"];
+    pub(crate) const SUBJECTS: &[&str] = &["producer", "consumer", "processor", "streams", "group"];
+
+    /// Whether looking at it reads whole logs.
+    pub(crate) fn is_costly(&self) -> bool {
+        matches!(self, Self::Client(_, _, Trait::Streams(StreamsTrait::Model(_))))
+    }
 
     /// Takes no word unless the condition is about a client or a group.
     pub(crate) fn read(words: &mut Words) -> Option<Parsed<Self>> {
@@ -51,6 +59,13 @@ impl ClientCondition {
 
 fn of_client(subject: &str, words: &mut Words) -> Parsed<ClientCondition> {
     let (kind, name) = client(subject, words)?;
+    if kind == ClientKind::Streams {
+        let said = match words.one_of(&[vec!["is"], StreamsTrait::openings()].concat())? {
+            "is" => Trait::Is(words.one_of(&INSTANCE_STATES)?),
+            opening => Trait::Streams(StreamsTrait::read(opening, words)?),
+        };
+        return Ok(ClientCondition::Client(kind, name, said));
+    }
     let mut choices = vec!["got", "is"];
     if kind.produces() {
         choices.extend(["acknowledged", "failed", "committed", "aborted", "transaction", "waiting"]);
@@ -103,6 +118,7 @@ impl fmt::Display for ClientCondition {
                         write!(f, "waiting at {} {}", if *is_at_least { "least" } else { "most" }, Span(*time))
                     }
                     Trait::CaughtUp => f.write_str("caught-up"),
+                    Trait::Streams(said) => said.fmt(f),
                 }
             }
             Self::Group(group, GroupTrait::Count(count, than)) => write!(f, "group {} {count} {than}", Quoted(group)),

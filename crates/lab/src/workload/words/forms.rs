@@ -1,4 +1,4 @@
-//! The forms that help and editors show. CLIENT is `producer`, `consumer` or `processor`; READER is one of the last two.
+//! The forms that help and editors show. READER is `consumer` or `processor`, and CLIENT also `producer` or `streams`.
 
 use super::{ClientAction, ClientCondition};
 
@@ -6,7 +6,8 @@ impl ClientAction {
     /// Each form's pattern, an example, and what it does.
     #[rustfmt::skip]
     pub const FORMS: &[(&str, &str, &str)] = &[
-        ("send N records to TOPIC [partition N] [key K] [value V] [from NAME] [without waiting]", "send 5 records to orders from shop", "Sends records, and waits for every answer."),
+        ("send N records to TOPIC [partition N] [key K] [value V] [at TIME] [from NAME] [without waiting]", "send 5 records to orders from shop", "Sends records, and waits for every answer."),
+        ("send N records to TOPIC [key K] avro ORDER [from NAME]", "send 1 record to orders key a avro ann:250", "Sends an order of the example `orders`, as registry Avro."),
         ("send N tombstones to TOPIC [key K] …", "send 1 tombstone to orders key 7", "Sends records without a value."),
         ("add CLIENT NAME KEY=VALUE…", "add consumer billing topic=orders commit=after", "Starts a new client on a machine of its own."),
         ("remove CLIENT NAME", "remove consumer billing", "Closes a client and forgets it."),
@@ -17,6 +18,8 @@ impl ClientAction {
         ("kill CLIENT NAME", "kill processor enricher", "Ends its process, as kill -9 does."),
         ("pause CLIENT NAME", "pause consumer billing", "Freezes its process, heartbeats included."),
         ("resume CLIENT NAME", "resume consumer billing", "Lets a paused process go on."),
+        ("power-off streams NAME", "power-off streams ada", "Ends its process, and drops or tears what its stores had not synced."),
+        ("wipe streams NAME", "wipe streams ada", "Ends its process and empties its disk."),
         ("begin transaction NAME", "begin transaction shop", "Opens a transaction, which holds what the producer sends next."),
         ("commit transaction NAME [without waiting]", "commit transaction shop", "Commits it, and says how that went."),
         ("abort transaction NAME [without waiting]", "abort transaction shop", "Aborts it."),
@@ -40,8 +43,15 @@ impl ClientCondition {
         ("READER NAME received|processed N", "consumer billing processed at least 10", "It was given, or has finished, so many records, repeats included."),
         ("READER NAME holds N", "consumer billing holds 3", "It is assigned so many partitions."),
         ("READER NAME caught-up", "consumer billing caught-up", "Its group has dealt with all that it can read."),
-        ("CLIENT NAME got ERROR", "producer shop got NOT_ENOUGH_REPLICAS", "It has met this error; a producer, since its last acknowledged record."),
-        ("CLIENT NAME is running|paused|stopping|stopped|killed|fenced|failed", "producer shop is fenced", "Its process stands so."),
+        ("producer|consumer|processor NAME got ERROR", "producer shop got NOT_ENOUGH_REPLICAS", "It has met this error; a producer, since its last acknowledged record."),
+        ("producer|consumer|processor NAME is running|paused|stopping|stopped|killed|fenced|failed", "producer shop is fenced", "Its process stands so."),
+        ("streams NAME is running|rebalancing|paused|stopping|stopped|killed|failed", "streams ada is running", "Its process stands so. It is rebalancing until it has its tasks, and has restored them."),
+        ("streams NAME tasks|standbys|restoring|holds N", "streams ada tasks 3", "It has so many active, standby or restoring tasks, or its active ones hold so many partitions."),
+        ("streams NAME processed|restored|dropped|late|dead-letters|misplaced N", "streams ada restored at least 10", "Its present process has met so many such records."),
+        ("streams NAME caught-up", "streams ada caught-up", "Its application has committed all its input, and the results can be read."),
+        ("streams NAME store STORE key K [at TIME] is V", "streams ada store balances key a is 5", "One of its tasks has that value for the key, or `none`. With `at`, in the window of that event time."),
+        ("streams NAME reported TEXT", "streams ada reported CRC32", "One of its events, or the error that ended it, has that text."),
+        ("streams NAME matches-model|departs-from-model", "streams ada matches-model", "Its application has caught up, and its output and stores are what one pass over its input gives, or are not."),
         ("group GROUP members|generation N", "group billing members 2", "The coordinator has so many members, or is at that generation."),
         ("group GROUP is stable|rebalancing|empty", "group billing is stable", "The group stands so."),
     ];

@@ -7,6 +7,7 @@ mod parse;
 use std::fmt;
 use std::time::Duration;
 
+use klamm_examples::orders::Order;
 use klamm_wire::{Offset, TopicName, TopicPartition};
 
 pub use condition::{ClientCondition, GroupTrait, Trait};
@@ -55,6 +56,9 @@ pub enum Change {
     Kill,
     Pause,
     Resume,
+    /// These two are only for Streams instances, since no other client has anything on its disk.
+    PowerOff,
+    Wipe,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +69,10 @@ pub struct Sending {
     pub partition: Option<i32>,
     pub key: Option<String>,
     pub value: Option<String>,
+    /// A value to write as registry Avro.
+    pub order: Option<Order>,
+    /// Their event time.
+    pub at: Option<Duration>,
     pub producer: Option<String>,
     pub waits: bool,
 }
@@ -81,7 +89,8 @@ pub enum Place {
 }
 
 impl Change {
-    const ALL: [Self; 6] = [Self::Start, Self::Stop, Self::Restart, Self::Kill, Self::Pause, Self::Resume];
+    const ALL: [Self; 8] =
+        [Self::Start, Self::Stop, Self::Restart, Self::Kill, Self::Pause, Self::Resume, Self::PowerOff, Self::Wipe];
 
     fn verb(self) -> &'static str {
         match self {
@@ -91,6 +100,8 @@ impl Change {
             Self::Kill => "kill",
             Self::Pause => "pause",
             Self::Resume => "resume",
+            Self::PowerOff => "power-off",
+            Self::Wipe => "wipe",
         }
     }
 }
@@ -155,7 +166,10 @@ impl fmt::Display for Sending {
         let noun = if self.are_tombstones { "tombstone" } else { "record" };
         write!(f, "send {} {noun}{} to {}", self.records, if self.records == 1 { "" } else { "s" }, self.topic)?;
         self.partition.iter().try_for_each(|index| write!(f, " partition {index}"))?;
-        for (word, text) in [("key", &self.key), ("value", &self.value), ("from", &self.producer)] {
+        let order = self.order.as_ref().map(|order| format!("{}:{}", order.customer, order.cents));
+        let at = self.at.map(|time| Span(time).to_string());
+        let options = [("key", &self.key), ("value", &self.value), ("avro", &order), ("at", &at)];
+        for (word, text) in options.into_iter().chain([("from", &self.producer)]) {
             text.iter().try_for_each(|text| write!(f, " {word} {}", Quoted(text)))?;
         }
         f.write_str(waiting(self.waits))

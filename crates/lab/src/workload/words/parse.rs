@@ -67,6 +67,9 @@ fn action(verb: &str, words: &mut Words) -> Parsed<ClientAction> {
 fn on_process(verb: &str, words: &mut Words) -> Parsed<ClientAction> {
     let (kind, name) = client(words.one_of(&ClientKind::ALL.map(ClientKind::word))?, words)?;
     if let Some(change) = Change::ALL.into_iter().find(|change| change.verb() == verb) {
+        if matches!(change, Change::PowerOff | Change::Wipe) && kind != ClientKind::Streams {
+            return Err(ParseError(format!("a {kind} has nothing on its disk; `kill` it")));
+        }
         return Ok(ClientAction::Process(change, kind, name));
     }
     if verb == "remove" {
@@ -92,7 +95,7 @@ fn on_process(verb: &str, words: &mut Words) -> Parsed<ClientAction> {
 /// The name that follows a word for a kind of client.
 pub(super) fn client(word: &str, words: &mut Words) -> Parsed<(ClientKind, String)> {
     let kind = ClientKind::ALL.into_iter().find(|kind| kind.word() == word).expect("the caller has read a kind");
-    words.name(&format!("a {kind}'s name")).map(|name| (kind, name))
+    words.name(&format!("a {}'s name", kind.noun())).map(|name| (kind, name))
 }
 
 fn group(words: &mut Words) -> Parsed<String> {
@@ -113,17 +116,29 @@ fn sending(words: &mut Words) -> Parsed<Sending> {
         partition: None,
         key: None,
         value: None,
+        order: None,
+        at: None,
         producer: None,
         waits: true,
     };
     while words.peek().is_some() {
-        let option = words.one_of(&["partition", "key", "value", "from", "without"])?;
+        let option = words.one_of(&["partition", "key", "value", "avro", "at", "from", "without"])?;
         match option {
             _ if given.contains(&option) => return Err(ParseError(format!("`{option}` is given twice; remove one"))),
-            "value" if are_tombstones => return Err(ParseError("a tombstone has no value; send a record".to_owned())),
+            "value" | "avro" if sending.value.is_some() || sending.order.is_some() => {
+                return Err(ParseError("`value` and `avro` both give the value; keep one".to_owned()));
+            }
+            "value" | "avro" if are_tombstones => {
+                return Err(ParseError("a tombstone has no value; send a record".to_owned()));
+            }
             "partition" => sending.partition = Some(words.number("a partition's number")?),
             "key" => sending.key = Some(words.take("a key", plain)?),
             "value" => sending.value = Some(words.take("a value", plain)?),
+            "avro" => {
+                let wanted = "an order as CUSTOMER:CENTS, such as ann:250";
+                sending.order = Some(words.take(wanted, |word| plain(word)?.parse().ok())?);
+            }
+            "at" => sending.at = Some(words.duration()?),
             "from" => sending.producer = Some(words.name("a producer's name")?),
             _ => sending.waits = waiting(words)?,
         }

@@ -4,5 +4,6 @@ mod groups;
 mod processors;
 mod producers;
 mod readers;
+mod streams;
 mod transactions;
 mod words;

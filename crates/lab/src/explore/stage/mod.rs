@@ -3,6 +3,8 @@
 //! Each seed switches on its own few features, since a run with all of them at once is deep in none. Segments and
 //! timeouts are tiny, so that a minute holds what a real cluster sees in a month.
 
+mod streams;
+
 use super::dice::Dice;
 use crate::{Draft, Table};
 
@@ -14,10 +16,14 @@ struct Stage<'a> {
     draft: Draft,
 }
 
-pub(super) fn set(dice: &mut Dice) -> Draft {
+pub(super) fn set(dice: &mut Dice, has_streams: bool) -> Draft {
     let mut stage = Stage { dice, draft: Draft::default() };
     stage.cluster();
     stage.settings();
+    if has_streams {
+        stage.streams();
+        return stage.draft;
+    }
     stage.topic("orders");
     if stage.dice.chance(30) {
         stage.topic("stock");

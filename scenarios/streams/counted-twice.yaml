@@ -1,0 +1,37 @@
+# yaml-language-server: $schema=../schema.json
+title: At-least-once counts records twice after a crash
+about: >
+  Without transactions, an instance writes its output and its changelog first, and commits its input offsets afterwards.
+  If it dies in between, it restores a total that has the payments in it, and then reads those payments again.
+
+topics:
+  payments:
+  totals:
+
+producers:
+  till:
+
+streams:
+  ada:
+    app: totals
+    processing.guarantee: at_least_once
+    statestore.cache.max.bytes: 0 # a cache would keep the changes from the changelog until the commit
+    session.timeout.ms: 6000 # so that the group soon gives up on the dead process
+
+steps:
+  - wait until streams ada is running
+
+  - say: Ten payments of 1 are added up. The changelog has them, and the next commit is up to 30 seconds away.
+  - send 10 records to payments key ann value 1 from till
+  - wait until records totals-balances-changelog is 10
+  - wait until value totals key ann is 10
+  - expect: committed totals payments-0 is none
+
+  - say: The instance dies before it commits. The next process restores 10, and applies the ten payments once more.
+  - kill streams ada
+  - start streams ada
+  - wait until streams ada caught-up
+  - expect: records payments is 10
+  - expect: streams ada store balances key ann is 20
+  - expect: value totals key ann is 20
+  - expect: streams ada departs-from-model

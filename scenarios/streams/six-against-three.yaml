@@ -1,0 +1,46 @@
+# yaml-language-server: $schema=../schema.json
+title: Six partitions against three are refused, or join half of the keys
+about: >
+  Topics that are joined must have equal partition counts. Java's Kafka Streams checks that only if the topology has a
+  repartition topic, and otherwise runs and silently misses about half of the keys. Klamm always checks, unless
+  copartition.check is java.
+
+topics:
+  clicks: {partitions: 6}
+  users: {partitions: 3}
+  click-profiles:
+
+producers:
+  accounts:
+    key-prefix: key-
+  site:
+    key-prefix: key-
+
+steps:
+  - send 1000 records to users from accounts
+  - wait 1s
+  - send 1000 records to clicks from site
+
+  - say: Klamm refuses to start the join, and names both topics.
+  - add streams strict app=clicks parts=profiles
+  - wait until streams strict is failed
+  - expect: streams strict reported "clicks has 6"
+  - expect: streams strict reported "users has 3"
+  - expect: records click-profiles is 0
+  - remove streams strict
+
+  - say: As in Java, it runs. There are six tasks for nine partitions, so three of them have clicks and no users.
+  - add streams lenient app=clicks parts=profiles copartition.check=java commit.interval.ms=100
+  - wait until streams lenient caught-up
+  - expect: streams lenient tasks 6
+  - expect: streams lenient holds 9
+  - expect: streams lenient processed 2000
+
+  - say: Only the 518 keys whose clicks are in partitions 0 to 2 are joined.
+  - expect: records click-profiles is 518
+  - remove streams lenient
+
+  - say: A repartition topic for the clicks gets three partitions, like the table, and then all thousand are joined.
+  - add streams mended app=clicks parts=profiles repartition=true application.id=mended commit.interval.ms=100
+  - wait until streams mended caught-up
+  - expect: records click-profiles is 1518
