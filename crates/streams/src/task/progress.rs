@@ -1,7 +1,8 @@
 //! The note that a task commits with its offsets: stream time, and its registers.
 //!
 //! It is text: `k1`, the format's version, then the stream time and each register as `NAME=NUMBER`, with spaces between.
-//! The name is the CRC-32C of the register's, in hexadecimal, so that a long one fits a commit's 4 KiB.
+//! The name is the CRC-32C of the register's, in hexadecimal, so that a long one fits a commit's 4 KiB. Other
+//! words are skipped, such as those that the runtime adds.
 
 use std::fmt::Write;
 

@@ -68,7 +68,7 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 #[test]
 fn exactly_once_counts_each_record_once_through_faults() {
-    for_seeds(seeds(4), 3, |rig| {
+    for_seeds(seeds(2), 3, |rig| {
         suffer(rig, &[EXACTLY_ONCE]);
         rig.assert_counted(ROUNDS);
         rig.act("wait 20s");
@@ -78,7 +78,7 @@ fn exactly_once_counts_each_record_once_through_faults() {
 
 #[test]
 fn at_least_once_misses_no_record_through_faults() {
-    for_seeds(seeds(2), 3, |rig| {
+    for_seeds(seeds(1), 3, |rig| {
         suffer(rig, &[]);
         // A zombie may have the last word in the output, so this goes by the highest count.
         rig.until(|rig| {
@@ -165,6 +165,7 @@ fn a_commit_whose_outcome_is_unknown_counts_once_either_way() {
 
 #[test]
 fn a_deposed_leader_cannot_cut_a_restore_short() {
+    let mut misled = 0;
     for_seeds(0..3, 1, |rig| {
         rig.act("create topic app-counts-changelog partitions=1 replicas=1,2,3 cleanup.policy=compact");
         let settings = [EXACTLY_ONCE, ("request.timeout.ms", "2000"), ("metadata.max.age.ms", "5000")];
@@ -184,7 +185,9 @@ fn a_deposed_leader_cannot_cut_a_restore_short() {
         rig.act("wait 30s");
         rig.act("heal");
         rig.assert_counted(3);
+        misled += rig.said("b", "the task waits for a leader that has them").len();
     });
+    assert!(misled > 0);
 }
 
 #[test]

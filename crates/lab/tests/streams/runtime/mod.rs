@@ -1,5 +1,6 @@
 //! The runtime of Streams, with small topologies of its own.
 
+mod damage;
 mod guarantees;
 mod poison;
 mod queries;

@@ -75,12 +75,23 @@ pub fn once(partitions: i32, test: impl FnMut(&mut Rig<'_>)) {
 
 impl Rig<'_> {
     pub fn start(&mut self, name: &str, topology: &Topology, settings: Settings<'_>) {
+        self.start_on(name, topology, settings, |host| host);
+    }
+
+    pub fn start_on(
+        &mut self,
+        name: &str,
+        topology: &Topology,
+        settings: Settings<'_>,
+        machine: impl Fn(Host) -> Host + 'static,
+    ) {
         let own = [("client.id", name), ("application.server", &format!("{name}:80"))];
         let all = DEFAULTS.iter().chain(&own).chain(settings);
         let settings: Vec<_> = all.map(|(key, value)| (key.to_string(), value.to_string())).collect();
         let (topology, watched) = (topology.clone(), self.instances.entry(name.to_owned()).or_default().clone());
         self.lab.spawn(name, move |app: App| {
-            let builder = Streams::builder(app.host(), &topology).set("bootstrap.servers", app.bootstrap_servers());
+            let builder = Streams::builder(&machine(app.host().clone()), &topology)
+                .set("bootstrap.servers", app.bootstrap_servers());
             let (builder, watched) = (builder.set_all(settings.clone()), watched.clone());
             *watched.host.lock() = Some(app.host().clone());
             async move {
