@@ -116,7 +116,7 @@ impl Group {
                 let stored = outcome.map(|()| self.commit_stored(records, transaction, turn));
                 turn.answer(token, stored.map(|()| Reply::Commit(codes)));
             }
-            Purpose::Erase(erasure) => self.erased(erasure, outcome, turn),
+            Purpose::Erase(erasure) => self.erased(*erasure, outcome, turn),
             Purpose::Step(step) => self.step_stored(*step, outcome, turn),
             Purpose::MakeWay(token, join) => self.made_way(token, *join, outcome, turn),
             Purpose::Downgrade(record) => self.downgraded(*record, outcome, turn),

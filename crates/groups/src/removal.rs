@@ -114,7 +114,7 @@ impl Group {
         if erasure.whole_group && erasure.done == erasure.offsets.len() {
             records.extend(self.tombstones(&turn.group));
         }
-        turn.write(records, Purpose::Erase(erasure));
+        turn.write(records, Purpose::Erase(Box::new(erasure)));
     }
 
     pub fn erased(&mut self, mut erasure: Erasure, outcome: Result<(), ErrorCode>, turn: &mut Turn<'_>) {

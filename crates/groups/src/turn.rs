@@ -52,7 +52,7 @@ pub(crate) enum Purpose {
         transaction: Option<ProducerId>,
     },
     DropOffsets(Vec<OffsetRecord>),
-    Erase(Erasure),
+    Erase(Box<Erasure>),
     Step(Box<Step>),
     /// An empty consumer-protocol or streams group is deleted, so that this join can begin a classic one.
     MakeWay(Token, Box<Join>),

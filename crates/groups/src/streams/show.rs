@@ -11,9 +11,7 @@ use super::{Layout, Member, StreamsGroup};
 use crate::assignor::sticky;
 use crate::holding::Progress;
 use crate::removal::Reading;
-use crate::{
-    DescribedStreamsMember, Endpoint, GroupId, Listing, Role, StreamsDescription, Subtopology, Tasks, Topology,
-};
+use crate::{DescribedStreamsMember, Endpoint, GroupId, Listing, Role, StreamsDescription, Subtopology, Tasks};
 
 const KIND: &str = "streams";
 
@@ -65,7 +63,7 @@ impl StreamsGroup {
     }
 
     pub fn describe(&self, image: &Image) -> StreamsDescription {
-        let mut topology = self.topology.as_deref().map(Topology::clone).unwrap_or_default();
+        let mut topology = self.topology.as_deref().cloned().unwrap_or_default();
         let Layout { sizes, .. } = Layout::of(&topology, image);
         for subtopology in &mut topology.subtopologies {
             for topic in subtopology.repartition_sources.iter_mut().chain(&mut subtopology.changelogs) {

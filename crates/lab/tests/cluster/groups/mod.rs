@@ -6,6 +6,7 @@ mod failover;
 mod membership_versions;
 mod offset_versions;
 mod removal;
+mod streams_protocol;
 mod transactional;
 
 use std::time::Duration;
