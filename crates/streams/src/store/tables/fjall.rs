@@ -16,7 +16,7 @@ use fjall::{AbstractTree, CompressionType, Database, Keyspace, KeyspaceCreateOpt
 use klamm_client::{Bytes, Host};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{ChangeRef, Library, Tree};
+use super::{ChangeRef, LEAST_TOMBSTONES, Library, Tree};
 use crate::Error;
 use crate::store::folder::folders;
 use crate::store::state_file::{damage, failure};
@@ -115,6 +115,10 @@ impl FjallTree {
             if self.database.seqno() == before {
                 break;
             }
+        }
+        let tree = &self.rows.tree;
+        if tree.tombstone_count() > LEAST_TOMBSTONES.max(tree.approximate_len() as u64 / 2) {
+            tree.major_compact(TABLE_BYTES, self.database.seqno() + 1)?;
         }
         Ok(())
     }

@@ -32,6 +32,9 @@ use crate::Error;
 
 /// A store that is being written spills at least this often, which bounds what is replayed after a crash.
 const SPILL_INTERVAL: Duration = Duration::from_secs(30);
+/// A queue's tables overlap no others, so they move down a tree unmerged and would keep their tombstones for ever. Hence
+/// a tree that is mostly tombstones, and has more than this, is merged whole.
+const LEAST_TOMBSTONES: u64 = 1_000;
 
 /// A database library, with the block cache that all stores share.
 pub(super) trait Library: Send + Sync + Sized + 'static {
@@ -69,11 +72,11 @@ struct Tables<L> {
     filters: Arc<Pool>,
 }
 
-/// Half of the memory is for changes that are not spilled yet, three eighths for blocks, and the rest for filters.
+/// Half of the memory is for changes that are not spilled yet, a quarter for blocks, and a quarter for filters.
 pub(super) fn keeper<L: Library>(host: &Host, memory_bytes: u64) -> Box<dyn Keeper> {
-    let eighth = usize::try_from(memory_bytes).unwrap_or(usize::MAX) / 8;
-    let library = Arc::new(L::new(3 * eighth, (host.disk().open_file_limit() / 128).clamp(10, 256)));
-    Box::new(Tables { library, recent: Pool::new(4 * eighth), filters: Pool::new(eighth) })
+    let quarter = usize::try_from(memory_bytes).unwrap_or(usize::MAX) / 4;
+    let library = Arc::new(L::new(quarter, (host.disk().open_file_limit() / 128).clamp(10, 256)));
+    Box::new(Tables { library, recent: Pool::new(2 * quarter), filters: Pool::new(quarter) })
 }
 
 impl<L: Library> Keeper for Tables<L> {

@@ -9,16 +9,16 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::share::{Pool, Share};
 use crate::store::layout::split_at_time;
 
-/// With five bits for each, about one absent key in a hundred passes a layer.
-const KEYS_PER_WORD: usize = 5;
-const LEAST_WORDS: usize = 256;
+/// With five bits for each, about one absent key in fifty passes a layer.
+const KEYS_PER_WORD: usize = 6;
+const LEAST_WORDS: usize = 1024;
 
 /// `None` for a tree that may hold anything, such as one from before a restart.
 pub(super) struct Presence(Option<Known>);
 
 struct Known {
     latest: u64,
-    /// Bloom filters of the application's keys, each larger than the last. A key's bits lie in one word.
+    /// Bloom filters of the application's keys, each as large as all before it. A key's bits lie in one word.
     layers: Vec<Box<[u64]>>,
     keys: usize,
     /// Once the pool refuses another layer, the last one just fills up.
@@ -35,7 +35,7 @@ impl Presence {
     pub fn empty(pool: &Arc<Pool>, previous: Option<&Self>) -> Self {
         let expected = previous.and_then(|previous| previous.0.as_ref()).map_or(0, |previous| previous.keys);
         let mut known = Known { latest: 0, layers: Vec::new(), keys: 0, capacity: 0, share: pool.join() };
-        Self(known.grow(expected + expected / 4).then_some(known))
+        Self(known.grow(expected + expected / 8).then_some(known))
     }
 
     pub fn insert(&mut self, key: &[u8]) {
@@ -46,7 +46,7 @@ impl Presence {
             return;
         }
         if known.keys == known.capacity {
-            known.grow(3 * known.keys);
+            known.grow(known.keys);
         }
         let layer = known.layers.last_mut().expect("it is made with a layer");
         layer[word(hash, layer.len())] |= bits(hash);
@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn it_knows_all_of_its_keys_and_few_others() {
         let key = |number: u32, time| Layout::bound(0, &number.to_be_bytes(), time);
-        for (pool_bytes, most_mistakes) in [(1 << 20, 1_000), (4 << 10, 20_000), (0, 20_000)] {
+        for (pool_bytes, most_mistakes) in [(1 << 20, 1_500), (4 << 10, 20_000), (0, 20_000)] {
             let mut presence = Presence::empty(&Pool::new(pool_bytes), None);
             (0..20_000).for_each(|number| presence.insert(&key(number, 7)));
             assert!((0..20_000).all(|number| presence.may_hold(&key(number, 7), &key(number, 8))));

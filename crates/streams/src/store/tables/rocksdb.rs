@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use klamm_client::{Bytes, Host};
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, ErrorKind, LogLevel, Options, ReadOptions,
-    WriteBatch, WriteOptions,
+    BlockBasedIndexType, BlockBasedOptions, BottommostLevelCompaction, Cache, CompactOptions, DB, DBCompressionType,
+    ErrorKind, LogLevel, Options, ReadOptions, WriteBatch, WriteOptions,
 };
 
-use super::{ChangeRef, Library, Tree};
+use super::{ChangeRef, LEAST_TOMBSTONES, Library, Tree};
 use crate::Error;
 use crate::store::state_file::{damage, failure};
 use crate::store::{Entries, KeyBytes};
@@ -22,6 +22,8 @@ pub(in crate::store) struct RocksDb(Options);
 pub(in crate::store) struct RocksTree {
     database: DB,
     folder: PathBuf,
+    /// Written since it was opened or purged.
+    tombstones: u64,
 }
 
 impl Library for RocksDb {
@@ -55,7 +57,25 @@ impl Library for RocksDb {
     fn open(&self, _host: &Host, folder: &Path, is_new: bool) -> Result<RocksTree, Error> {
         let mut options = self.0.clone();
         options.create_if_missing(is_new);
-        Ok(RocksTree { database: DB::open(&options, folder).map_err(judge(folder))?, folder: folder.to_owned() })
+        Ok(RocksTree {
+            database: DB::open(&options, folder).map_err(judge(folder))?,
+            folder: folder.to_owned(),
+            tombstones: 0,
+        })
+    }
+}
+
+impl RocksTree {
+    /// Merges everything once the tombstones outnumber the rows.
+    fn purge(&mut self) -> Result<(), rocksdb::Error> {
+        let rows = self.database.property_int_value("rocksdb.estimate-num-keys")?.unwrap_or(0);
+        if self.tombstones > LEAST_TOMBSTONES.max(rows) {
+            let mut options = CompactOptions::default();
+            options.set_bottommost_level_compaction(BottommostLevelCompaction::ForceOptimized);
+            self.database.compact_range_opt(None::<&[u8]>, None::<&[u8]>, &options);
+            self.tombstones = 0;
+        }
+        Ok(())
     }
 }
 
@@ -91,11 +111,13 @@ impl Tree for RocksTree {
                 Some(value) => batch.put(key, value),
                 None => batch.delete(key),
             }
+            self.tombstones += u64::from(value.is_none());
             if batch.size_in_bytes() >= BATCH_BYTES {
                 self.database.write_opt(std::mem::take(&mut batch), &unlogged).map_err(judge(&self.folder))?;
             }
         }
-        self.database.write_opt(batch, &unlogged).and_then(|()| self.database.flush()).map_err(judge(&self.folder))
+        let written = self.database.write_opt(batch, &unlogged).and_then(|()| self.database.flush());
+        written.and_then(|()| self.purge()).map_err(judge(&self.folder))
     }
 }
 

@@ -17,6 +17,7 @@ on_engines_with_files!([
     the_folder_is_locked_while_anything_is_open,
     expired_segments_leave_the_disk,
     overwritten_rows_leave_the_disk,
+    a_queue_s_deleted_rows_leave_the_disk,
     a_newer_format_is_refused_and_kept,
     a_store_of_another_engine_is_rebuilt,
     damage_is_reported_and_never_read,
@@ -30,9 +31,10 @@ fn filled(kind: EngineKind, story: Story, steps: u64) -> Place {
     place
 }
 
-/// Without fjall's journal, which is a hole of a fixed size, and RocksDB's copies of its options.
+/// Without fjall's journal, which is a hole of a fixed size, and RocksDB's notes of its options.
 fn data_bytes(place: &Place) -> u64 {
-    let is_data = |path: &Path| !path.ends_with("0.jnl") && !path.to_string_lossy().contains("OPTIONS-");
+    let is_data =
+        |path: &Path| !["/0.jnl", "/OPTIONS-", "/LOG"].iter().any(|name| path.to_string_lossy().contains(name));
     place.files().iter().filter(|(path, _)| is_data(path)).map(|(_, size)| size).sum()
 }
 
@@ -82,6 +84,19 @@ fn overwritten_rows_leave_the_disk(kind: EngineKind) {
     engine.close().unwrap();
     assert!(data_bytes(&place) < 30 * VALUE_BYTES as u64, "{} bytes", data_bytes(&place));
     assert!(place.open(false).unwrap().get(&key).unwrap().unwrap() == vec![59; VALUE_BYTES]);
+}
+
+fn a_queue_s_deleted_rows_leave_the_disk(kind: EngineKind) {
+    let place = filled(kind, Story::BOTH[0], 1);
+    let mut engine = place.open(false).unwrap();
+    for step in 0..60_u64 {
+        let deletions = (0..500_u64).map(|row| ([1, step, row].map(u64::to_le_bytes).concat().into(), None));
+        let changes: BTreeMap<KeyBytes, _> = deletions.collect();
+        engine.write(changes.into_iter().collect(), &checkpoint(step)).unwrap();
+    }
+    engine.close().unwrap();
+    assert!(data_bytes(&place) < 200_000, "{} bytes", data_bytes(&place));
+    assert!(rows(&*place.open(false).unwrap()).unwrap() == Story::BOTH[0].rows_after(1));
 }
 
 fn with_header(kind: EngineKind, version: u8, engine: u8) -> Place {

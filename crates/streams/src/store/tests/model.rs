@@ -119,7 +119,7 @@ fn all(store: &Store) -> Vec<(Id, Row)> {
 fn check(place: &Place, layout: Layout, steps: Vec<Step>) {
     let over = |engine| Store::with_layout(layout, (topology::TopicId(0), 0), engine);
     let open = || over(place.open(layout != Layout::Plain).unwrap());
-    let (mut store, mut standby, mut outbox) = (open(), over(Box::new(Memory::default())), Outbox::default());
+    let (mut store, mut standby, mut outbox) = (open(), over(Box::<Memory>::default()), Outbox::default());
     let (mut model, mut committed) = (Model::default(), Model::default());
     for (number, step) in steps.into_iter().enumerate() {
         let time = |ticks: i64| model.latest + ticks * TICK_MS;
