@@ -6,7 +6,9 @@ mod bench;
 mod client;
 mod compat;
 mod differential;
+mod examples;
 mod mutants;
+mod streams;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -21,6 +23,8 @@ enum Chore {
     Bench(bench::Args),
     /// Measures how fast the simulator, `explore`, `check` and the live lab are, in about a minute
     BenchLab(bench::lab::Args),
+    /// Measures Klamm's Streams beside Java's, in about five minutes
+    BenchStreams(bench::streams::Args),
     /// Runs the Rust client's tests against Apache Kafka
     Client(client::Args),
     /// Runs outside Kafka clients, their test suites and Kafka's tools against a cluster
@@ -33,16 +37,23 @@ enum Chore {
     Python,
     /// Plants bugs in a copy of the tree, and demands that the checker catch each
     Mutants(mutants::Args),
+    /// Gives Klamm's Streams and Java's the same generated records, and compares their results
+    Streams(streams::Args),
+    /// Runs the three example applications of Streams against Apache Kafka, and checks their output
+    StreamsExamples(examples::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
         Chore::BenchLab(args) => bench::lab::run(args),
+        Chore::BenchStreams(args) => bench::streams::run(args),
         Chore::Client(args) => client::run(args),
         Chore::Compat(args) => compat::run(args),
         Chore::Differential(args) => differential::run(args),
         Chore::Mutants(args) => mutants::run(args),
+        Chore::Streams(args) => streams::run(args),
+        Chore::StreamsExamples(args) => examples::run(args),
         Chore::ClassPath => xtask::install::kafka_class_path().map(print),
         Chore::Python => xtask::install::python().map(|python| print(python.display())),
     };
