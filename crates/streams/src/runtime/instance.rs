@@ -119,6 +119,16 @@ impl Shared {
         Admin::new(&self.host, settings, self.plan.reporter.clone())
     }
 
+    pub async fn prepare_serdes(&self) -> Result<(), Error> {
+        let attempt = || async {
+            for errand in self.plan.preparations(&self.host) {
+                errand.await?;
+            }
+            Ok(())
+        };
+        self.persist("prepare the serdes", attempt).await
+    }
+
     pub fn order(&self, order: Order) {
         // Once the keeper has stopped, nothing is lent any more.
         let _ = self.orders.send(order);

@@ -17,7 +17,8 @@ use crate::{Datum, Error, ErrorKind, Serde};
 
 /// Reads one store of a running instance. It sees changes before they are committed. Cloning is cheap.
 ///
-/// While a task moves or restores, queries for its keys fail with [`ErrorKind::Unavailable`].
+/// While a task moves or restores, queries for its keys fail with [`ErrorKind::Unavailable`]. If the instance is
+/// dropped without being closed, this keeps its stores open and their folder locked.
 pub struct Queries<K, V> {
     shared: Arc<Shared>,
     store: StoreId,
@@ -88,6 +89,7 @@ impl<K: Datum, V: Datum> Queries<K, V> {
 
     /// Up to `limit` rows of the tasks that this instance runs now, task by task.
     pub async fn local_rows(&self, limit: usize) -> Result<Vec<StoredRow<K, V>>, Error> {
+        self.require_open()?;
         let this = self.clone();
         let read = move |shared: &Shared| {
             let first =
@@ -109,6 +111,7 @@ impl<K: Datum, V: Datum> Queries<K, V> {
         key: &K,
         read: impl FnOnce(&Self, &Store, &[u8]) -> Result<T, Error> + Send + 'static,
     ) -> Result<Answer<T>, Error> {
+        self.require_open()?;
         let (this, mut bytes) = (self.clone(), Vec::new());
         if !self.key.write(self.field(Part::Key), key, &mut bytes)? {
             return Err(Error::new(ErrorKind::InvalidUse, "a store has no null key"));
@@ -186,6 +189,11 @@ impl<K: Datum, V: Datum> Queries<K, V> {
 
     fn field(&self, part: Part) -> Field<'_> {
         Field { topic: self.shared.plan.changelog(self.store), part }
+    }
+
+    fn require_open(&self) -> Result<(), Error> {
+        let has_ended = self.shared.standing.read(|standing| standing.has_ended());
+        if has_ended { Err(Error::new(ErrorKind::InvalidUse, "the instance has stopped")) } else { Ok(()) }
     }
 
     fn require_windows(&self, is_needed: bool, instead: &str) -> Result<(), Error> {

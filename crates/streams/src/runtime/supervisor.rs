@@ -49,13 +49,7 @@ async fn start(
     let admin = shared.new_admin();
     let prepared = async {
         shared.persist("prepare the topics", || topics::prepare(shared, &admin, true)).await?;
-        let serdes = || async {
-            for errand in shared.plan.preparations(&shared.host) {
-                errand.await?;
-            }
-            Ok(())
-        };
-        shared.persist("prepare the serdes", serdes).await
+        shared.prepare_serdes().await
     };
     let Some(()) = shared.unless_stopping(prepared).await.transpose()? else { return Ok(()) };
     parts.push(spawn(shared, Keeper::new(shared, engines.clone(), admin.clone()).await?.run(orders)));

@@ -50,7 +50,7 @@ type Lag = (u64, bool);
 struct Group<'a> {
     instances: &'a [Applicant],
     owners: BTreeMap<TaskId, usize>,
-    /// The furthest that any instance has got, which stands for the changelogs' end.
+    /// What stands for the changelogs' end: how far the owner has got, or else the furthest of the others.
     ends: BTreeMap<TaskId, i64>,
 }
 
@@ -102,6 +102,8 @@ impl<'a> Group<'a> {
                 *end = offset.max(*end);
             }
         }
+        // The stores of another instance may be from before the application was reset.
+        ends.extend(owners.iter().filter_map(|(task, &at)| Some((*task, *instances[at].offsets.get(task)?))));
         Self { instances, owners, ends }
     }
 
@@ -110,7 +112,10 @@ impl<'a> Group<'a> {
             return (0, false);
         }
         let offset = self.instances[at].offsets.get(&task);
-        (self.ends.get(&task).unwrap_or(&0).abs_diff(*offset.unwrap_or(&0)), offset.is_none())
+        (
+            self.ends.get(&task).unwrap_or(&0).saturating_sub(*offset.unwrap_or(&0)).max(0).cast_unsigned(),
+            offset.is_none(),
+        )
     }
 
     /// Load for each thread, in a form that compares exactly enough.

@@ -42,6 +42,13 @@ fn a_newcomer_warms_up_before_it_takes_large_stores() {
 }
 
 #[test]
+fn a_store_from_before_a_reset_holds_no_move_up() {
+    let instances =
+        [applicant(&[0, 1], &[(0, 500), (1, 500)]), applicant(&[], &[(1, 500)]), applicant(&[2], &[(1, 9000)])];
+    check(3, &instances, Rules { standbys: 0, ..RULES }, &["0 /", "1 /", "2 /"]);
+}
+
+#[test]
 fn a_restarted_group_finds_its_stores() {
     let instances = [applicant(&[], &[(1, 5), (2, 5)]), applicant(&[], &[(0, 5), (3, 5)])];
     check(4, &instances, RULES, &["1 2 / 0 3", "0 3 / 1 2"]);

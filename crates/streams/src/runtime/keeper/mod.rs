@@ -21,7 +21,7 @@ pub(super) use survey::{Extent, ends_note};
 
 use super::Shared;
 use super::protocol::{Id, Resident};
-use super::slot::{Lease, Slot};
+use super::slot::{Lease, Log, Slot};
 use crate::Error;
 use crate::store::Engines;
 
@@ -91,6 +91,14 @@ impl Kept {
         self.want == Want::Active || !self.claims.is_empty()
     }
 
+    /// Judged by the latest ends, as the group's leader will.
+    fn is_warm(&self, acceptable_lag: u64) -> bool {
+        let behind = |log: &Log| log.end.map_or(0, |end| (end.0 - log.offset.0).max(0).cast_unsigned());
+        matches!(self.phase, Phase::Following(_))
+            && self.slot.status.lock().logs.iter().map(behind).sum::<u64>() <= acceptable_lag
+    }
+
+    /// Behind the ends that the survey found.
     fn lag(&self) -> Option<u64> {
         let Phase::Following(ends) = &self.phase else { return None };
         Some(self.slot.status.lock().logs.iter().zip(ends).map(|(log, end)| (end.0 - log.offset.0).max(0) as u64).sum())
@@ -181,8 +189,7 @@ impl Keeper {
             kept.slot.status.lock().role = is_needed.then_some(role);
             kept.unneeded_since = (!is_needed).then(|| kept.unneeded_since.unwrap_or_else(|| shared.host.now()));
             kept.replayed *= u64::from(kept.is_awaited());
-            if kept.want == Want::Warming && kept.lag().is_some_and(|it| it <= shared.settings.acceptable_recovery_lag)
-            {
+            if kept.want == Want::Warming && kept.is_warm(shared.settings.acceptable_recovery_lag) {
                 kept.want = Want::Standby;
                 shared.rebalance_wish.notify_one();
             }

@@ -35,6 +35,7 @@ impl Worker {
         let shared = self.shared.clone();
         (self.assigned_at, self.rebalance_at) = (shared.host.now(), Instant::NEVER);
         let mut partitions = BTreeSet::from_iter(self.consumer.assignment());
+        self.first_read.retain(|partition, _| partitions.contains(partition));
         let data = self.consumer.assignment_data();
         let (active, directory) = match protocol::decode(&data) {
             Some(Assignment::Tasks { active, directory }) => (active, directory),
@@ -94,6 +95,7 @@ impl Worker {
         self.expected = None;
         self.shared.order(Order::Lose(self.member.active.lock().drain(..).map(|id| id.task()).collect()));
         self.owned.clear();
+        self.first_read.clear();
         self.give_up("it has fallen out of its group".to_owned()).await;
     }
 
@@ -140,7 +142,10 @@ impl Worker {
                     let notes = committed.values().map(|position| position.metadata.clone()).collect();
                     shared.order(Order::Claim(task, Claim { thread, notes, reply }));
                     let Ok(lease) = lease.await else { return };
-                    Ok((lease, committed))
+                    // The stores may hold rows in a schema that another instance has brought in since the start.
+                    let has_stores = shared.subtopology(task).is_some_and(|part| !part.stores.is_empty());
+                    let prepared = if has_stores { shared.prepare_serdes().await } else { Ok(()) };
+                    prepared.map(|()| (lease, committed))
                 }
                 Err(error) => Err(error),
             };
@@ -159,8 +164,8 @@ impl Worker {
         let (plan, counts) = (self.shared.plan.clone(), self.counts.clone());
         for partition in &owned.inputs {
             let place = plan.names.iter().position(|name| *name == partition.topic).expect("the topology reads it");
-            match committed.get(partition) {
-                Some(position) => self.consumer.seek(partition, position.clone())?,
+            match committed.get(partition).cloned().or(self.first_read.get(partition).map(|&offset| offset.into())) {
+                Some(position) => self.consumer.seek(partition, position)?,
                 // Whatever `auto.offset.reset` says, results on their way must not be skipped.
                 None if plan.graph().topics[place].kind != TopicKind::External => {
                     self.consumer.seek_to(partition, OffsetSpec::Earliest)?;

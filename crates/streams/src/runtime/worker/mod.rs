@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_client::{Admin, ConsumedRecord, Consumer, Polled, Rebalance, TopicPartition};
+use klamm_client::{Admin, ConsumedRecord, Consumer, Offset, Polled, Rebalance, TopicPartition};
 use klamm_events::{StreamsEvent, TaskId};
 use klamm_host::Instant;
 use tokio::sync::mpsc;
@@ -42,6 +42,8 @@ pub(super) struct Worker {
     owned: BTreeMap<TaskId, Owned>,
     /// Those of them that have started.
     running: Vec<Active>,
+    /// Where to start over in the assigned partitions that have no commit yet.
+    first_read: BTreeMap<TopicPartition, Offset>,
     /// How many tasks the last assignment meant for this thread. `None` without one.
     expected: Option<usize>,
     is_settled: Option<bool>,
@@ -74,6 +76,7 @@ impl Worker {
             counts: Counts::default(),
             owned: BTreeMap::new(),
             running: Vec::new(),
+            first_read: BTreeMap::new(),
             expected: None,
             is_settled: None,
             arrivals: mpsc::unbounded_channel(),
@@ -162,6 +165,9 @@ impl Worker {
         if self.next_commit() <= now || uncommitted > shared.uncommitted_cap_bytes() / shared.alarms.len() {
             self.commit().await?;
         }
+        if self.output.release_at <= now {
+            self.output.release().await?;
+        }
         if self.rebalance_at <= now {
             self.ask_for_rebalance();
         }
@@ -174,7 +180,8 @@ impl Worker {
     }
 
     fn patience(&self) -> Duration {
-        let (next, wall_time) = (self.next_commit().min(self.rebalance_at), self.shared.wall_time());
+        let (next, wall_time) =
+            (self.next_commit().min(self.rebalance_at).min(self.output.release_at), self.shared.wall_time());
         let own = if next == Instant::NEVER { Duration::MAX } else { next - self.shared.host.now() };
         self.running.iter().map(|active| active.patience(wall_time)).fold(own, Duration::min)
     }
@@ -204,11 +211,14 @@ impl Worker {
     fn distribute(&mut self, records: Vec<ConsumedRecord>) {
         let mut records = records.into_iter();
         while let Some(first) = records.as_slice().first() {
-            let partition: TopicPartition = first.partition.clone();
+            let partition = first.partition.clone();
             // The records of a partition come in one run, and the same partition does not come twice.
             let run = records.as_slice().partition_point(|record| record.partition == partition);
             let mut feeds = self.running.iter_mut().flat_map(|active| &mut active.feeds);
             let feed = feeds.find(|feed| feed.partition == partition).expect("other partitions are paused");
+            if feed.committed.is_none() {
+                self.first_read.entry(partition).or_insert(first.offset);
+            }
             feed.arrived.extend(records.by_ref().take(run));
         }
     }

@@ -1,19 +1,34 @@
 //! A thread's producer, and its transaction.
+//!
+//! Without transactions, a changelog record is held back until the results made before it are acknowledged. Otherwise a
+//! crash could leave a store which says that a result is out, such as a window's last, while that result is lost.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_client::{Error, GroupMetadata, Offset, Position, Producer, Record, TopicPartition};
+use klamm_host::Instant;
 use klamm_settings::ProducerSettings;
 
 use crate::runtime::Shared;
 use crate::task::{Outbox, Outgoing, Placement, Plan};
+use crate::topology::TopicKind;
+
+/// So much of the changelogs is held back at most, beside one batch of work.
+const HELD_BYTES: usize = 1 << 20;
 
 pub(super) struct Output {
     shared: Arc<Shared>,
     settings: ProducerSettings,
     producer: Producer,
     phase: Phase,
+    held: Outbox,
+    /// When the held records are due.
+    pub release_at: Instant,
+    /// Whether a result was sent since all were last acknowledged.
+    has_open_results: bool,
+    /// How far the acknowledged records have taken each partition, since the last commit.
+    ends: BTreeMap<TopicPartition, Offset>,
 }
 
 /// Without transactions it is always `Ready`.
@@ -31,7 +46,17 @@ impl Output {
         settings.transactional_id = shared.is_exactly_once().then_some(transactional_id);
         let producer = Producer::new(&shared.host, settings.clone(), shared.plan.reporter.clone());
         let phase = if shared.is_exactly_once() { Phase::New } else { Phase::Ready };
-        Self { shared: shared.clone(), settings, producer, phase }
+        let (held, ends) = Default::default();
+        Self {
+            shared: shared.clone(),
+            settings,
+            producer,
+            phase,
+            held,
+            release_at: Instant::NEVER,
+            has_open_results: false,
+            ends,
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -54,7 +79,51 @@ impl Output {
     }
 
     pub async fn send(&mut self, outbox: &mut Outbox) -> Result<(), Error> {
+        if !self.shared.is_exactly_once() {
+            self.hold_changes(outbox);
+            self.has_open_results |= !outbox.records.is_empty();
+        }
+        self.produce(outbox).await?;
+        let held_bytes = self.held.bytes.len() + self.held.records.len() * size_of::<Outgoing>();
+        if held_bytes >= HELD_BYTES { self.release().await } else { Ok(()) }
+    }
+
+    fn hold_changes(&mut self, outbox: &mut Outbox) {
+        let topics = &self.shared.plan.graph().topics;
+        let is_change = |it: &mut Outgoing| topics.get(it.topic.0).is_some_and(|it| it.kind == TopicKind::Changelog);
+        for change in outbox.records.extract_if(.., is_change) {
+            let key = self.held.append(change.key.map(|range| &outbox.bytes[range]));
+            let value = self.held.append(change.value.map(|range| &outbox.bytes[range]));
+            self.held.records.push(Outgoing { key, value, ..change });
+        }
+        if self.release_at == Instant::NEVER && !self.held.records.is_empty() {
+            self.release_at = self.shared.host.now() + self.settings.linger;
+        }
+    }
+
+    /// Sends the changelog records that are held back.
+    pub async fn release(&mut self) -> Result<(), Error> {
+        self.release_at = Instant::NEVER;
+        if self.has_open_results && !self.held.records.is_empty() {
+            self.settle().await?;
+        }
+        let mut held = std::mem::take(&mut self.held);
+        self.produce(&mut held).await?;
+        self.held = held;
+        Ok(())
+    }
+
+    async fn settle(&mut self) -> Result<(), Error> {
+        self.producer.flush().await;
+        let tally = self.producer.take_tally();
+        self.has_open_results = false;
+        self.ends.extend(tally.ends);
+        tally.failure.map_or(Ok(()), Err)
+    }
+
+    async fn produce(&mut self, outbox: &mut Outbox) -> Result<(), Error> {
         if outbox.records.is_empty() {
+            outbox.clear();
             return Ok(());
         }
         self.begin()?;
@@ -82,9 +151,9 @@ impl Output {
 
     /// Waits until every record is acknowledged, and says how far that took each partition.
     pub async fn flush(&mut self) -> Result<BTreeMap<TopicPartition, Offset>, Error> {
-        self.producer.flush().await;
-        let tally = self.producer.take_tally();
-        tally.failure.map_or(Ok(tally.ends), Err)
+        self.release().await?;
+        self.settle().await?;
+        Ok(std::mem::take(&mut self.ends))
     }
 
     pub async fn commit(
@@ -112,6 +181,7 @@ impl Output {
             Phase::Open => self.producer.abort_transaction().await.is_ok(),
         };
         self.producer.take_tally();
+        (self.held, self.ends, self.release_at) = (Outbox::default(), BTreeMap::new(), Instant::NEVER);
         self.phase = if is_sound { Phase::Ready } else { Phase::New };
         if !is_sound {
             self.producer = Producer::new(&self.shared.host, self.settings.clone(), self.shared.plan.reporter.clone());
