@@ -6,6 +6,19 @@
 export type Answer = { "type": "done" } | { "type": "act", "value": string } | { "type": "dropMessage", "value": string } | { "type": "set", "value": string } | { "type": "share", "value": Shared } | { "type": "export", "value": Exported } | { "type": "catalogue", "value": Catalogue } | { "type": "guide", "value": Guide | null } | { "type": "inspect", "value": Inspection } | { "type": "strips", "value": Array<Strip> } | { "type": "reading", "value": Reading } | { "type": "record", "value": RecordStory } | { "type": "messages", "value": Array<Message> } | { "type": "message", "value": MessageDetail } | { "type": "story", "value": Array<Entry> } | { "type": "marks", "value": Array<Mark> } | { "type": "charts", "value": Array<Chart> } | { "type": "forms", "value": Array<FormGroup> } | { "type": "complete", "value": Completion } | { "type": "draft", "value": Draft } | { "type": "settings", "value": SettingSheet };
 
 /**
+ * What the instances with one `application.id` share.
+ */
+export type Application = { id: string,
+/**
+ * `exactly once` or `at least once`.
+ */
+guarantee: Badge,
+/**
+ * The steps of each sub-topology. Parents come before their children.
+ */
+subtopologies: Array<Array<Operation>>, };
+
+/**
  * A state in a word or two, and what it means in a sentence.
  */
 export type Badge = { label: string, meaning: string, tone: Tone, };
@@ -102,7 +115,7 @@ export type Changes = { nodes: Change<Node>, clients: Change<Client>,
 /**
  * Only those with a fault.
  */
-links: Change<Link>, topics: Change<Topic>, partitions: Change<Partition>, groups: Change<Group>, transactions: Change<Transaction>,
+links: Change<Link>, topics: Change<Topic>, partitions: Change<Partition>, groups: Change<Group>, transactions: Change<Transaction>, applications: Change<Application>, instances: Change<Instance>, stores: Change<StateStore>,
 /**
  * What is amiss now, and why.
  */
@@ -166,7 +179,7 @@ writes: Array<string>, reads: Array<string>, groups: Array<string>, recordsWritt
  */
 recordsPerSecond: number, transactor: Transactor | null, };
 
-export type ClientKind = "producer" | "consumer" | "processor" | "outside";
+export type ClientKind = "producer" | "consumer" | "processor" | "streams" | "registry" | "outside";
 
 export type Clock = { cursorMs: number,
 /**
@@ -251,6 +264,8 @@ export type DraftField = { id: string, kind: DraftFieldKind, label: string, valu
 startsLine: boolean, };
 
 export type DraftFieldKind = "fixed" | "choice" | "free" | "switch" | "key";
+
+export type Duty = "active" | "restoring" | "standby" | "orphaned";
 
 /**
  * What the user has put into one field of a [`Draft`].
@@ -345,6 +360,27 @@ related: Array<[string, Subject]>,
  * For the whole cluster: what is worth trying next, the best first.
  */
 offers: Array<Offer>, settings: SettingScope | null, };
+
+/**
+ * One process of an application.
+ */
+export type Instance = {
+/**
+ * That of its client.
+ */
+id: string, application: string, state: Badge, tasks: Array<StreamTask>,
+/**
+ * The ids of its copies of global tables.
+ */
+globalStores: Array<string>,
+/**
+ * Since its process started. Those of a dead one are as last seen.
+ */
+counts: RecordCounts,
+/**
+ * The changelog records that its active tasks have had to wait for.
+ */
+restored: number, };
 
 export type Life = "running" | "paused" | "down";
 
@@ -495,6 +531,15 @@ export type OffsetRange = { from: number, to: number, };
 export type Opening = { "kind": "live" } | { "kind": "free", topology: string, brokers: number | null, seed: string, fastFailover: boolean, settings: Array<[string, string]>, } | { "kind": "scenario", id: string, } | { "kind": "file", name: string, base64: string, } | { "kind": "link", link: string, };
 
 /**
+ * A node of a topology.
+ */
+export type Operation = { name: string, parents: Array<string>,
+/**
+ * Topics.
+ */
+reads: Array<string>, writes: string | null, stores: Array<string>, };
+
+/**
  * As the controller has decided it, with each replica as its own broker sees it.
  */
 export type Partition = { id: string, topic: string, index: number, isInternal: boolean, leader: number | null, leaderEpoch: number, isr: Array<number>, elr: Array<number>, minIsr: number,
@@ -546,6 +591,16 @@ export type ReadingRow = { cell: Cell,
  * Why a `read_uncommitted` reader is not given it; `None` if it is.
  */
 hiddenUncommitted: string | null, hiddenCommitted: string | null, };
+
+export type RecordCounts = { processed: number, dropped: number,
+/**
+ * Among the dropped.
+ */
+late: number,
+/**
+ * Poison records that went to no dead-letter topic.
+ */
+skipped: number, deadLetters: number, misplaced: number, };
 
 export type RecordPlace = { partition: string, offset: number, leaderEpoch: number,
 /**
@@ -660,6 +715,17 @@ export type Shared = {
 link: string, traceHash: string, untilMs: number, actions: number, };
 
 /**
+ * One instance's copy of one partition of a store, or of a global table.
+ */
+export type StateStore = { id: string, name: string, changelog: string,
+/**
+ * Those that do not change are shared between frames.
+ */
+rows: Array<StoreRow>, hasMoreRows: boolean, };
+
+export type StoreRow = { key: string, value: string, timestamp: number, window: TimeWindow | null, };
+
+/**
  * Chooses among the newest entries up to the cursor.
  */
 export type StoryFilter = { subject: Subject | null, search: string,
@@ -667,6 +733,24 @@ export type StoryFilter = { subject: Subject | null, search: string,
  * Also everyday work, and Kafka's internal topics.
  */
 withDetail: boolean, count: number, };
+
+export type StreamTask = {
+/**
+ * Such as `0_3`.
+ */
+name: string, subtopology: number, duty: Duty, streamTime: number | null,
+/**
+ * Partitions, each with the next offset to process.
+ */
+inputs: Array<[string, number | null]>,
+/**
+ * How far its stores have read their changelogs, and where those end, added up.
+ */
+progress: [number, number] | null,
+/**
+ * Their ids.
+ */
+stores: Array<string>, };
 
 export type Stride = "event" | "message";
 
@@ -705,6 +789,12 @@ truncated: Array<Cell>, };
  * A thing in the scene, by its table and its id there.
  */
 export type Subject = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "client", "id": string } | { "kind": "link", "id": string } | { "kind": "rack", "id": string } | { "kind": "topic", "id": string } | { "kind": "partition", "id": string } | { "kind": "group", "id": string } | { "kind": "transaction", "id": string };
+
+export type TimeWindow = { start: number, end: number, closesAt: number,
+/**
+ * `None` in a task that has no stream time, such as a standby.
+ */
+phase: WindowPhase | null, };
 
 /**
  * How something should strike the reader. The page gives each a shape as well as a colour.
@@ -766,6 +856,8 @@ delta: Delta | null,
  * Those on their way at the cursor, and a sample of those that it has just passed while playing.
  */
 messages: Array<Message>, };
+
+export type WindowPhase = "open" | "grace" | "closed";
 
 export type Work = { label: string,
 /**

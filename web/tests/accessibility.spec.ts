@@ -57,7 +57,8 @@ test("the Tab key gets round every view, and always shows where it is", async ({
   await klamm.act("create topic orders", "send 5 records to orders");
   await page.keyboard.press("Escape");
   await page.keyboard.press("k");
-  for (const [place, view] of ["Cluster", "Logs", "Transactions", "Messages", "Charts", "Settings"].entries()) {
+  const views = ["Cluster", "Logs", "Transactions", "Streams", "Messages", "Charts", "Settings"];
+  for (const [place, view] of views.entries()) {
     await page.keyboard.press(`${place + 1}`);
     await expect(page.getByRole("tab", { name: view })).toHaveAttribute("aria-selected", "true");
     const stops: Stop[] = [];

@@ -6,7 +6,7 @@ import type { RecordPlace, SettingScope, Subject } from "../protocol";
 export type Selection =
   { kind: "subject"; subject: Subject } | { kind: "record"; place: RecordPlace } | { kind: "message"; number: number };
 
-export type View = "cluster" | "logs" | "transactions" | "messages" | "charts" | "settings";
+export type View = "cluster" | "logs" | "transactions" | "streams" | "messages" | "charts" | "settings";
 
 export const view = signal<View>("cluster");
 /** What the side panel describes. */

@@ -17,6 +17,9 @@ export const scene = {
   partitions: table<"partitions">(),
   groups: table<"groups">(),
   transactions: table<"transactions">(),
+  applications: table<"applications">(),
+  instances: table<"instances">(),
+  stores: table<"stores">(),
   notices: table<"notices">(),
   totals: table<"totals">(),
 } satisfies Record<keyof Changes, unknown>;

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { act } from "../lab/acting";
-import type { Offer } from "../protocol";
+import { useAnswer } from "../lab/use-answer";
+import type { Offer, Subject } from "../protocol";
 import { classes } from "./format";
 
 /** One that is switched off keeps the focus, so that the keyboard stays in place when its action has been taken. */
@@ -15,6 +16,20 @@ export function OfferButton({ offer, isPrimary }: { offer: Offer; isPrimary?: bo
     >
       {offer.label}
     </button>
+  );
+}
+
+/** The offers of one section of a thing's inspection, in a row. */
+export function SectionOffers({ subject, section }: { subject: Subject; section: string }): JSX.Element {
+  const offers = useAnswer({ type: "inspect", subject }).value?.offers ?? [];
+  return (
+    <div class="buttons">
+      {offers
+        .filter((offer) => offer.section === section)
+        .map((offer) => (
+          <OfferButton key={offer.label} offer={offer} />
+        ))}
+    </div>
   );
 }
 

@@ -102,9 +102,10 @@ export const cast = steady((): RegionCast[] => {
   const groups = [...seatsByGroup()];
   const seated = new Set(groups.flatMap(([, seats]) => seats.map((seat) => seat.client)));
   const isReader = ({ kind, reads }: Client): boolean =>
-    reads.length > 0 || kind === "consumer" || kind === "processor";
+    (reads.length > 0 && kind !== "registry") || kind === "consumer" || kind === "processor";
   const isWriter = (client: Client): boolean =>
     client.kind === "producer" ||
+    client.kind === "registry" ||
     (client.kind === "outside" && (client.writes.length > 0 || !(isReader(client) || seated.has(client.id))));
   const regionOfGroup = (id: string, seats: Seat[]): string | undefined =>
     scene.clients.value.get(seats[0]?.client ?? "")?.region ??

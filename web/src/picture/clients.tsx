@@ -48,10 +48,11 @@ function lagOf(member: Member, group: Group): number | null {
 
 function dealingsOf(client: Client | undefined, member: Member | undefined, isWriter: boolean): string {
   const writes = client?.writes.join(", ");
+  if (client?.kind === "registry") return "Schema Registry";
   if (isWriter) return writes ? `to ${writes}` : "no writes yet";
   const reads = client?.reads.length ? `from ${client.reads.join(", ")}` : "no reads yet";
   const source = member ? assignmentOf(member) || (member.isWaiting ? reads : "no partitions") : reads;
-  return client?.kind === "processor" && writes ? `${source} → ${writes}` : source;
+  return (client?.kind === "processor" || client?.kind === "streams") && writes ? `${source} → ${writes}` : source;
 }
 
 function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: boolean }): JSX.Element {

@@ -11,6 +11,8 @@ const SIGNS = {
   producer: "M7.5 3h-5v10h5M6 8h8M11 5l3 3-3 3",
   consumer: "M8.5 3h5v10h-5M2 8h8M7 5l3 3-3 3",
   processor: "M2.5 5h10M10 2.5L12.5 5 10 7.5M13.5 11h-10M6 8.5L3.5 11 6 13.5",
+  streams: "M2 5c2-2.4 4-2.4 6 0s4 2.4 6 0M2 11c2-2.4 4-2.4 6 0s4 2.4 6 0",
+  registry: "M3.5 2.5h9v11h-9zM6 5.5h4M6 8h4M6 10.5h2",
   outside: "M5.5 1.8v3M10.5 1.8v3M3.5 5h9v2.5a4.5 4.5 0 0 1-9 0zM8 12v2.5",
   down: "M3.5 3.5l9 9M12.5 3.5l-9 9",
   paused: "M5.5 3v10M10.5 3v10",

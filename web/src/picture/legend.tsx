@@ -72,6 +72,8 @@ function sections(): [string, Entry[]][] {
         [sign("producer"), "producer", "wired to the leaders that it writes to"],
         [sign("consumer"), "consumer", "wired to the leaders of its partitions"],
         [sign("processor"), "processor", "reads, and writes to the topic after the arrow"],
+        [sign("streams"), "Streams instance", "the Streams view shows its tasks and stores"],
+        [sign("registry"), "Schema Registry", "its HTTP traffic is not drawn"],
         [sign("outside"), "outside client", "a real program, by its client.id"],
       ],
     ],

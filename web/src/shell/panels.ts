@@ -7,6 +7,7 @@ export const VIEWS: readonly { id: View; label: string }[] = [
   { id: "cluster", label: "Cluster" },
   { id: "logs", label: "Logs" },
   { id: "transactions", label: "Transactions" },
+  { id: "streams", label: "Streams" },
   { id: "messages", label: "Messages" },
   { id: "charts", label: "Charts" },
   { id: "settings", label: "Settings" },

@@ -8,6 +8,7 @@ import { LogsView } from "../logs/logs-view";
 import { classes } from "../parts/format";
 import { Picture } from "../picture/picture";
 import { SettingsView } from "../settings/settings-view";
+import { StreamsView } from "../streams/streams-view";
 import { TimeNote } from "../timeline/time-note";
 import { MessagesView } from "../traffic/messages-view";
 import { TransactionsView } from "../transactions/transactions-view";
@@ -34,6 +35,7 @@ const CONTENTS: Record<View, () => JSX.Element> = {
   cluster: ClusterView,
   logs: LogsView,
   transactions: TransactionsView,
+  streams: StreamsView,
   messages: MessagesView,
   charts: ChartsView,
   settings: SettingsView,

@@ -1,11 +1,10 @@
 import type { JSX } from "preact";
 import { catalogue } from "../lab/runs";
 import { scene } from "../lab/state";
-import { useAnswer } from "../lab/use-answer";
 import { BadgeChip } from "../parts/badge";
 import { Facts } from "../parts/facts";
 import { count } from "../parts/format";
-import { OfferButton } from "../parts/offers";
+import { SectionOffers } from "../parts/offers";
 import { Refusal } from "../parts/refusal";
 import type { Client, Subject, Transactor } from "../protocol";
 import { Machine } from "./machine";
@@ -13,16 +12,7 @@ import { Machine } from "./machine";
 const SECTION = "Transaction";
 
 export function TransactionOffers({ subject }: { subject: Subject }): JSX.Element {
-  const offers = useAnswer({ type: "inspect", subject }).value?.offers ?? [];
-  return (
-    <div class="buttons">
-      {offers
-        .filter((offer) => offer.section === SECTION)
-        .map((offer) => (
-          <OfferButton key={offer.label} offer={offer} />
-        ))}
-    </div>
-  );
+  return <SectionOffers subject={subject} section={SECTION} />;
 }
 
 /** The controls of one simulated producer, and its side of its transactions. */

@@ -35,6 +35,24 @@ steps:
   - wait 3s
 `;
 
+const INSTANCE = "{app: clicks, window: 4s, grace: 4s, num.standby.replicas: 1, commit.interval.ms: 500}";
+const STREAMS = `title: An instance dies
+topics:
+${["clicks", "views", "users", "click-rates", "click-pairs", "click-profiles"].map((topic) => `  ${topic}: {partitions: 3}`).join("\n")}
+producers:
+  site: {topic: clicks, rate: 4, keys: 9, key-prefix: user-, disorder: 10s}
+streams:
+  one: ${INSTANCE}
+  two: ${INSTANCE}
+  three: ${INSTANCE}
+steps:
+  - say: Three instances count clicks, and one of them dies.
+  - start registry
+  - wait 20s
+  - kill streams three
+  - wait 1s
+`;
+
 /** For each view, words that it shows only once the lab has answered it. */
 const CONTENTS = {
   Cluster: "Lost: offsets 6 to 8",
@@ -49,10 +67,18 @@ const CONTENTS = {
 export async function tour(page: Page, klamm: Klamm, look: (name: string) => Promise<void>): Promise<void> {
   const button = (name: string) => page.getByRole("button", { name, exact: true });
   const tab = (name: string) => page.getByRole("tab", { name }).click();
+  const load = (scenario: string) =>
+    page
+      .locator("[type=file]")
+      .setInputFiles({ name: "tour.yaml", mimeType: "text/yaml", buffer: Buffer.from(scenario) });
   await klamm.open("#free=standard&seed=1");
   await button("Pause").click();
   await expect(button("Start some traffic")).toBeVisible();
   await look("first");
+  await tab("Streams");
+  await expect(button("Start an example application")).toBeVisible();
+  await look("no-streams");
+  await tab("Cluster");
 
   for (const dialog of ["Scenarios", "New run", "Keys", "All actions", "Share"]) {
     await button(dialog).click();
@@ -60,9 +86,7 @@ export async function tour(page: Page, klamm: Klamm, look: (name: string) => Pro
     await look(dialog.toLowerCase().replace(" ", "-"));
     if (dialog !== "Share") await page.keyboard.press("Escape");
   }
-  await page
-    .locator("[type=file]")
-    .setInputFiles({ name: "tour.yaml", mimeType: "text/yaml", buffer: Buffer.from(SCENARIO) });
+  await load(SCENARIO);
   await expect(page.getByText("1 of 2")).toBeVisible();
   await button("To the end").click();
   await expect(page.getByRole("list", { name: "The audit's totals" })).toContainText("3 lost");
@@ -109,4 +133,18 @@ export async function tour(page: Page, klamm: Klamm, look: (name: string) => Pro
     .click();
   await expect(button("Drop this message")).toBeVisible();
   await look("message");
+
+  await button("Share").click();
+  await load(STREAMS);
+  await expect(page.getByText("1 of 1")).toBeVisible();
+  await button("To the end").click();
+  await tab("Streams");
+  await expect(page.getByRole("tabpanel")).toContainText("no owner");
+  await button("Take over from here").click();
+  await expect(page.getByRole("figure")).toContainText("stream time");
+  await look("streams");
+  await tab("Cluster");
+  await page.getByRole("button", { name: /^three/ }).click();
+  await expect(button("Wipe")).toBeVisible();
+  await look("instance");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use klamm_lab::internal::Stamp;
 
-use crate::protocol::{Changes, Scene};
+use crate::protocol::{Changes, Scene, StoreRow};
 use crate::shot::Moment;
 
 /// A keyframe follows so many frames or changed things, which bounds the work of restoring a frame.
@@ -152,6 +152,16 @@ fn bytes_of(changes: &Changes) -> usize {
     let segments: usize = replicas().map(|replica| size_of_val(replica.segments.as_slice())).sum();
     let in_groups: usize = changes.groups.set.iter().map(|group| group.members.len() + group.bookmarks.len()).sum();
     let causes: usize = changes.notices.set.iter().map(|notice| notice.causes.len()).sum();
-    let parts = replicas().count() + in_groups + causes;
-    size_of::<(Slate, Changes)>() + changes.count() * THING_BYTES + parts * PART_BYTES + segments
+    let tasks = changes.instances.set.iter().flat_map(|instance| &instance.tasks);
+    let in_tasks: usize = tasks.map(|task| 1 + task.inputs.len() + task.stores.len()).sum();
+    let operations: usize = changes.applications.set.iter().flat_map(|it| &it.subtopologies).map(Vec::len).sum();
+    let rows: usize = changes.stores.set.iter().flat_map(|store| &store.rows).map(bytes_of_row).sum();
+    let parts = replicas().count() + in_groups + causes + in_tasks + 2 * operations;
+    size_of::<(Slate, Changes)>() + changes.count() * THING_BYTES + parts * PART_BYTES + segments + rows
+}
+
+/// A row that an earlier frame shares has been counted there.
+fn bytes_of_row(row: &Arc<StoreRow>) -> usize {
+    let is_new = Arc::strong_count(row) == 1;
+    size_of_val(row) + if is_new { PART_BYTES + row.key.len() + row.value.len() } else { 0 }
 }

@@ -1,8 +1,11 @@
-//! Producers, consumers, processors and outside clients.
+//! Producers, consumers, processors, the registry and outside clients.
+
+use klamm_lab::internal::REGISTRY_URL;
 
 use super::network::{end, links_of, offer_faults};
 use super::recipes::{GENTLE_RATE, kind_word, takes_orders, user_topics};
 use super::sheet::{Sheet, listed, or_none};
+use super::streams;
 use crate::protocol::{Client, ClientKind, Life, Scene, SettingScope, Subject, Tone, Transactor};
 
 const RATES: [u32; 4] = [0, GENTLE_RATE, 20, 200];
@@ -10,12 +13,17 @@ const NOT_RUNNING: &str = "It is not running.";
 
 pub fn client(scene: &Scene, client: &Client) -> Sheet {
     let about = match client.kind {
+        ClientKind::Registry => return registry(scene, client),
         ClientKind::Producer => {
             "A producer sends records to the leaders of partitions, and sends again what is not acknowledged."
         }
         ClientKind::Consumer => "A consumer reads its share of a group's partitions, and commits how far it has got.",
         ClientKind::Processor => {
             "A processor reads as a member of a group, and writes one record for each that it reads."
+        }
+        ClientKind::Streams => {
+            "One process of a Streams application. The instances share its tasks as a group, and each keeps the \
+             stores of its own on its disk."
         }
         ClientKind::Outside => {
             "A real program, known by its client.id and by what it sends. The lab can break its network, but not its \
@@ -31,11 +39,14 @@ pub fn client(scene: &Scene, client: &Client) -> Sheet {
     match client.kind {
         ClientKind::Producer => offer_writing(&mut sheet, scene, client),
         ClientKind::Consumer | ClientKind::Processor => offer_reading(&mut sheet, scene, client),
-        ClientKind::Outside => {}
+        ClientKind::Streams | ClientKind::Registry | ClientKind::Outside => {}
     }
     if client.kind != ClientKind::Outside {
         sheet.settings(SettingScope::Client(client.id.clone()));
         offer_process(&mut sheet, client);
+    }
+    if client.kind == ClientKind::Streams {
+        streams::offer_another(&mut sheet, scene, client);
     }
     if is_writer(client) {
         sheet.section("Messages");
@@ -52,6 +63,28 @@ pub fn client(scene: &Scene, client: &Client) -> Sheet {
     sheet
 }
 
+fn registry(scene: &Scene, client: &Client) -> Sheet {
+    let about = "It gives each schema an id, which records carry in its place, and keeps the schemas in a topic. \
+                 Applications ask it over HTTP, and remember its answers.";
+    let mut sheet = Sheet::new("The Schema Registry", about, client.badges.clone());
+    sheet.fact("State", &client.state, "");
+    sheet.fact("Address", REGISTRY_URL, "For simulated applications.");
+    sheet.relate(scene, Subject::Topic, client.reads.iter().chain(&client.writes));
+    sheet.relate(scene, Subject::Link, links_of(scene, &client.id));
+    let offers = [
+        (client.life == Life::Down, Tone::Good, "Start", "It reads its schemas back from their topic."),
+        (client.life == Life::Paused, Tone::Good, "Resume", "The frozen process goes on where it stood."),
+        (client.life != Life::Down, Tone::Bad, "Kill", "Applications go on with the schemas that they know."),
+        (client.life == Life::Running, Tone::Warning, "Pause", "Freezes the process, so that its callers wait."),
+    ];
+    sheet.section("Process");
+    for (_, tone, label, meaning) in offers.into_iter().filter(|(fits, ..)| *fits) {
+        sheet.offer(tone, label, meaning, format!("{} registry", label.to_lowercase()));
+    }
+    offer_faults(&mut sheet, scene, &client.id);
+    sheet
+}
+
 /// An outside client is what it has been seen to be.
 fn is_writer(client: &Client) -> bool {
     matches!(client.kind, ClientKind::Producer | ClientKind::Processor) || !client.writes.is_empty()
@@ -63,7 +96,10 @@ fn is_reader(client: &Client) -> bool {
 
 fn describe(sheet: &mut Sheet, scene: &Scene, client: &Client) {
     sheet.fact("State", &client.state, "");
-    if is_writer(client) {
+    if client.kind == ClientKind::Streams {
+        streams::describe(sheet, scene, client);
+        sheet.fact("Writes to", listed(&client.writes), "");
+    } else if is_writer(client) {
         sheet.fact("Writes to", listed(&client.writes), "");
         let name = if client.kind == ClientKind::Outside { "Written" } else { "Acknowledged" };
         sheet.fact(name, client.records_written, "Records so far.");
@@ -73,7 +109,9 @@ fn describe(sheet: &mut Sheet, scene: &Scene, client: &Client) {
     }
     if is_reader(client) {
         sheet.fact("Reads", listed(&client.reads), "");
-        sheet.fact("Received", client.records_read, "Records so far, repeats included.");
+        if client.kind != ClientKind::Streams {
+            sheet.fact("Received", client.records_read, "Records so far, repeats included.");
+        }
         sheet.fact("Group", listed(&client.groups), "");
         sheet.fact("Holds", listed(held(scene, client)), "The partitions that its group has given it.");
     }
@@ -170,7 +208,8 @@ fn offer_process(sheet: &mut Sheet, client: &Client) {
         (client.life == Life::Down || state == "stopped", Tone::Good, "Start", "It takes up its work again."),
         (client.life == Life::Paused, Tone::Good, "Resume", "The frozen process goes on where it stood."),
         (client.life != Life::Down, Tone::Bad, "Kill", "As kill -9: it tells nobody, and unsent records are gone."),
-        (state == "running", Tone::Plain, "Stop", stopping),
+        (client.kind == ClientKind::Streams, Tone::Bad, "Wipe", "Kills it and empties its disk, so it must restore."),
+        (matches!(state, "running" | "rebalancing"), Tone::Plain, "Stop", stopping),
         (runs, Tone::Plain, "Restart", "Closes it and starts it afresh."),
         (runs, Tone::Warning, "Pause", "Freezes the process, heartbeats and all."),
         (state != "stopping", Tone::Plain, "Remove", "Closes it and frees its name."),

@@ -49,6 +49,8 @@ fn offer_the_rest(sheet: &mut Sheet, scene: &Scene) {
         sheet.offer_all(Tone::Plain, label, meaning, actions).needs_control(scene);
     }
 
+    super::streams::offer_example(sheet, scene);
+
     sheet.section("Break");
     let meaning = "The others elect a new one, if a majority is left.";
     let killing = sheet.offer(Tone::Bad, "Kill the active controller", meaning, "kill active controller");

@@ -2,7 +2,7 @@
 
 use klamm_lab::internal::Quoted;
 
-use super::recipes::{add_member, free_name, runs, user_topics};
+use super::recipes::{add_member, deals_tasks, free_name, runs, user_topics};
 use super::sheet::{Sheet, listed, or_none};
 use crate::protocol::{Group, Scene, Subject, Tone, Transaction};
 
@@ -40,6 +40,7 @@ pub fn group(scene: &Scene, group: &Group) -> Sheet {
         sheet.offer(Tone::Plain, "Rebalance", "Shares the partitions out anew.", format!("rebalance group {id}"));
     let is_shared_out = group.state.tone == Tone::Good && group.members.iter().any(|it| !it.partitions.is_empty());
     rebalance.needs(is_served, NO_COORDINATOR).needs(is_shared_out, "It is not stable.");
+    rebalance.needs(!deals_tasks(group), "Only an instance of the application can join it.");
     let partitions = group.bookmarks.iter().filter_map(|bookmark| scene.partitions.get(&bookmark.partition));
     let mut resets: Vec<_> = partitions.map(|it| format!("reset group {id} {} to start", it.topic)).collect();
     resets.dedup();

@@ -10,6 +10,7 @@ mod network;
 mod nodes;
 mod recipes;
 mod sheet;
+mod streams;
 mod suggestions;
 #[cfg(test)]
 mod tests;

@@ -90,11 +90,15 @@ fn first_free(wish: &str, is_taken: impl Fn(&str) -> bool) -> String {
 /// The name of a new topic, and the action that creates it on as many brokers as can take it.
 pub fn new_topic(scene: &Scene, partitions: u32) -> (String, String) {
     let name = first_free("orders", |name| scene.topics.contains_key(name));
+    let action = creation_of(scene, &name, partitions);
+    (name, action)
+}
+
+pub fn creation_of(scene: &Scene, topic: &str, partitions: u32) -> String {
     let serving = brokers(scene).filter(|broker| serves(scene, *broker)).count();
     let is_short = is_broken(scene) && (1..brokers(scene).count().min(3)).contains(&serving);
     let factor = if is_short { format!(" replication-factor={serving}") } else { String::new() };
-    let action = format!("create topic {name} partitions={partitions}{factor}");
-    (name, action)
+    format!("create topic {topic} partitions={partitions}{factor}")
 }
 
 pub fn add_producer(scene: &Scene, topic: &str) -> String {
@@ -114,6 +118,11 @@ pub fn add_transactional_producer(scene: &Scene, topic: &str) -> String {
 /// A member like a simulated one that the group has, or else a consumer that speaks the group's protocol.
 pub fn add_member(scene: &Scene, group: &Group) -> Option<String> {
     let is_model = |client: &&Client| client.kind != ClientKind::Outside && client.groups.contains(&group.id);
+    if let Some(model) = scene.clients.values().find(|it| it.kind == ClientKind::Streams && is_model(&&***it)) {
+        return Some(super::streams::another(scene, model));
+    } else if deals_tasks(group) {
+        return None;
+    }
     let id = format!("group.id={}", Quoted(&group.id));
     let Some(model) = scene.clients.values().map(|client| &**client).find(is_model) else {
         let topic = &group.bookmarks.iter().find_map(|bookmark| scene.partitions.get(&bookmark.partition))?.topic;
@@ -132,6 +141,11 @@ pub fn add_member(scene: &Scene, group: &Group) -> Option<String> {
         _ => Some(format!("{key}={} ", Quoted(value))),
     });
     Some(format!("add {} {name} {}{id}", kind_word(model.kind), String::from_iter(keys)))
+}
+
+/// Whether it is a Streams application's, by its protocol or by Klamm's or Java's assignor.
+pub fn deals_tasks(group: &Group) -> bool {
+    group.protocol.split(", ").any(|word| matches!(word, "streams" | "klamm-streams" | "stream"))
 }
 
 /// The simulated producer that sends when a `send` names none, if it can; or else a way to a new one.
@@ -153,6 +167,7 @@ pub fn kind_word(kind: ClientKind) -> &'static str {
         ClientKind::Producer => "producer",
         ClientKind::Consumer => "consumer",
         ClientKind::Processor => "processor",
-        ClientKind::Outside => "client",
+        ClientKind::Streams => "streams",
+        ClientKind::Registry | ClientKind::Outside => "client",
     }
 }

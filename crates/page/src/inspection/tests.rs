@@ -89,6 +89,15 @@ fn a_broken_cluster_accepts_what_is_offered() {
 }
 
 #[test]
+fn instances_and_the_registry_accept_what_is_offered() {
+    check_offers(|| {
+        let mut studio = Studio::after("single", &["create topic payments", "create topic totals", "start registry"]);
+        studio.run(&["add streams a app=totals", "add streams b app=totals", "wait 5s", "kill streams b"]);
+        studio
+    });
+}
+
+#[test]
 fn dead_racks_accept_what_is_offered() {
     check_offers(|| Studio::after("racks", &["kill all nodes"]));
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Client, Group, Link, Node, Notice, Partition, Topic, Total, Transaction};
+use super::{Application, Client, Group, Instance, Link, Node, Notice, Partition};
+use super::{StateStore, Topic, Total, Transaction};
 
 /// Things by their ids. Those that do not change are shared between frames.
 pub type Table<T> = BTreeMap<String, Arc<T>>;
@@ -75,6 +76,9 @@ tables! {
     partitions: Partition,
     groups: Group,
     transactions: Transaction,
+    applications: Application,
+    instances: Instance,
+    stores: StateStore,
     /// What is amiss now, and why.
     notices: Notice,
     /// The audit's counts.

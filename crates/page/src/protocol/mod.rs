@@ -13,6 +13,7 @@ mod records;
 mod runs;
 mod scene;
 mod story;
+mod streams;
 mod time;
 mod traffic;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub use records::*;
 pub use runs::*;
 pub use scene::*;
 pub use story::*;
+pub use streams::*;
 pub use time::*;
 pub use traffic::*;
 pub use words::*;

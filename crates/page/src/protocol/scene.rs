@@ -59,6 +59,10 @@ pub enum ClientKind {
     Producer,
     Consumer,
     Processor,
+    /// An instance of a Streams application.
+    Streams,
+    /// The lab's Schema Registry.
+    Registry,
     /// A real program, known only by what it sends.
     Outside,
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use klamm_events::{ProducerView, TransactorPhase};
-use klamm_lab::internal::{self as lab, ClientReport};
+use klamm_lab::internal::{self as lab, ClientReport, REGISTRY_CLIENT};
 
 use super::faults::Faults;
 use super::sight::Sight;
@@ -57,7 +57,10 @@ impl Clients {
         let mut gone = Vec::new();
         for (name, usage) in &sight.outside {
             let (id, mut memory) = recall(name);
-            if usage.connections > 0 {
+            if let Some(is_up) = sight.cluster.is_registry_up().filter(|_| name == REGISTRY_CLIENT) {
+                let is_paused = sight.cluster.sim().machine(name).is_paused();
+                clients.push(registry(outside(name, usage, groups), is_up, is_paused));
+            } else if usage.connections > 0 {
                 memory.seen = sight.now;
                 clients.push(outside(name, usage, groups));
             } else {
@@ -112,6 +115,7 @@ fn simulated(sight: &Sight<'_>, report: &ClientReport, memory: &mut Memory, last
             lab::ClientKind::Producer => ClientKind::Producer,
             lab::ClientKind::Consumer => ClientKind::Consumer,
             lab::ClientKind::Processor => ClientKind::Processor,
+            lab::ClientKind::Streams => ClientKind::Streams,
         },
         region: REGION.to_owned(),
         life: match report.state {
@@ -145,6 +149,7 @@ fn written_topics(report: &ClientReport, view: Option<&ProducerView>) -> Vec<Str
 fn state_badge(report: &ClientReport) -> Option<Badge> {
     let (tone, meaning) = match report.state {
         "paused" => (Tone::Bad, "Its process is frozen, as by SIGSTOP, and sends no heartbeat."),
+        "rebalancing" => (Tone::Warning, "It waits for its tasks, or restores their stores."),
         "stopping" => (Tone::Warning, "It finishes its work before it closes."),
         "stopped" if report.is_alive => (Tone::Plain, "It sends only when it is told to."),
         "stopped" => (Tone::Plain, "It has closed in an orderly way."),
@@ -192,6 +197,17 @@ fn phase_id(phase: TransactorPhase) -> &'static str {
         TransactorPhase::Aborting => "aborting",
         TransactorPhase::Failed => "failed",
     }
+}
+
+/// Like an outside client it is known by what it sends, but the lab runs its process.
+fn registry(seen: Client, is_up: bool, is_paused: bool) -> Client {
+    let (life, state, meaning) = match (is_up, is_paused) {
+        (false, _) => (Life::Down, "killed", "Its process has ended. The schemas are safe in their topic."),
+        (true, true) => (Life::Paused, "paused", "Its process is frozen, as by SIGSTOP, and answers nobody."),
+        (true, false) => (Life::Running, "running", ""),
+    };
+    let badges = Vec::from_iter((life != Life::Running).then(|| badge(state, Tone::Bad, meaning)));
+    Client { kind: ClientKind::Registry, life, state: state.to_owned(), badges, ..seen }
 }
 
 fn outside(name: &str, usage: &Usage, groups: &Table<Group>) -> Client {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use klamm_events::{GroupState, GroupView, MemberView, TransactionView};
-use klamm_lab::internal::{ANONYMOUS_CLIENT, ClientReport};
+use klamm_lab::internal::{ANONYMOUS_CLIENT, ClientKind, ClientReport};
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use klamm_wire::{NodeId, TopicPartition};
 
@@ -64,7 +64,9 @@ fn group(sight: &Sight<'_>, coordinator: NodeId, view: &GroupView) -> Group {
         state: group_state(view.state),
         protocol: match (&view.leader, &view.protocol) {
             (_, None) => "classic".to_owned(),
-            (None, Some(assignor)) if !is_classic_rebalance(view.state) => format!("{}, {assignor}", view.protocol_type),
+            (None, Some(assignor)) if !is_classic_rebalance(view.state) => {
+                format!("{}, {assignor}", view.protocol_type)
+            }
             (_, Some(assignor)) => format!("classic, {assignor}"),
         },
         generation: view.generation,
@@ -83,8 +85,12 @@ fn is_classic_rebalance(state: GroupState) -> bool {
 fn client_of<'a>(sight: &'a Sight<'_>, group: &GroupView, member: &'a MemberView) -> &'a str {
     let holder = sight.consumers.iter().find(|(_, view)| view.member_id.as_deref() == Some(&*member.member));
     let is_alike = |client: &&ClientReport| {
-        client.group.as_deref() == Some(&*group.group)
-            && client.plan.get("client.id").unwrap_or(&client.plan.name) == &*member.client_id
+        let rest = member.client_id.strip_prefix(client.plan.get("client.id").unwrap_or(&client.plan.name));
+        let is_own = |rest: &str| match client.plan.kind {
+            ClientKind::Streams => rest.starts_with("-thread-"),
+            _ => rest.is_empty(),
+        };
+        client.group.as_deref() == Some(&*group.group) && rest.is_some_and(is_own)
     };
     let alike = || sight.simulated.iter().filter(is_alike).min_by_key(|client| client.is_alive);
     let own = if member.client_id.is_empty() { ANONYMOUS_CLIENT } else { &member.client_id };

@@ -9,6 +9,7 @@ mod names;
 mod nodes;
 mod partitions;
 mod sight;
+mod streams;
 #[cfg(test)]
 pub mod studio;
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub struct Camera {
     clients: clients::Clients,
     group_homes: coordinators::Homes,
     transaction_homes: coordinators::Homes,
+    stores: streams::Stores,
     auditor: auditor::Auditor,
 }
 
@@ -61,6 +63,7 @@ impl Camera {
         scene.groups = groups::groups(&sight, &scene, &mut self.group_homes, &last.groups);
         scene.transactions = groups::transactions(&sight, &scene, &mut self.transaction_homes, &last.transactions);
         scene.clients = self.clients.table(&sight, &scene.groups, &self.faults, &last.clients);
+        self.stores.fill(&sight, &mut scene, last);
         scene.links = self.faults.links_in(&scene);
         self.auditor.fill(&sight, &mut scene, &last.totals, diligence);
         self.last = scene.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use klamm_events::{ControllerView, PartitionView, ReplicaView, SegmentView, TopicView};
 use klamm_wire::topics::is_internal;
-use klamm_wire::{NodeId, TopicId};
+use klamm_wire::{NodeId, TopicId, TopicName};
 
 use super::nodes::life;
 use super::sight::Sight;
@@ -20,7 +20,7 @@ pub fn topics(metadata: Option<&ControllerView>, last: &Table<Topic>) -> Table<T
     metadata.partitions.iter().for_each(|state| *counts.entry(state.topic_id).or_default() += 1);
     let topic = |view: &TopicView| Topic {
         id: view.topic.to_string(),
-        is_internal: is_internal(&view.topic),
+        is_internal: is_plumbing(&view.topic),
         partitions: counts.get(&view.topic_id).copied().unwrap_or(0),
         settings: view.configs.clone().into_iter().collect(),
     };
@@ -87,7 +87,7 @@ fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) 
         id,
         topic: state.partition.topic.to_string(),
         index: state.partition.index,
-        is_internal: is_internal(&state.partition.topic),
+        is_internal: is_plumbing(&state.partition.topic),
         leader: state.leader.map(|id| id.0),
         leader_epoch: state.leader_epoch.0,
         isr: numbers(&state.isr),
@@ -159,4 +159,9 @@ impl Partition {
         let highest = || self.replicas.iter().map(|replica| replica.high_watermark).max();
         self.leading().map(|leader| leader.high_watermark).or_else(highest).unwrap_or(0)
     }
+}
+
+/// The registry's topic is no user's either, and nothing should suggest writing to it.
+fn is_plumbing(topic: &TopicName) -> bool {
+    is_internal(topic) || topic.as_str() == "_schemas"
 }

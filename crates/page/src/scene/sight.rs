@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use klamm_events::{
-    BrokerView, ConsumerView, ControllerView, GroupView, ProducerView, ReplicaView, TransactionView, View,
+    BrokerView, ConsumerView, ControllerView, GroupView, ProducerView, ReplicaView, StreamsView, TransactionView, View,
 };
 use klamm_lab::internal::{ClientReport, Cluster, NodeReport};
 use klamm_wire::{NodeId, TopicId};
@@ -29,6 +29,7 @@ pub struct Sight<'a> {
     /// By the names of simulated clients.
     pub producers: BTreeMap<&'a str, &'a ProducerView>,
     pub consumers: BTreeMap<&'a str, &'a ConsumerView>,
+    pub streams: BTreeMap<&'a str, &'a StreamsView>,
 }
 
 impl<'a> Sight<'a> {
@@ -46,6 +47,7 @@ impl<'a> Sight<'a> {
             transactions: Vec::new(),
             producers: BTreeMap::new(),
             consumers: BTreeMap::new(),
+            streams: BTreeMap::new(),
         };
         for views in shot.views.chunk_by(|one, next| one.0 == next.0) {
             let node = sight.nodes.iter().find(|node| node.name == views[0].0).map(|node| node.id);
@@ -65,6 +67,7 @@ impl<'a> Sight<'a> {
             (View::Transaction(view), Some(node)) => self.transactions.push((node, view)),
             (View::Producer(view), None) => drop(self.producers.insert(source, view)),
             (View::Consumer(view), None) => drop(self.consumers.insert(source, view)),
+            (View::Streams(view), None) => drop(self.streams.insert(source, view)),
             _ => {}
         }
     }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use klamm_lab::internal::{Action, ClientAction, ClientKind, DiskFault, Effect, Endpoint, Interception};
+use klamm_lab::internal::{Action, ClientAction, ClientKind, DiskFault, Effect, Endpoint};
+use klamm_lab::internal::{Interception, REGISTRY_CLIENT};
 
 use super::clue::Clue;
 use super::faults::{Fault, Harm};
@@ -42,6 +43,7 @@ impl Deed {
             }
             Some(Action::RemoveBroker(id)) => (vec![broker_id(id.0)], Vec::new()),
             Some(Action::Client(action)) => (Vec::from_iter(client_named(action).map(client_id)), Vec::new()),
+            Some(Action::Registry(_)) => (vec![client_id(REGISTRY_CLIENT)], Vec::new()),
             _ => Default::default(),
         };
         // The cluster prints an action with single spaces, whatever was typed.
@@ -144,6 +146,7 @@ impl Deed {
             Action::Client(ClientAction::Process(_, ClientKind::Producer, _)) if self.verb() == "stop" => {}
             Action::Process(..)
             | Action::RemoveBroker(_)
+            | Action::Registry(_)
             | Action::Client(ClientAction::Process(..) | ClientAction::Add(_) | ClientAction::Remove(..)) => {
                 self.near.iter().for_each(|machine| self.change_process(machine, memory));
             }
@@ -180,6 +183,8 @@ impl Deed {
         let clue = self.clue(format!("{machine} {told}"));
         if matches!(self.verb(), "start" | "restart" | "add") {
             memory.keep(About::Deed("start", machine), &clue);
+        } else if self.verb() == "wipe" {
+            memory.keep(About::Deed("wipe", machine), &clue);
         }
         match harm {
             None => memory.faults.end(clue.at(), Some(&clue), |it| it.harm.is_of_process() && it.strikes(machine)),

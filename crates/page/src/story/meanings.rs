@@ -92,6 +92,7 @@ pub fn of_event(event: &Event) -> Option<&'static str> {
         Event::Transaction(TransactionEvent::TransactionDecided {
             reason: Ending::TimedOut | Ending::Aborted, ..
         }) => "The records stay in the log, and an abort marker tells read_committed consumers to skip them.",
+        Event::Streams(event) => return super::streams::meaning(event),
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use klamm_events::{ClientEvent, ControllerEvent, Ending, Event, GroupEvent, LogEvent, NodeEvent};
-use klamm_events::{ReplicaEvent, TransactionEvent};
+use klamm_events::{ReplicaEvent, StreamsEvent, TransactionEvent};
 
 use super::clue::{Clue, digest};
 use super::faults::{Fault, Faults, Harm};
@@ -58,10 +58,16 @@ pub enum About<'a> {
     /// Whatever last put its epoch out of date.
     EpochEnded(&'a str),
     TransactionFailed(&'a str),
+    /// By transactional id and client.
+    Transacted(&'a str, &'a str),
     /// By client and partition.
     SendTroubled(&'a str, &'a str),
     /// By client.
     SendFailed(&'a str),
+    Tasks(&'a str),
+    /// By client and task.
+    Rebuilt(&'a str, &'a str),
+    Restored(&'a str, &'a str),
     /// An action, by its verb and what it was done to.
     Deed(&'a str, &'a str),
 }
@@ -184,6 +190,14 @@ impl Memory {
             Event::Client(ClientEvent::SendFailed { .. }) => keep(About::SendFailed(source)),
             Event::Client(ClientEvent::TransactionFailed { transactional_id, .. }) => {
                 keep(About::TransactionFailed(transactional_id));
+            }
+            Event::Client(ClientEvent::TransactionEnded { transactional_id, .. }) => {
+                keep(About::Transacted(transactional_id, source));
+            }
+            Event::Streams(StreamsEvent::TasksAssigned { .. }) => keep(About::Tasks(source)),
+            Event::Streams(StreamsEvent::TaskRestored { task, .. }) => keep(About::Restored(source, &task.to_string())),
+            Event::Streams(StreamsEvent::StoreRebuilt { task: Some(task), .. }) => {
+                keep(About::Rebuilt(source, &task.to_string()));
             }
             _ => {}
         }

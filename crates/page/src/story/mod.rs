@@ -14,6 +14,7 @@ mod memory;
 mod notices;
 mod phrases;
 mod store;
+mod streams;
 mod subjects;
 mod targets;
 mod telling;
@@ -162,6 +163,9 @@ impl Story {
         self.entries.add(Line {
             meaning: error.and_then(meanings::of_error).or(meanings::of_event(event)),
             is_detail: telling::is_detail(event)
+                // An instance tells the same as its tasks.
+                || matches!(event, Event::Client(ClientEvent::PartitionsAssigned { .. }))
+                    && scene.instances.contains_key(&source)
                 || error.is_some_and(|it| meanings::is_everyday(it, true) && causes.is_empty()),
             likeness: Some(telling::likeness(happening)),
             ..Line::new(clue, telling::kind(event), telling::tone(event), &source, subjects)
@@ -173,7 +177,10 @@ impl Story {
         let (partition, group) = (refusal.partition.as_deref(), refusal.group.as_deref());
         let failure = Failure { client, reason: error, node: Some(node), partition, group };
         let causes = Inquiry { memory: &self.memory, scene, moment }.of_failure(&failure);
-        let is_simulated = scene.clients.get(client).is_some_and(|client| client.kind != ClientKind::Outside);
+        let is_simulated = scene
+            .clients
+            .get(client)
+            .is_some_and(|client| !matches!(client.kind, ClientKind::Outside | ClientKind::Registry));
         let is_write = api.eq_ignore_ascii_case("produce");
         if is_write && !is_simulated {
             self.notices.refuse(client, moment.at, Some(error), &causes);

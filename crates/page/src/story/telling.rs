@@ -1,12 +1,13 @@
 //! How an event is told: its kind, its tone, whether it is a detail, and which others it is folded with.
 
 use klamm_events::{ClientEvent, ControllerEvent, ElectionKind, Ending, Event, GroupEvent};
-use klamm_events::{NodeEvent, ReplicaEvent, Severity, TransactionEvent};
+use klamm_events::{InstanceState, NodeEvent, ReplicaEvent, Severity, StreamsEvent, TransactionEvent};
 use klamm_lab::internal::{EventKind, Happening};
 use klamm_wire::topics::is_internal;
 
 use super::clue::digest;
 use super::meanings::error_in;
+use super::streams;
 use super::subjects::{group_of, partition_of, transaction_of};
 use crate::protocol::{EntryKind, Tone};
 
@@ -39,6 +40,7 @@ pub fn kind(event: &Event) -> EntryKind {
         ) => EntryKind::Error,
         Event::Client(Client::TransactionEnded { .. }) | Event::Transaction(_) => EntryKind::Transaction,
         Event::Log(_) => EntryKind::Storage,
+        Event::Streams(event) => streams::kind(event),
         _ => EntryKind::Other,
     }
 }
@@ -54,6 +56,7 @@ pub fn tone(event: &Event) -> Tone {
         Event::Controller(Controller::BrokerUnfenced { .. })
         | Event::Replica(ReplicaEvent::BackAtMinIsr { .. })
         | Event::Group(GroupEvent::GroupStabilised { .. })
+        | Event::Streams(StreamsEvent::InstanceChanged { state: InstanceState::Running, .. })
         | Event::Node(NodeEvent::QuorumFound) => Tone::Good,
         Event::Client(ClientEvent::SendRetried { .. })
         | Event::Replica(ReplicaEvent::Truncated { .. })
@@ -75,6 +78,7 @@ pub fn is_detail(event: &Event) -> bool {
     use {ClientEvent as Client, ControllerEvent as Controller};
     match event {
         _ if partition_of(event).is_some_and(|partition| is_internal(&partition.topic)) => true,
+        Event::Streams(event) => streams::is_detail(event),
         Event::Controller(Controller::TopicCreated { topic, .. }) => is_internal(topic),
         Event::Controller(Controller::IsrChanged { previous, isr, .. }) => previous == isr,
         Event::Client(Client::SendRetried { .. }) | Event::Replica(ReplicaEvent::RetryRecognised { .. }) => false,
@@ -103,6 +107,7 @@ pub fn likeness(happening: &Happening) -> u64 {
         // The order of a group's steps is its story.
         Event::Group(_) | Event::Client(ClientEvent::PartitionsAssigned { .. }) if !is_detail(event) => *number,
         Event::Client(_) => digest(source),
+        Event::Streams(event) => streams::likeness(source, *number, event),
         _ => digest((group_of(event), transaction_of(event))),
     };
     digest((EventKind::of(event), particular))

@@ -85,6 +85,10 @@ pub fn words(happening: &Happening, memory: &Memory) -> String {
             "{source} truncated {partition} from offset {old_end} back to {from}, to match broker {leader}{}",
             if from < high_watermark { ", and with that dropped committed records" } else { "" }
         ),
+        Event::Streams(event) => match super::streams::fate(event) {
+            Some((what, _)) => format!("on {source}, {what}"),
+            None => sentence(happening),
+        },
         _ => sentence(happening),
     }
 }

@@ -60,12 +60,14 @@ pub struct Tap {
 }
 
 impl Tap {
-    /// Leaves out the connections of the lab's own machine.
+    /// Leaves out the connections of the lab's own machine, and those between clients, which speak HTTP.
     pub fn on(network: &Network) -> Arc<Self> {
         let tap = Arc::<Self>::default();
         let (shared, mut streams) = (Arc::clone(&tap), BTreeMap::<ConnectionId, [Stream; 2]>::new());
         network.observe(move |now, connection, transit| {
-            if matches!(transit, Transit::Opened { client, .. } if machine_id(client).is_some()) {
+            let is_node = |name| machine_id(name).is_some_and(|id| !id.starts_with("client "));
+            if matches!(transit, Transit::Opened { client, server } if machine_id(client).is_some() && is_node(server))
+            {
                 streams.insert(connection, Default::default());
             }
             let Some(both) = streams.get_mut(&connection) else { return };

@@ -76,7 +76,7 @@ fn candidates_come_from_the_scene_and_pass_the_parser() {
         ("kill consumer ", &["billing", "my-app"]),
         ("kill leader ord", &["orders-0", "orders-1"]),
         ("kill leader __consumer_offsets-2", &["__consumer_offsets-2"]),
-        ("delete topic ", &["invoices", "orders", "payments", "totals"]),
+        ("delete topic ", &["invoices", "orders", "payments", "totals", "totals-balances-changelog"]),
         ("rebalance group \"night s", &["\"night shift\""]),
         ("begin transaction ", &["shop"]),
         ("send 1 ", &["record", "tombstone"]),

@@ -173,9 +173,13 @@ impl Inquiry<'_> {
         owners.pop().map(|client| self.silence(client, coordinator, open, TRANSACTION_APIS)).unwrap_or_default()
     }
 
-    /// The simulated clients that have this transactional id.
+    /// The simulated clients that have this transactional id. A Streams instance makes its own up, and is known by using it.
     pub fn owners(&self, id: &str) -> impl Iterator<Item = &str> {
-        self.scene.clients.keys().map(String::as_str).filter(move |client| self.transactional_id(client) == Some(id))
+        let has_used = move |client: &str| {
+            self.scene.instances.contains_key(client) && self.memory.recall(About::Transacted(id, client)).is_some()
+        };
+        let clients = self.scene.clients.keys().map(String::as_str);
+        clients.filter(move |client| self.transactional_id(client) == Some(id) || has_used(client))
     }
 
     pub(super) fn transactional_id(&self, client: &str) -> Option<&str> {

@@ -201,7 +201,7 @@ impl Inquiry<'_> {
     }
 
     /// The client's removal from the group, unless it has joined again since.
-    fn expulsion(&self, group: &str, client: &str) -> Vec<Clue> {
+    pub(super) fn expulsion(&self, group: &str, client: &str) -> Vec<Clue> {
         let joined = self.memory.time_of(About::Joined(group, client));
         let removal = self.memory.recall(About::Removed(group, client));
         Vec::from_iter(removal.filter(|removal| removal.at() >= joined || joined >= self.ago(MOMENT)))

@@ -6,6 +6,7 @@
 mod cluster;
 mod coordinators;
 mod errors;
+mod streams;
 
 use std::time::Duration;
 
@@ -43,7 +44,7 @@ impl Inquiry<'_> {
             Event::Group(event) => self.of_group(source, event),
             Event::Transaction(event) => self.of_transaction(source, &partition, event),
             Event::Client(event) => self.of_client(source, &partition, event),
-            Event::Streams(_) => Vec::new(),
+            Event::Streams(event) => self.of_streams(source, event),
         }
     }
 
