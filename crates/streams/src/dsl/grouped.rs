@@ -52,7 +52,7 @@ impl<K: Datum, V: Datum> Grouped<K, V> {
 
 impl<K: Datum, V: Datum> Stream<K, V> {
     /// Repartitions if need be, and keeps what `add` makes of each value and its key's row. Without the cache, the
-    /// first change of a row has `before_first` as its old value, as in Java.
+    /// first change of a row has `before_first` as its old value, as in Java, unless that would be subtracted.
     pub(super) fn fold<A: Datum, New: Into<Option<A>>>(
         &self,
         (operator, store): (&str, &str),
@@ -114,7 +114,8 @@ impl<K: Datum, V: Datum, A: Datum> Operator for Fold<K, V, A> {
             timestamp = timestamp.max(row.timestamp);
         }
         let is_first = row.is_none() && !is_caching && Change::<A>::is_old_wanted(flow);
-        let old = if is_first { (self.before_first)() } else { None };
+        let old =
+            if is_first && !flow.plan.graph().nodes[flow.node.0].feeds_totals { (self.before_first)() } else { None };
         self.shelf.update(flow, at, row, Record { key, value: Change { new, old }, timestamp, headers })
     }
 

@@ -26,16 +26,13 @@ impl<K: Datum, V: Datum> Table<K, V> {
     /// Puts each row in the group of a new key, with a new value. A row with a null for either is in no group.
     ///
     /// A row that stays in its group changes the aggregate once. One that moves leaves its old group first.
-    ///
-    /// [`materialize`](Self::materialize) a join before you group it, and an aggregate too if the cache is off. As in
-    /// Java, their old values are otherwise not always those that were added, and the groups' totals drift.
     pub fn group_by<Key: Datum + PartialEq, Value: Datum>(
         &self,
         key: Serde<Key>,
         value: Serde<Value>,
         select: impl Fn(&K, V) -> (Key, Value) + Send + Sync + 'static,
     ) -> GroupedTable<Key, Value> {
-        self.want_old_values();
+        self.graph.borrow_mut().want_exact_old_values(self.node);
         let nulls = (key.clone(), value.clone());
         let select = Arc::new(move |key: &K, value: Option<V>| {
             Some(select(key, value?)).filter(|(key, value)| !nulls.0.is_null(key) && !nulls.1.is_null(value))

@@ -15,6 +15,7 @@ mod state;
 mod stream;
 mod table;
 mod table_joins;
+mod table_pairing;
 
 pub use builder::TopologyBuilder;
 pub(crate) use draft::Draft;

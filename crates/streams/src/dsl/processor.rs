@@ -58,6 +58,7 @@ pub(super) struct Scratch {
 
 /// The time that a timer goes by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Clock {
     /// The highest timestamp that the task has met, which moves only with records. A timer is due after the first
     /// record, and then at multiples of its interval.

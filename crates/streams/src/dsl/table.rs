@@ -39,7 +39,12 @@ pub(crate) struct Lookup<K, V> {
     /// A node that reads has to be connected to these.
     pub stores: Vec<StoreId>,
     pub find: Arc<Find<K, V>>,
+    /// `None` if the table's own key serde is that of the last of the stores.
+    pub(super) keys: Option<StoreKeys<K>>,
 }
+
+/// A store and its key serde, whose bytes tell a table's keys apart.
+pub(super) type StoreKeys<K> = (StoreId, Serde<K>);
 
 /// The vector is scratch.
 type Find<K, V> = dyn Fn(&Flow<'_>, &K, &mut Vec<u8>) -> Result<Option<(V, Timestamp)>, Error> + Send + Sync;
@@ -88,7 +93,8 @@ impl<K: Datum, V: Datum> Table<K, V> {
     /// The same table, with the serde for its keys.
     #[must_use]
     pub fn with_key_serde(&self, serde: Serde<K>) -> Self {
-        Self { key: Some(serde), ..self.clone() }
+        let lookup = Lookup { keys: self.store_keys(), ..self.lookup.clone() };
+        Self { key: Some(serde), lookup, ..self.clone() }
     }
 
     /// The same table, with the serde for its values. A value that is null by this serde deletes its row.
@@ -111,6 +117,11 @@ impl<K: Datum, V: Datum> Table<K, V> {
     /// Has the changes of this table carry their old values.
     pub(crate) fn want_old_values(&self) {
         self.graph.borrow_mut().want_old_values(self.node);
+    }
+
+    /// `None` only in a topology that fails to build.
+    pub(super) fn store_keys(&self) -> Option<StoreKeys<K>> {
+        self.lookup.keys.clone().or_else(|| self.lookup.stores.last().copied().zip(self.key.clone()))
     }
 
     /// For the node of that name, which fails the build if one is missing.
@@ -163,6 +174,7 @@ impl<K: Datum, V: Datum> Table<K, V> {
         let lookup = Lookup::new(self.lookup.stores.clone(), move |flow, key, bytes| {
             Ok(find(flow, key, bytes)?.and_then(|(value, time)| Some((change(key, value)?, time))))
         });
+        let lookup = Lookup { keys: self.store_keys(), ..lookup };
         Table { graph: self.graph.clone(), node, key: self.key.clone(), value: None, lookup }
     }
 }
@@ -172,7 +184,7 @@ impl<K, V> Lookup<K, V> {
         stores: Vec<StoreId>,
         find: impl Fn(&Flow<'_>, &K, &mut Vec<u8>) -> Result<Option<(V, Timestamp)>, Error> + Send + Sync + 'static,
     ) -> Self {
-        Self { stores, find: Arc::new(find) }
+        Self { stores, find: Arc::new(find), keys: None }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::table_pairing::{Arrival, Join, Pairing};
 use super::{Change, Lookup, Table};
 use crate::topology::NodeId;
 use crate::{Datum, Record};
@@ -51,16 +52,18 @@ impl<K: Datum, V: Datum> Table<K, V> {
         join: impl Fn(Option<&V>, Option<&W>) -> Option<R> + Send + Sync + 'static,
     ) -> Table<K, R> {
         let (graph, key) = (self.graph.clone(), self.key.clone().or_else(|| other.key.clone()));
-        if !graph.admits(&graph.name(operator), &other.graph) {
+        let is_admitted = graph.admits(&graph.name(operator), &other.graph);
+        let Some(keys) = self.store_keys().filter(|_| is_admitted) else {
             return Table { graph, node: self.node, key, value: None, lookup: Lookup::new(vec![], |_, _, _| Ok(None)) };
-        }
-        let join = Arc::new(join);
-        let (forth, back) = (join.clone(), join.clone());
+        };
         let sides = [
-            self.side(&format!("{operator}-left"), other, stands_alone[0], move |own, other| forth(own, other)),
-            other.side(&format!("{operator}-right"), self, stands_alone[1], move |own, other| back(other, own)),
+            self.side(&format!("{operator}-left"), other, stands_alone[0], Arrival::<K, V, W>::Left),
+            other.side(&format!("{operator}-right"), self, stands_alone[1], Arrival::<K, V, W>::Right),
         ];
-        let node = graph.step(graph.name(operator), &sides, &[], |it: Record<K, Change<R>>, flow| flow.forward(it));
+        let join: Arc<Join<V, W, R>> = Arc::new(join);
+        let pairing = Pairing::new(&graph.borrow(), keys.clone(), (self, other), stands_alone, join.clone());
+        let name = graph.name(operator);
+        let node = graph.borrow_mut().processor(name, &sides, &[], move || pairing.clone());
         graph.borrow_mut().joins.push(sides.to_vec());
 
         let mut stores = [&self.lookup.stores[..], &other.lookup.stores].concat();
@@ -72,30 +75,21 @@ impl<K: Datum, V: Datum> Table<K, V> {
             let (right, right_time) = find_right(flow, key, bytes)?.unzip();
             Ok(join(left.as_ref(), right.as_ref()).zip(left_time.max(right_time)))
         });
-        Table { graph, node, key, value: None, lookup }
+        Table { graph, node, key, value: None, lookup: Lookup { keys: Some(keys), ..lookup } }
     }
 
-    fn side<W: Datum, R: Datum>(
+    /// Adds the node that marks this table's changes as those of one side, and connects it to the other's stores.
+    fn side<W: Datum, Marked: Clone + 'static>(
         &self,
         operator: &str,
         other: &Table<K, W>,
         stands_alone: bool,
-        join: impl Fn(Option<&V>, Option<&W>) -> Option<R> + Clone + Send + Sync + 'static,
+        mark: fn(Record<K, Change<V>>) -> Marked,
     ) -> NodeId {
         if stands_alone {
             self.want_old_values();
         }
-        let (find, mut bytes) = (other.lookup.find.clone(), Vec::new());
-        self.graph.step(self.graph.name(operator), &[self.node], &other.lookup.stores, move |record, flow| {
-            let Record::<K, Change<V>> { key, value: Change { new, old }, timestamp, headers } = record;
-            let (partner, partner_time) = find(flow, &key, &mut bytes)?.unzip();
-            if partner.is_none() && !(stands_alone && (new.is_some() || old.is_some())) {
-                return Ok(());
-            }
-            let new = join(new.as_ref(), partner.as_ref());
-            let old = if Change::<R>::is_old_wanted(flow) { join(old.as_ref(), partner.as_ref()) } else { None };
-            let timestamp = partner_time.map_or(timestamp, |time| time.max(timestamp));
-            flow.forward(Record { key, value: Change { new, old }, timestamp, headers })
-        })
+        let name = self.graph.name(operator);
+        self.graph.step(name, &[self.node], &other.lookup.stores, move |record, flow| flow.forward(mark(record)))
     }
 }

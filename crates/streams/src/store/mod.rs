@@ -3,6 +3,7 @@
 //! So the disk never holds what a crash or an abort takes back: it is the changelog, up to a checkpoint. Unlike Java,
 //! exactly-once needs no wipe after an unclean stop.
 
+mod committed;
 mod engine;
 mod folder;
 mod layout;

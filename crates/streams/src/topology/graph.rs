@@ -57,6 +57,18 @@ impl Graph {
         }
     }
 
+    /// Like [`want_old_values`](Self::want_old_values), for a node that subtracts them.
+    pub fn want_exact_old_values(&mut self, node: NodeId) {
+        self.want_old_values(node);
+        let mut open = vec![node];
+        while let Some(node) = open.pop() {
+            let node = &mut self.nodes[node.0];
+            if !std::mem::replace(&mut node.feeds_totals, true) {
+                open.extend(&node.parents);
+            }
+        }
+    }
+
     /// Has every repartition upstream of a left or outer join keep null keys.
     pub fn want_null_keys(&mut self, join: NodeId) {
         let mut open = vec![join];
@@ -144,7 +156,10 @@ impl Graph {
         serdes: (Serde<K>, Serde<V>),
     ) -> StoreId {
         let changelog = self.external_topic(topic);
-        self.uses(changelog, (&serdes.0, &serdes.1), false);
+        // A look-up writes its key, which a serde may have to prepare for.
+        let fields = [(Part::Key, serdes.0.encoding(), true), (Part::Value, serdes.1.encoding(), false)];
+        let fields = fields.map(|(part, encoding, is_written)| FieldUse { part, encoding, is_written });
+        self.topics[changelog.0].fields.extend(fields);
         let (name, key, value) = (name.to_owned(), serdes.0.encoding(), serdes.1.encoding());
         let reader = Reader::new(serdes.0, serdes.1.nullable(), None);
         let global = Some(Arc::new(move |topic: &str, key: &_, value: Option<&_>| {
@@ -171,6 +186,7 @@ impl Graph {
             children: Vec::new(),
             stores: stores.to_vec(),
             sends_old_values: false,
+            feeds_totals: false,
             sends_null_keys: false,
         });
         id
@@ -185,5 +201,19 @@ impl Graph {
         }
         let subtopologies = split::subtopologies(&self);
         Ok(Topology(Arc::new(Parts { graph: self, subtopologies })))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::serdes;
+
+    #[test]
+    fn the_key_serde_of_a_global_store_is_prepared_for_writing() {
+        let mut graph = Graph::default();
+        graph.global_store("rates", "rates", (serdes::string(), serdes::i64()));
+        let uses = graph.topics[0].fields.iter().map(|field| (field.part == Part::Key, field.is_written));
+        assert_eq!(Vec::from_iter(uses), [(true, true), (false, false)]);
     }
 }

@@ -68,6 +68,8 @@ pub(crate) struct NodeSpec {
     pub stores: Vec<StoreId>,
     /// Whether a node downstream needs the old values in a table's changes.
     pub sends_old_values: bool,
+    /// Whether a node downstream subtracts them, so that each must be a row that was really there.
+    pub feeds_totals: bool,
     /// Whether a left or outer join is downstream, for which a repartition has to keep null keys (KIP-962).
     pub sends_null_keys: bool,
 }

@@ -1,9 +1,7 @@
-use proptest::prelude::*;
-
 use super::*;
 
 /// Groups rows by the first letters of their values.
-fn by_letter(table: &Table<Text, String>) -> klamm_streams::GroupedTable<Text, String> {
+pub(super) fn by_letter(table: &Table<Text, String>) -> klamm_streams::GroupedTable<Text, String> {
     table.group_by(text(), serdes::string(), |_, value| (value.get(..1).filter(|it| *it != "?").map(Into::into), value))
 }
 
@@ -49,63 +47,4 @@ fn a_row_that_stays_in_its_group_changes_it_once_and_one_that_moves_leaves_first
         changes(&by_letter(&table(b, "a")).aggregate("sums", serdes::string(), || "0".to_owned(), add, subtract));
     };
     check(build, inputs, "x 0+x1 1; x 0+x1~x1+x2 2; x 0+x1~x1+x2~x2 3; y 0+y1 3");
-}
-
-#[test]
-fn without_the_cache_a_new_aggregate_replaces_its_initial_value_as_in_java() {
-    let builder = TopologyBuilder::new();
-    let counts = stream(&builder, "a").group_by_key().count("counts");
-    let all = counts.group_by(text(), serdes::string(), |_, count| (Some("all".to_owned()), count.to_string()));
-    changes(&all.reduce("sums", |sum, it| sum + "+" + it, |sum, it| sum + "~" + it));
-    for (cache_bytes, expected) in [(0, "all 1 1; all 1~0+1 2"), (1000, "all 1 1; all 1+1 2")] {
-        let mut driver = start(&builder, cache_bytes);
-        feed(&mut driver, "a k x 1; a j x 2");
-        assert_eq!(take(&mut driver, "out"), expected);
-    }
-}
-
-#[test]
-fn a_join_whose_sides_change_in_one_commit_counts_twice_as_in_java_unless_it_is_materialized() {
-    for (is_materialized, expected) in [(false, "x 1 1; x 2 1"), (true, "x 1 1")] {
-        let builder = TopologyBuilder::new();
-        let records = builder.stream("a", text(), serdes::string());
-        let joined = records.to_table("left").join(&records.to_table("right"), |left, _| left.clone());
-        let rows = if is_materialized { joined.with_value_serde(serdes::string()).materialize("rows") } else { joined };
-        changes(&by_letter(&rows).count("counts"));
-        let mut driver = start(&builder, 1000);
-        feed(&mut driver, "a k x 1");
-        assert_eq!(take(&mut driver, "out"), expected);
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..ProptestConfig::default()
-    })]
-
-    #[test]
-    fn groups_of_a_join_end_as_its_rows_say_wherever_commits_fall(
-        batches in prop::collection::vec((0..2usize, prop::collection::vec(("[ijk]", "[xyz-]"), 1..5)), 1..8),
-        cache_bytes in 0..2u32,
-    ) {
-        let builder = TopologyBuilder::new();
-        let joined = table(&builder, "a").left_join(&table(&builder, "b"), |a, b| b.unwrap_or(a).clone());
-        by_letter(&joined.filter(|_, value| value != "z")).count("counts");
-        let mut driver = start(&builder, cache_bytes);
-        let mut rows = [std::collections::BTreeMap::new(), std::collections::BTreeMap::new()];
-        for (side, batch) in batches {
-            let records: Vec<_> = batch.iter().map(|(key, value)| parse(&format!("{key} {value} 1"))).collect();
-            rows[side].extend(records.iter().map(|record| (record.key.clone(), record.value.clone())));
-            driver.pipe_all(["a", "b"][side], (&text(), &text()), records).unwrap();
-        }
-        let values = rows[0].iter().filter(|(_, a)| a.is_some());
-        let values: Vec<_> = values.map(|(key, a)| rows[1].get(key).cloned().flatten().or(a.clone())).collect();
-        let counts = driver.rows("counts", (&text(), &serdes::i64())).unwrap();
-        for (letter, passes) in [("x", true), ("y", true), ("z", false)] {
-            let count = counts.iter().find(|row| show(&row.key) == letter).map_or(0, |row| row.value);
-            prop_assert_eq!(count, values.iter().filter(|it| passes && show(it) == letter).count() as i64);
-        }
-    }
 }

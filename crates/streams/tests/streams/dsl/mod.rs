@@ -9,6 +9,7 @@ mod joins;
 mod processors;
 mod stateless;
 mod tables;
+mod totals;
 
 use klamm_streams::{Record, Serde, Stream, Table, TestDriver, Timestamp, TopologyBuilder, serdes};
 
