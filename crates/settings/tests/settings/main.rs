@@ -5,6 +5,7 @@ mod dynamic;
 mod manual;
 mod node;
 mod properties;
+mod streams;
 mod topic;
 
 use klamm_settings::{NodeSettings, Properties, SettingsError, Warning};

@@ -9,10 +9,10 @@ use klamm_events::StreamsEvent;
 use klamm_host::Latest;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
-use super::Shared;
 use super::keeper::{Extent, Rebuilds, open_store};
 use super::probe::Shown;
 use super::trouble::Trouble;
+use super::{Shared, Wanted};
 use crate::store::{Engines, Store};
 use crate::task::{Plan, Staged};
 use crate::topology::StoreId;
@@ -224,8 +224,6 @@ impl Follower {
         Ok(())
     }
 }
-
-type Wanted = Box<dyn FnOnce(&klamm_client::Host) -> crate::serdes::Errand + Send>;
 
 /// Takes the records that the store's serdes can read, up to one for which they need an errand.
 fn restore(shared: &Shared, id: StoreId, records: &mut VecDeque<ConsumedRecord>) -> Result<Option<Wanted>, Error> {

@@ -163,8 +163,11 @@ impl Shared {
         self.change_state(|standing| {
             standing.settled[thread] = is_settled;
             let is_running = standing.settled.iter().all(|&it| it);
-            (!standing.is_stopping())
-                .then(|| if is_running { InstanceState::Running } else { InstanceState::Rebalancing })
+            (!standing.is_stopping()).then_some(if is_running {
+                InstanceState::Running
+            } else {
+                InstanceState::Rebalancing
+            })
         });
     }
 

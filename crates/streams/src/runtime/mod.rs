@@ -35,6 +35,9 @@ pub use queries::{Answer, Queries, StoredRow};
 
 use crate::{Datum, Error, ErrorKind, Serde, Topology};
 
+/// What a serde needs done before it can read a record.
+type Wanted = Box<dyn FnOnce(&Host) -> crate::serdes::Errand + Send>;
+
 /// One running instance of an application. Instances with the same `application.id` share its tasks.
 ///
 /// Dropping it is like a crash, so [`close`](Self::close) it.

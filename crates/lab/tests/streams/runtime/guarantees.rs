@@ -126,6 +126,39 @@ fn a_crash_before_the_commit_counts_twice_only_at_least_once_and_uncached() {
 }
 
 #[test]
+fn at_least_once_logs_no_change_before_its_result_is_acknowledged() {
+    once(1, |rig| {
+        rig.act("create topic far partitions=1 replicas=1 min.insync.replicas=1");
+        let builder = TopologyBuilder::new();
+        builder.stream("in", serdes::string(), serdes::string()).group_by_key().count("counts").to_stream().to("far");
+        rig.start("a", &builder.build().unwrap(), &[("statestore.cache.max.bytes", "0")]);
+        rig.send_rounds(1);
+        rig.act("wait until committed app in-0 is 10");
+        rig.act("stop leader far-0");
+        rig.act("wait 5s");
+        rig.send_rounds(1);
+        rig.act("wait 10s");
+        assert_eq!((rig.streams("a").metrics().processed, rig.read("app-counts-changelog").len()), (20, 10));
+        rig.act("reset");
+        rig.until(|rig| rig.read("app-counts-changelog").len() == 20);
+    });
+}
+
+#[test]
+fn an_abort_before_the_first_commit_skips_nothing_even_from_the_latest_offset() {
+    once(1, |rig| {
+        rig.send_rounds(5);
+        rig.start("a", &counting(), &[EXACTLY_ONCE, ("auto.offset.reset", "latest")]);
+        rig.until_running(&[("a", 1)]);
+        rig.act("wait 2s");
+        rig.act("fail next end-txn request with TRANSACTION_ABORTABLE");
+        rig.send_rounds(1);
+        rig.assert_counted(1);
+        assert_eq!(rig.streams("a").metrics().aborted_commits, 1);
+    });
+}
+
+#[test]
 fn a_zombie_cannot_commit_and_comes_back_with_the_right_state() {
     once(2, |rig| {
         for name in ["a", "b"] {

@@ -30,6 +30,8 @@ fn each_key_is_answered_by_one_instance_and_the_other_names_it() {
         assert_eq!(Vec::from_iter(rig.streams("a").instances().iter().map(|it| it.active.len())), [2, 2]);
         let unknown = rig.streams("a").store("sums", serdes::string(), serdes::i64()).unwrap_err();
         assert_eq!(unknown.to_string(), "the topology has no store \"sums\" to query");
+        rig.close("a");
+        assert_eq!(rig.run(async |_| a.local_rows(1).await).unwrap_err().kind(), ErrorKind::InvalidUse);
     });
 }
 

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use klamm_client::{ConsumedRecord, Consumer, Host, Offset, Position, Timestamp, TopicPartition};
+use klamm_client::{ConsumedRecord, Consumer, Offset, Position, Timestamp, TopicPartition};
 use klamm_events::{TaskId, TaskRole};
 
-use crate::runtime::Shared;
 use crate::runtime::counts::Counts;
 use crate::runtime::slot::{Lease, Log};
-use crate::serdes::Errand;
+use crate::runtime::{Shared, Wanted};
 use crate::store::Store;
 use crate::task::{Clock, Outbox, Pause, Task};
 use crate::{Error, ErrorKind};
@@ -30,7 +29,7 @@ pub(super) struct Active {
     /// It has something to commit.
     pub is_dirty: bool,
     pub uncommitted_bytes: usize,
-    pub errand: Option<Box<dyn FnOnce(&Host) -> Errand + Send>>,
+    pub errand: Option<Wanted>,
     /// The notes that it starts from, and later the one that it commits.
     pub notes: Vec<String>,
     wake_at: Option<Timestamp>,

@@ -1,5 +1,6 @@
 //! Taking tasks up and letting them go.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_client::{Offset, OffsetSpec, Position, TopicPartition};
@@ -77,8 +78,8 @@ impl Worker {
         let changed: Vec<_> = self.owned.iter().filter(|&it| is_changed(it)).map(|(task, _)| *task).collect();
         let released = self.release(changed).await;
         for (task, inputs) in granted {
-            if !self.owned.contains_key(&task) {
-                self.owned.insert(task, Owned { inputs, committed: BTreeMap::new(), claim: None });
+            if let Entry::Vacant(entry) = self.owned.entry(task) {
+                entry.insert(Owned { inputs, committed: BTreeMap::new(), claim: None });
                 self.claim(task)?;
             }
         }
