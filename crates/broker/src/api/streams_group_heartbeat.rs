@@ -24,6 +24,8 @@ use crate::broker::Broker;
 use crate::coordinator;
 
 const UNCHANGED_TIMEOUT: i32 = -1;
+/// For the tasks that a member lists. Each counts with its subtopology's id, since sorting them compares the ids.
+const MAX_LISTED_BYTES: usize = 8 << 20;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: StreamsGroupHeartbeatRequest = incoming.decode()?;
@@ -74,6 +76,9 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
 fn fault(request: &StreamsGroupHeartbeatRequest) -> Option<&'static str> {
     let lists = [&request.active_tasks, &request.standby_tasks, &request.warmup_tasks];
     let mut subtopologies = request.topology.iter().flat_map(|topology| &topology.subtopologies);
+    let listed_bytes = (lists.into_iter().flatten().flatten())
+        .map(|it| it.partitions.len().saturating_mul(it.subtopology_id.as_str().len() + size_of::<i32>()))
+        .fold(0, usize::saturating_add);
     let faults = [
         (request.group_id.as_str().trim().is_empty(), "The group id is empty."),
         (request.instance_id.is_some(), "Streams groups have no static members."),
@@ -81,6 +86,7 @@ fn fault(request: &StreamsGroupHeartbeatRequest) -> Option<&'static str> {
         (request.warmup_tasks.as_ref().is_some_and(|it| !it.is_empty()), "Streams groups have no warm-up tasks."),
         (subtopologies.any(|it| !it.source_topic_regex.is_empty()), "Streams groups cannot read topics by pattern."),
         (lists.iter().any(|it| it.is_some() != lists[0].is_some()), "Send all three lists of tasks, or none."),
+        (listed_bytes > MAX_LISTED_BYTES, "The listed tasks, each with its subtopology's id, exceed 8 MiB."),
     ];
     faults.into_iter().find(|(is_at_fault, _)| *is_at_fault).map(|(_, reason)| reason)
 }
@@ -173,4 +179,26 @@ fn failure(code: ErrorCode) -> StreamsGroupHeartbeatResponse {
 
 fn refusal(Refused { code, reason }: Refused) -> StreamsGroupHeartbeatResponse {
     StreamsGroupHeartbeatResponse { error_message: Some(text(&reason)), ..failure(code) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_id_cannot_be_multiplied_by_many_tasks() {
+        let listing = |id_bytes, tasks: i32| {
+            let subtopology_id = text(&"x".repeat(id_bytes));
+            let list = asked::TaskIds { subtopology_id, partitions: (0..tasks).collect(), ..Default::default() };
+            fault(&StreamsGroupHeartbeatRequest {
+                group_id: text("g"),
+                active_tasks: Some(vec![list]),
+                standby_tasks: Some(Vec::new()),
+                warmup_tasks: Some(Vec::new()),
+                ..Default::default()
+            })
+        };
+        assert_eq!(listing(36, 200_000), None);
+        assert!(listing(30_000, 1_000).is_some_and(|reason| reason.contains("8 MiB")));
+    }
 }
