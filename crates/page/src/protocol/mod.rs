@@ -182,6 +182,7 @@ pub enum Answer {
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
+#[allow(clippy::large_enum_variant, reason = "one lives only until it is written out")]
 pub enum Notification {
     Answered {
         id: u32,

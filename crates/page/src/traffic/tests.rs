@@ -310,7 +310,11 @@ fn every_api_is_decoded_and_bad_bytes_say_so() {
     let sound = streams.len();
     for (key, version, body) in [(0, 7, &b"\xff"[..]), (3, 4, b"\x7f\xff\xff\xff"), (3, 99, b""), (500, 0, b"")] {
         let (mut out, header) = (BytesMut::new(), RequestHeader { key, version, correlation_id: 1, client_id: None });
-        frame::encode_request_with(&mut out, &header, |out| Ok::<_, ()>(out.extend_from_slice(body))).unwrap();
+        let encoded = frame::encode_request_with(&mut out, &header, |out| {
+            out.extend_from_slice(body);
+            Ok::<_, ()>(())
+        });
+        encoded.unwrap();
         streams.push(out.freeze());
     }
     streams.extend([&b"\0\0\0\x02hi"[..], b"GET / HTTP/1.1\r\n\r\n"].map(Bytes::from_static));
