@@ -29,6 +29,7 @@ steps:
 
   - say: The instance dies before it commits. The next process restores 10, and applies the ten payments once more.
   - kill streams ada
+  - set streams ada commit.interval.ms=500
   - start streams ada
   - wait until streams ada caught-up
   - expect: records payments is 10

@@ -4,6 +4,8 @@ about: >
   Clicks are counted in windows of one minute, with 30 seconds of grace. What closes a window is stream time, the
   highest event time that has been seen. The clock on the wall plays no part.
 
+cluster: {brokers: 1, controllers: 1, combined: true}
+
 topics:
   clicks:
   click-rates:
