@@ -69,6 +69,8 @@ pub trait Disk: Send + Sync {
     fn space(&self, path: &Path) -> io::Result<Option<Space>>;
     /// How many files and sockets the process may have open at once.
     fn open_file_limit(&self) -> usize;
+    /// Whether a library that goes to the operating system finds the same files.
+    fn is_real(&self) -> bool;
 }
 
 impl dyn Disk + '_ {

@@ -25,7 +25,6 @@
 //! ```
 
 #![warn(missing_docs)]
-#![allow(unused)]
 
 mod driver;
 mod dsl;

@@ -76,6 +76,10 @@ impl Disk for RealDisk {
         Ok(Some(Space { total_bytes: bytes(found.f_blocks), usable_bytes: bytes(found.f_bavail) }))
     }
 
+    fn is_real(&self) -> bool {
+        true
+    }
+
     fn open_file_limit(&self) -> usize {
         getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
     }

@@ -9,9 +9,13 @@ use klamm_wire::ErrorCode;
 use klamm_wire::batch::Outcome;
 use serde::Serialize;
 
+/// The two verdicts of the sequential model that let a seed pass.
+pub(super) const MODEL_AGREED: &str = "model/agreed";
+pub(super) const MODEL_COULD_NOT_TELL: &str = "model/could-not-tell";
+
 macro_rules! branches {
     ($($name:literal: $kind:ident($event:pat) $(if $guard:expr)?,)*) => {
-        const NAMES: &[&str] = &[$($name),*];
+        const NAMES: &[&str] = &[$($name,)* MODEL_AGREED, MODEL_COULD_NOT_TELL];
 
         /// The first that fits.
         fn branch_of(event: &Event) -> Option<&'static str> {
@@ -125,10 +129,14 @@ impl Default for Branches {
 impl Branches {
     pub(super) fn of_run<'a>(events: impl Iterator<Item = &'a Event>) -> Self {
         let mut branches = Self::default();
-        for place in events.filter_map(branch_of).filter_map(|branch| NAMES.iter().position(|name| *name == branch)) {
-            branches.0[place] = Reach { seeds: 1, times: branches.0[place].times + 1 };
-        }
+        events.filter_map(branch_of).for_each(|branch| branches.reach(branch));
         branches
+    }
+
+    /// Counts a branch of one run.
+    pub(super) fn reach(&mut self, branch: &str) {
+        let place = NAMES.iter().position(|name| *name == branch).expect("the branch is listed");
+        self.0[place] = Reach { seeds: 1, times: self.0[place].times + 1 };
     }
 
     pub fn add(&mut self, other: &Self) {

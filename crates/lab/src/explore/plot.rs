@@ -89,7 +89,16 @@ impl Plot {
         let scenario = self.draft().scenario(&name).map_err(|error| LabError::Invalid(error.to_string()))?;
         let mut cluster = Cluster::start(scenario.topology.clone(), self.seed())?;
         let report = scenario.play(&mut cluster, Telling::Silent)?;
-        let branches = Branches::of_run(cluster.events_since(0).iter().map(|happening| &happening.event));
+        let mut branches = Branches::of_run(cluster.events_since(0).iter().map(|happening| &happening.event));
+        match &report.failure {
+            None if self.ending().iter().any(|(demand, _)| matches!(demand, Demand::MatchesModel)) => {
+                branches.reach(super::branches::MODEL_AGREED);
+            }
+            Some(failure) if failure.text.contains(CANNOT_TELL) => {
+                branches.reach(super::branches::MODEL_COULD_NOT_TELL);
+            }
+            _ => {}
+        }
         let is_within_budget = !cluster.has_exceeded_fault_budget() && !cluster.has_had_unclean_election();
         Ok(Trial {
             find: self.judge(&report, &cluster)?,

@@ -169,6 +169,10 @@ impl Disk for Mount {
         Ok(drive.capacity_bytes.map(space))
     }
 
+    fn is_real(&self) -> bool {
+        false
+    }
+
     fn open_file_limit(&self) -> usize {
         self.disk.0.lock().open_file_limit
     }

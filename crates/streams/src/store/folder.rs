@@ -43,6 +43,8 @@ pub(crate) fn open_engines(
     folder: &Path,
     memory_bytes: u64,
 ) -> Result<Arc<dyn Engines>, Error> {
+    // Files of a library's own would escape a simulated disk's faults, and outlive the run.
+    let kind = if kind == EngineKind::Memory || host.disk().is_real() { kind } else { EngineKind::Host };
     let keeper: Option<Box<dyn Keeper>> = match kind {
         EngineKind::Memory => None,
         EngineKind::Host => Some(Box::new(logged::Logs)),

@@ -55,8 +55,10 @@ impl Viewers {
 
     pub fn notify(&self, desk: &mut Desk) {
         for (viewer, notification) in desk.take_notifications() {
-            // A send fails if the viewer has left, which the desk is about to learn.
-            let _ = self.0.get(&viewer).map(|to_page| to_page.send(notification));
+            if let Some(to_page) = self.0.get(&viewer) {
+                // A send fails if the viewer has left, which the desk is about to learn.
+                let _ = to_page.send(notification);
+            }
         }
     }
 }

@@ -18,7 +18,6 @@ pub const KEYS: i64 = 10;
 
 const DEFAULTS: Settings<'static> = &[
     ("application.id", "app"),
-    ("default.dsl.store", "host"),
     ("state.dir", "state"),
     ("session.timeout.ms", "6000"),
     ("heartbeat.interval.ms", "1000"),
