@@ -139,7 +139,9 @@ impl StreamsClients {
             settings
         }
         let mut consumer = |prefix, fixed: &[(&str, &str)]| {
-            let defaults = [("auto.offset.reset", "earliest"), ("max.poll.records", "1000")];
+            let mut defaults = vec![("auto.offset.reset", "earliest"), ("max.poll.records", "1000")];
+            // Each input holds a fetch that is being processed, and the next.
+            defaults.extend((prefix == "main.consumer.").then_some(("max.partition.fetch.bytes", "262144")));
             let always = [("enable.auto.commit", "false"), ("allow.auto.create.topics", "false")];
             let layers = layered(Scope::Consumer, &defaults, &["consumer.", prefix], &[&always, fixed].concat());
             ConsumerSettings::from_properties(&layers).map(|read| keep(read, warnings))

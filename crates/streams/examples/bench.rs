@@ -12,7 +12,8 @@ use klamm_streams::serdes::string;
 use klamm_streams::{JoinWindow, Streams, TopologyBuilder, Windows};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).max_blocking_threads(1).enable_all().build()?;
     for line in std::io::stdin().lines() {
         runtime.block_on(run(&line?))?;
         println!("done");

@@ -43,7 +43,7 @@ settings! {
             .one_of(&["fjall", "rocksdb", "host", "memory", "in_memory"])
             .any_case();
         /// Klamm's own: the memory that the instance's stores on disk share.
-        store_memory_max_bytes: u64 = long("store.memory.max.bytes").default("33554432").at_least(0);
+        store_memory_max_bytes: u64 = long("store.memory.max.bytes").default("16777216").at_least(0);
         /// Klamm's own: with `java`, joined topics may differ in partitions unless something is repartitioned.
         copartition_check: CopartitionCheck = string("copartition.check").default("strict").one_of(&["strict", "java"]);
         /// Of the internal topics; -1 is the brokers' default.

@@ -10,6 +10,7 @@ mod layout;
 mod logged;
 mod memory;
 mod reading;
+mod replay;
 mod sorted;
 mod state_file;
 #[cfg(any(feature = "fjall", feature = "rocksdb"))]
@@ -42,6 +43,8 @@ pub(crate) struct Store {
     engine: Box<dyn Engine>,
     /// By engine key.
     uncommitted: BTreeMap<KeyBytes, Pending>,
+    /// Uncommitted too, in the changelog's order.
+    replayed: Vec<Change>,
     uncommitted_bytes: usize,
     /// The latest time of any window that was put.
     latest: i64,
@@ -100,6 +103,7 @@ impl Store {
             latest: engine.checkpoint().map_or(0, |checkpoint| checkpoint.latest),
             engine,
             uncommitted: BTreeMap::new(),
+            replayed: Vec::new(),
             uncommitted_bytes: 0,
             version: 0,
             cached_since: None,
@@ -169,12 +173,8 @@ impl Store {
 
     /// Applies a record of the changelog. One whose key this store cannot have written is left out.
     pub fn restore(&mut self, record: &ConsumedRecord) -> Result<(), Error> {
-        self.apply(record.key.as_deref(), record.value.as_deref(), record.timestamp)
-    }
-
-    fn apply(&mut self, key: Option<&[u8]>, value: Option<&[u8]>, time: Timestamp) -> Result<(), Error> {
-        match key.and_then(|key| self.layout.parse_changelog_key(key)) {
-            Some(key) => self.change(key, value, time).map(drop),
+        match record.key.as_deref().and_then(|key| self.layout.parse_changelog_key(key)) {
+            Some(key) => self.change(key, record.value.as_deref(), record.timestamp).map(drop),
             None => Ok(()),
         }
     }
@@ -184,17 +184,20 @@ impl Store {
         assert!(self.cached_since.is_none(), "a store is committed before its cache is drained");
         let first_segment = self.floor().map(|floor| self.layout.segment(floor));
         let first_key = first_segment.map(u64::to_be_bytes);
-        let changes = (std::mem::take(&mut self.uncommitted).into_iter())
-            .filter(|(key, _)| first_key.is_none_or(|first| key[..] >= first[..]))
-            .map(|(key, pending)| (key, pending.stored));
+        assert!(self.replayed.is_empty() || self.uncommitted.is_empty(), "a store is changed in the midst of a replay");
+        self.version += u64::from(!self.replayed.is_empty());
+        let mut changes = replay::settle(std::mem::take(&mut self.replayed));
+        changes.extend(std::mem::take(&mut self.uncommitted).into_iter().map(|(key, pending)| (key, pending.stored)));
+        changes.retain(|(key, _)| first_key.is_none_or(|first| key[..] >= first[..]));
         self.uncommitted_bytes = 0;
-        self.engine.write(changes.collect(), &Checkpoint { topic, offsets, latest: self.latest })?;
+        self.engine.write(changes, &Checkpoint { topic, offsets, latest: self.latest })?;
         first_segment.map_or(Ok(()), |segment| self.engine.expire(segment))
     }
 
     /// Forgets the changes since the last commit.
     pub fn roll_back(&mut self) {
         (self.uncommitted, self.uncommitted_bytes, self.cached_since) = (BTreeMap::new(), 0, None);
+        self.replayed = Vec::new();
         self.latest = self.engine.checkpoint().map_or(0, |checkpoint| checkpoint.latest);
         self.version += 1;
     }
@@ -221,17 +224,22 @@ impl Store {
         self.layout.retention_ms().map(|retention| self.latest.saturating_sub(retention - 1).max(0))
     }
 
-    fn change(&mut self, key: Key<'_>, value: Option<&[u8]>, time: Timestamp) -> Result<Option<&mut Pending>, Error> {
+    /// Moves the store's time on, and says whether the key is still kept.
+    fn admit(&mut self, key: Key<'_>) -> Result<bool, Error> {
         if key.bytes().len() > MAX_KEY_BYTES {
             let message = format!("a key has {} bytes, and a store takes {MAX_KEY_BYTES}", key.bytes().len());
             return Err(Error::new(ErrorKind::Processing, message));
         }
         self.latest = self.latest.max(key.time().unwrap_or(0));
-        if key.time() < self.floor() {
+        Ok(key.time() >= self.floor())
+    }
+
+    fn change(&mut self, key: Key<'_>, value: Option<&[u8]>, time: Timestamp) -> Result<Option<&mut Pending>, Error> {
+        if !self.admit(key)? {
             return Ok(None);
         }
         self.version += 1;
-        let stored = value.map(|value| Bytes::from([&time.0.to_be_bytes()[..], value].concat()));
+        let stored = value.map(|value| stored_form(value, time));
         let pending = self.uncommitted.entry(self.layout.engine_key(key)).or_insert_with_key(|key| {
             self.uncommitted_bytes += sorted::key_weight(key);
             Pending { stored: None, cached: None }
@@ -240,6 +248,10 @@ impl Store {
         self.uncommitted_bytes -= std::mem::replace(&mut pending.stored, stored).map_or(0, |old| old.len());
         Ok(Some(pending))
     }
+}
+
+fn stored_form(value: &[u8], time: Timestamp) -> Bytes {
+    [&time.0.to_be_bytes()[..], value].concat().into()
 }
 
 impl Row {

@@ -130,7 +130,7 @@ fn replay(slot: &Slot, records: &[ConsumedRecord], progress: &[Progress], cap: u
             record.partition.index == log.partition.index && record.partition.topic == log.partition.topic
         };
         for record in records.iter().filter(own) {
-            store.restore(record)?;
+            store.replay(record)?;
             count += 1;
         }
         log.offset = progress.position.as_ref().map_or(log.offset, |position| position.offset);

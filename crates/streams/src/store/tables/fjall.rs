@@ -9,6 +9,7 @@ use std::ops::Bound;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fjall::compaction::Leveled;
 use fjall::config::{CompressionPolicy, PartitioningPolicy, PinningPolicy};
@@ -27,6 +28,8 @@ const KEYSPACE: &str = "rows";
 const TABLE_BYTES: u64 = 4 << 20;
 /// So many spills are merged at a time.
 const SPILLS_TO_MERGE: u8 = 8;
+/// Or so many, while nothing reads the tree, as in a restore.
+const UNREAD_SPILLS_TO_MERGE: usize = 20;
 /// After one spill. The rest wait for the next.
 const MOST_MERGES: usize = 64;
 
@@ -40,6 +43,8 @@ pub(in crate::store) struct FjallTree {
     rows: Keyspace,
     database: Database,
     folder: PathBuf,
+    /// Since the last spill.
+    was_read: AtomicBool,
 }
 
 impl Library for Fjall {
@@ -61,7 +66,7 @@ impl Library for Fjall {
             return Err(damage(folder, "its tables are missing"));
         }
         let rows = database.keyspace(KEYSPACE, options).map_err(judge(folder))?;
-        Ok(FjallTree { rows, database, folder: folder.to_owned() })
+        Ok(FjallTree { rows, database, folder: folder.to_owned(), was_read: AtomicBool::new(false) })
     }
 }
 
@@ -109,7 +114,8 @@ impl FjallTree {
 
     /// Nobody reads meanwhile, so whatever is overwritten can go. Each merge takes a sequence number.
     fn merge(&mut self) -> fjall::Result<()> {
-        for _ in 0..MOST_MERGES {
+        let may_wait = !self.was_read.swap(false, Relaxed) && self.rows.tree.l0_run_count() < UNREAD_SPILLS_TO_MERGE;
+        for _ in 0..if may_wait { 0 } else { MOST_MERGES } {
             let before = self.database.seqno();
             self.rows.tree.compact(self.rows.config.compaction_strategy.clone(), before + 1)?;
             if self.database.seqno() == before {
@@ -126,11 +132,13 @@ impl FjallTree {
 
 impl Tree for FjallTree {
     fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Error> {
+        self.was_read.store(true, Relaxed);
         // A copy, since the value would keep its whole block in memory.
         Ok(self.rows.get(key).map_err(judge(&self.folder))?.map(|value| Bytes::copy_from_slice(&value)))
     }
 
     fn scan(&self, from: &[u8], to: Option<&[u8]>) -> Entries<'_> {
+        self.was_read.store(true, Relaxed);
         let from = if from.is_empty() { Bound::Unbounded } else { Bound::Included(from) };
         Box::new(self.rows.range::<&[u8], _>((from, to.map_or(Bound::Unbounded, Bound::Excluded))).map(|row| {
             let (key, value) = row.into_inner().map_err(judge(&self.folder))?;

@@ -209,6 +209,9 @@ impl<L: Library> Engine for Spilling<L> {
         let mut bytes = self.share.held() + changes.iter().map(|(key, value)| weight(key, value)).sum::<usize>();
         if is_news && (self.file.host.now() >= self.spilled_at + SPILL_INTERVAL || !self.share.try_hold(bytes)) {
             self.spill(&changes, Some(checkpoint.clone()))?;
+        } else if self.recent.is_empty() && changes.iter().all(|(_, value)| value.is_some()) {
+            // A map is built from a sorted list without a search.
+            self.recent = BTreeMap::from_iter(changes);
         } else {
             for (key, value) in changes {
                 let own_weight = key_weight(&key);

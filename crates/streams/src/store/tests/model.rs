@@ -174,8 +174,9 @@ fn check(place: &Place, layout: Layout, steps: Vec<Step>) {
             store.commit(TopicId(7), vec![Offset(number as i64)]).unwrap();
             assert_eq!(store.uncommitted_bytes(), 0);
             for record in &outbox.records {
-                standby.apply(outbox.slice(&record.key), outbox.slice(&record.value), record.timestamp).unwrap();
+                standby.gather(outbox.slice(&record.key), outbox.slice(&record.value), record.timestamp).unwrap();
             }
+            standby.commit(TopicId(7), vec![Offset(number as i64)]).unwrap();
             outbox.clear();
             committed = model.clone();
             // A window that came and went between two commits moves only the store's own time.
