@@ -2,8 +2,9 @@
 
 import time
 
-from confluent_kafka import KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import KafkaException, Message, TopicPartition
 
+from .clients import Producer
 from .scene import THEN, WAIT, Scene, read, send, wait_until
 
 
