@@ -64,8 +64,10 @@ fn unpack(python: &Path) -> Result<PathBuf> {
     install::cached("kafka-python", &[&requirements, &preamble], |folder| {
         let download = tempfile::tempdir()?;
         let mut pip = Command::new(python);
-        pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=kafka-python", "kafka-python"]);
-        process::run(pip.arg("--constraint").arg(&requirements).arg("--dest").arg(download.path()))?;
+        let pins = fs::read_to_string(&requirements)?;
+        let pin = pins.lines().find(|line| line.starts_with("kafka-python==")).context("kafka-python has no pin")?;
+        pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=kafka-python", pin]);
+        process::run(pip.arg("--dest").arg(download.path()))?;
         let archive = fs::read_dir(download.path())?.next().context("pip downloaded nothing")??.path();
         let printed =
             process::run(Command::new("tar").arg("--strip-components=1").arg("-xzf").arg(archive).current_dir(folder))?;
