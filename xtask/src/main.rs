@@ -23,7 +23,7 @@ enum Chore {
     Bench(bench::Args),
     /// Measures how fast the simulator, `explore`, `check` and the live lab are, in about a minute
     BenchLab(bench::lab::Args),
-    /// Measures Klamm's Streams beside Java's, in about five minutes
+    /// Measures Klamm's Streams beside Java's, in about ten minutes
     BenchStreams(bench::streams::Args),
     /// Runs the Rust client's tests against Apache Kafka
     Client(client::Args),
