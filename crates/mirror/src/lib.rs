@@ -1,0 +1,1 @@
+//! Copies topics between clusters, as MirrorMaker 2 does. This crate is internal to Klamm.
