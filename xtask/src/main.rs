@@ -7,6 +7,7 @@ mod client;
 mod compat;
 mod differential;
 mod examples;
+mod mirror;
 mod mutants;
 mod streams;
 
@@ -23,6 +24,8 @@ enum Chore {
     Bench(bench::Args),
     /// Measures how fast the simulator, `explore`, `check` and the live lab are, in about a minute
     BenchLab(bench::lab::Args),
+    /// Measures Klamm's mirror beside MirrorMaker 2, in about five minutes
+    BenchMirror(bench::mirror::Args),
     /// Measures Klamm's Streams beside Java's, in about ten minutes
     BenchStreams(bench::streams::Args),
     /// Runs the Rust client's tests against Apache Kafka
@@ -35,6 +38,8 @@ enum Chore {
     ClassPath,
     /// Installs the Python clients and prints the path of the Python that has them
     Python,
+    /// Runs Klamm's mirror and MirrorMaker 2 between Apache Kafka and Klamm, with kills and bad input
+    Mirror(mirror::Args),
     /// Plants bugs in a copy of the tree, and demands that the checker catch each
     Mutants(mutants::Args),
     /// Gives Klamm's Streams and Java's the same generated records, and compares their results
@@ -47,10 +52,12 @@ fn main() -> ExitCode {
     let outcome = match Chore::parse() {
         Chore::Bench(args) => bench::run(args),
         Chore::BenchLab(args) => bench::lab::run(args),
+        Chore::BenchMirror(args) => bench::mirror::run(args),
         Chore::BenchStreams(args) => bench::streams::run(args),
         Chore::Client(args) => client::run(args),
         Chore::Compat(args) => compat::run(args),
         Chore::Differential(args) => differential::run(args),
+        Chore::Mirror(args) => mirror::run(args),
         Chore::Mutants(args) => mutants::run(args),
         Chore::Streams(args) => streams::run(args),
         Chore::StreamsExamples(args) => examples::run(args),

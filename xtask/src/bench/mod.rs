@@ -7,11 +7,12 @@ mod generator;
 pub mod lab;
 pub mod link;
 mod measure;
+pub mod mirror;
 mod report;
 mod statistics;
 pub mod streams;
 mod subject;
-mod usage;
+pub mod usage;
 mod workload;
 
 use std::path::PathBuf;

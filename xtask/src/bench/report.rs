@@ -9,7 +9,7 @@ use super::workload::Workload;
 
 /// A bound on the ratio of Klamm's median to Kafka's.
 #[derive(Clone, Copy)]
-enum Goal {
+pub enum Goal {
     AtLeast(f64),
     AtMost(f64),
 }
@@ -34,11 +34,11 @@ pub struct Comparison {
 }
 
 pub struct Row {
-    label: String,
-    klamm: Option<Spread>,
-    kafka: Option<Spread>,
-    goal: Option<Goal>,
-    is_fair: bool,
+    pub label: String,
+    pub klamm: Option<Spread>,
+    pub kafka: Option<Spread>,
+    pub goal: Option<Goal>,
+    pub is_fair: bool,
 }
 
 pub const TABLE_HEAD: &str = "| Median (least to most) | Klamm | Kafka | Ratio | Goal |\n|---|---|---|---|---|";
@@ -108,7 +108,7 @@ impl fmt::Display for Row {
         let verdict = match self.verdict() {
             Some(Verdict::Met) => ": met",
             Some(Verdict::Missed) => ": MISSED",
-            Some(Verdict::NotJudged) => ": not judged, as Kafka was not warm",
+            Some(Verdict::NotJudged) => ": not judged, as the JVM was not warm",
             None => "",
         };
         write!(f, "| {} | {klamm} | {kafka} | {ratio} | {goal}{verdict} |", self.label)

@@ -2,7 +2,7 @@
 
 mod app;
 mod report;
-mod topics;
+pub(super) mod topics;
 mod workload;
 
 use std::path::PathBuf;

@@ -26,7 +26,7 @@ impl Topics {
     pub async fn fill(&self, workload: Workload, origin_ms: u64) -> Result<()> {
         self.delete_all_but(&[]).await?;
         for topic in INPUTS.into_iter().filter(|topic| *topic != CHANGELOG || workload.topology == Topology::LookUp) {
-            self.admin.create_topic(NewTopic::new(topic).partitions(PARTITIONS)).await?;
+            self.create(topic, PARTITIONS).await?;
         }
         let builder = Producer::builder(&self.host).set("bootstrap.servers", &self.bootstrap);
         let producer = builder.set("linger.ms", 100).build()?;
@@ -45,8 +45,7 @@ impl Topics {
         if self.admin.list_groups().await?.iter().any(|group| group.id == APPLICATION) {
             self.admin.delete_group(APPLICATION).await?;
         }
-        self.admin.create_topic(NewTopic::new(OUTPUT).partitions(PARTITIONS)).await?;
-        Ok(())
+        self.create(OUTPUT, PARTITIONS).await
     }
 
     pub async fn output(&self, workload: &Workload) -> Result<Digest> {
@@ -67,7 +66,12 @@ impl Topics {
         Ok(output.digest())
     }
 
-    async fn delete_all_but(&self, kept: &[&str]) -> Result<()> {
+    pub async fn create(&self, topic: &str, partitions: i32) -> Result<()> {
+        self.admin.create_topic(NewTopic::new(topic).partitions(partitions)).await?;
+        Ok(())
+    }
+
+    pub async fn delete_all_but(&self, kept: &[&str]) -> Result<()> {
         for topic in self.admin.list_topics().await? {
             if !topic.as_str().starts_with("__") && !kept.contains(&topic.as_str()) {
                 self.admin.delete_topic(topic.as_str()).await?;
