@@ -11,7 +11,7 @@ use klamm_wire::messages::CreateTopicsRequest;
 use klamm_wire::messages::create_topics_request::{CreatableTopic, CreatableTopicConfig};
 use klamm_wire::{ErrorCode, Request, TopicName, error_name, text, topics};
 
-use crate::api::forward;
+use crate::api::Relay;
 use crate::broker::Broker;
 
 /// Further names are passed over until these are done. Their clients ask again.
@@ -59,6 +59,8 @@ impl AutoCreator {
 }
 
 pub(crate) async fn run(broker: Arc<Broker>) {
+    // Whoever wanted a topic was allowed to create it, unless it is a coordinator's.
+    let relay = Relay { broker: broker.clone(), client: None };
     loop {
         let names = broker.auto_creator.wanted.wait_for(|wanted| (!wanted.is_empty()).then(|| wanted.clone())).await;
         let plain = plain_topic(&broker.settings);
@@ -69,7 +71,7 @@ pub(crate) async fn run(broker: Arc<Broker>) {
         let topics = names.iter().map(creatable).collect();
         let timeout_ms = i32::try_from(broker.settings.request_timeout.as_millis()).unwrap_or(i32::MAX);
         let request = CreateTopicsRequest { topics, timeout_ms, ..Default::default() };
-        let response = forward(&broker, &request, *CreateTopicsRequest::VERSIONS.end(), timeout_ms).await;
+        let response = relay.forward(&request, *CreateTopicsRequest::VERSIONS.end(), timeout_ms).await;
         for result in response.map(|response| response.topics).unwrap_or_default() {
             let code = ErrorCode::from(result.error_code);
             let cause = result.error_message.map_or_else(|| error_name(code), |message| message.as_str().to_owned());

@@ -1,7 +1,7 @@
 //! A broker from start to stop: the owner of all its tasks.
 //!
 //! It registers, catches up with the metadata log, recovers its logs and is unfenced, and only then answers clients.
-//! From there on it needs no controller to serve.
+//! So it knows the ACLs before its first request. From there on it needs no controller to serve.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use klamm_events::NodeEvent;
 use klamm_groups::Groups;
 use klamm_host::{Listener, Task};
 use klamm_log::LogStore;
-use klamm_rpc::Limits;
+use klamm_rpc::{Gate, Limits};
 
 use crate::api::Caller;
 use crate::broker::Broker;
@@ -100,10 +100,12 @@ fn serve(broker: &Arc<Broker>, ports: Vec<Port>) -> Vec<Task> {
         max_idle: settings.connections_max_idle.unwrap_or(Duration::MAX),
     };
     let serve = |port: Port| {
+        let admission = klamm_controller::admission(settings, &port.settings);
         let (broker, name) = (broker.clone(), Arc::<str>::from(port.settings.name));
         host.spawn(async move {
             let resized = |old| broker.wait_for(move |snapshot| Some(room(snapshot)).filter(|&new| new != old));
-            let open = |peer| Caller::new(broker.clone(), name.clone(), peer);
+            let open =
+                |peer| Gate::new(&broker.host, admission.clone(), Caller::new(broker.clone(), name.clone(), peer));
             klamm_rpc::serve_resizable(broker.host.clone(), port.listener, limits, resized, open).await;
         })
     };

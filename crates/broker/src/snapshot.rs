@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 use klamm_host::Address;
-use klamm_metadata::{Image, Topic};
+use klamm_metadata::{Access, Image, Topic};
 use klamm_settings::NodeSettings;
+use klamm_wire::acl::Operation;
 use klamm_wire::{CurrentLeader, ErrorCode, NodeEndpoint, NodeId, TopicId, TopicKey, text};
 
 use crate::partition::Partition;
@@ -34,6 +35,16 @@ impl Snapshot {
         match key {
             TopicKey::Name(name) => self.image.topic(name.as_str()).ok_or(ErrorCode::UnknownTopicOrPartition),
             TopicKey::Id(id) => self.image.topic_by_id(*id).ok_or(ErrorCode::UnknownTopicId),
+        }
+    }
+
+    /// A name is refused whether or not it exists, and an id that names nothing is only unknown.
+    #[inline]
+    pub fn authorize(&self, access: &Access, operation: Operation, key: &TopicKey) -> Result<(), ErrorCode> {
+        match key {
+            _ if access.is_unlimited() => Ok(()),
+            TopicKey::Name(name) => access.topic(operation, name.as_str()),
+            TopicKey::Id(_) => access.topic(operation, &self.topic(key)?.name),
         }
     }
 

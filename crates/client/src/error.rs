@@ -201,6 +201,14 @@ impl Error {
         self
     }
 
+    /// Whether a broker refused the client's login, or its ACLs do not allow this.
+    pub(crate) fn is_denial(&self) -> bool {
+        use ErrorCode::*;
+        let of_login = [UnsupportedSaslMechanism, IllegalSaslState, SaslAuthenticationFailed];
+        let of_acls = [TopicAuthorizationFailed, GroupAuthorizationFailed, ClusterAuthorizationFailed];
+        self.code().is_some_and(|code| of_login.contains(&code) || of_acls.contains(&code))
+    }
+
     pub(crate) fn is_retriable(&self) -> bool {
         self.0.is_retriable
     }
@@ -243,6 +251,11 @@ fn passes(code: ErrorCode) -> bool {
 
 impl From<RpcError> for Error {
     fn from(error: RpcError) -> Self {
+        if let RpcError::LoginRefused { code, .. } = &error {
+            let mut refusal = Self::new(ErrorKind::Broker, error.to_string());
+            Arc::make_mut(&mut refusal.0).code = Some(code.code().into());
+            return refusal;
+        }
         let is_unsupported = matches!(error, RpcError::Unsupported { .. });
         let kind = if is_unsupported { ErrorKind::Unsupported } else { ErrorKind::Network };
         Self::new(kind, error.to_string()).with_unknown_outcome(error.may_have_taken_effect())

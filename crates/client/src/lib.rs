@@ -39,6 +39,7 @@ mod cluster;
 mod code;
 mod consumer;
 mod error;
+mod link;
 mod position;
 mod producer;
 
@@ -56,9 +57,12 @@ pub use consumer::{Candidate, Deal, Dealer, Progress};
 pub use consumer::{ConsumedRecord, Consumer, Header, Polled, Rebalance};
 pub use error::{Error, ErrorKind, Outcome};
 pub use klamm_host::{Address, Host};
+pub use klamm_wire::acl::{Acl, AclFilter, Operation, Pattern, Permission, Resource};
 pub use klamm_wire::{
     LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, Timestamp, TopicId, TopicName, TopicPartition,
 };
+#[doc(hidden)]
+pub use link::{Lead, Link, Routes};
 pub use position::{ListedOffset, OffsetSpec, Position};
 #[doc(hidden)]
 pub use producer::Tally;

@@ -34,6 +34,7 @@ pub(crate) struct Shared {
 
 impl Controller {
     /// Reads `folder`, which the caller has locked, and starts serving. It does not wait for the other controllers.
+    /// `listeners` are the controller's listeners of `settings`, bound and in their order.
     pub async fn start(
         host: Host,
         settings: &NodeSettings,
@@ -47,7 +48,9 @@ impl Controller {
         let shared = Arc::new(Shared { member, scope, quorum, role, audience, is_stopping, outcome });
         shared.member.reporter.register(&shared);
 
-        let serving = join_all(listeners.into_iter().map(|listener| server::serve(shared.clone(), listener)));
+        let admissions = settings.listeners.iter().filter(|it| it.controller).map(|it| server::admission(settings, it));
+        let serve = |(listener, admission)| server::serve(shared.clone(), listener, admission);
+        let serving = join_all(listeners.into_iter().zip(admissions).map(serve));
         let own = shared.clone();
         let task = host.spawn(shared.scope.around(async move {
             let _ending = Ending(own.clone());

@@ -23,3 +23,4 @@ pub use error::{ControllerError, LinkError};
 pub use feed::MetadataFeed;
 pub use link::ControllerLink;
 pub use protocol::*;
+pub use server::admission;

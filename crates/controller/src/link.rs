@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use klamm_host::{Address, Host, Instant};
+use klamm_metadata::Identity;
 use klamm_rpc::Peer;
 use klamm_settings::{NodeSettings, Voter};
+use klamm_wire::sasl::Login;
 use klamm_wire::{Message, NodeId, Offset, Request};
 use parking_lot::Mutex;
 
@@ -22,6 +24,7 @@ pub struct ControllerLink {
     pub(crate) host: Host,
     pub(crate) node: NodeId,
     pub(crate) attempt_timeout: Duration,
+    login: Option<Login>,
     /// One for each voter, as are the lists in `search`.
     peers: Arc<[Peer]>,
     search: Arc<Mutex<Search>>,
@@ -43,8 +46,10 @@ impl ControllerLink {
             _ => voter.address.clone(),
         };
         let search = Search { first: 0, shunned_until: vec![Instant::ORIGIN; settings.voters.len()] };
+        let login = settings.security.controller_login.clone();
         Self {
-            peers: peers(&host, node, settings.voters.iter().map(address)),
+            peers: peers(&host, (node, &login), settings.voters.iter().map(address)),
+            login,
             attempt_timeout: settings.controller_quorum_request_timeout,
             search: Arc::new(Mutex::new(search)),
             host,
@@ -55,7 +60,7 @@ impl ControllerLink {
     /// A link with connections of its own, whose slow requests hold up nobody else's.
     pub fn separate(&self) -> Self {
         let addresses = self.peers.iter().map(|peer| peer.address().clone());
-        Self { peers: peers(&self.host, self.node, addresses), ..self.clone() }
+        Self { peers: peers(&self.host, (self.node, &self.login), addresses), ..self.clone() }
     }
 
     /// Tries one controller after another until the active one answers or the time is up. A request that is not
@@ -72,9 +77,21 @@ impl ControllerLink {
         version: i16,
         timeout: Duration,
     ) -> Result<(R::Response, Offset), LinkError> {
+        self.forward_for(None, request, version, timeout).await
+    }
+
+    /// Like [`forward`](Self::forward). If there is a client, the controller does only what the ACLs allow it.
+    pub async fn forward_for<R: Request>(
+        &self,
+        client: Option<&Identity>,
+        request: &R,
+        version: i16,
+        timeout: Duration,
+    ) -> Result<(R::Response, Offset), LinkError> {
         let mut body = BytesMut::new();
         request.encode(&mut body, version).map_err(LinkError::malformed)?;
-        let forwarded = self.call(&Forward { api_key: R::KEY.code(), version, body: body.freeze() }, timeout).await?;
+        let forward = Forward { api_key: R::KEY.code(), version, body: body.freeze(), client: client.cloned() };
+        let forwarded = self.call(&forward, timeout).await?;
         let mut body = forwarded.body.map_err(LinkError::Malformed)?;
         Ok((R::Response::decode(&mut body, version).map_err(LinkError::malformed)?, forwarded.offset))
     }
@@ -141,6 +158,10 @@ impl ControllerLink {
     }
 }
 
-fn peers(host: &Host, node: NodeId, addresses: impl Iterator<Item = Address>) -> Arc<[Peer]> {
-    addresses.map(|address| Peer::new(host.clone(), address, &format!("broker-{node}"))).collect()
+fn peers(
+    host: &Host,
+    (node, login): (NodeId, &Option<Login>),
+    addresses: impl Iterator<Item = Address>,
+) -> Arc<[Peer]> {
+    addresses.map(|address| Peer::with_login(host.clone(), address, &format!("broker-{node}"), login.clone())).collect()
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use klamm_host::Address;
-use klamm_metadata::{Incarnation, Partition};
+use klamm_metadata::{Identity, Incarnation, Partition};
 use klamm_rpc::Internal;
 use klamm_wire::{
     BrokerEpoch, ClusterId, ErrorCode, LeaderEpoch, Message, NodeId, Offset, PartitionEpoch, ProducerId, Request,
@@ -39,9 +39,10 @@ impl NotActive {
 }
 
 macro_rules! requests {
-    ($($key:literal: $request:ty => $answer:ty, repeatable: $repeatable:literal;)*) => {$(
+    ($($key:literal v $version:literal: $request:ty => $answer:ty, repeatable: $repeatable:literal;)*) => {$(
         impl Internal for $request {
             const KEY: i16 = $key;
+            const VERSION: i16 = $version;
             type Reply = Result<$answer, NotActive>;
         }
 
@@ -53,13 +54,13 @@ macro_rules! requests {
 }
 
 requests! {
-    1000: RegisterBroker => Result<Registered, RegistrationRefused>, repeatable: true;
-    1001: BrokerHeartbeat => Result<BrokerStatus, StaleBrokerEpoch>, repeatable: true;
+    1000 v 0: RegisterBroker => Result<Registered, RegistrationRefused>, repeatable: true;
+    1001 v 0: BrokerHeartbeat => Result<BrokerStatus, StaleBrokerEpoch>, repeatable: true;
     // The refusal of a second attempt would hide that the first may yet be committed.
-    1002: AlterPartition => Result<Vec<IsrOutcome>, StaleBrokerEpoch>, repeatable: false;
-    1003: AllocateProducerIds => Result<Range<ProducerId>, StaleBrokerEpoch>, repeatable: true;
-    1004: FetchMetadata => MetadataUpdate, repeatable: true;
-    1005: Forward => Forwarded, repeatable: true;
+    1002 v 0: AlterPartition => Result<Vec<IsrOutcome>, StaleBrokerEpoch>, repeatable: false;
+    1003 v 0: AllocateProducerIds => Result<Range<ProducerId>, StaleBrokerEpoch>, repeatable: true;
+    1004 v 0: FetchMetadata => MetadataUpdate, repeatable: true;
+    1005 v 1: Forward => Forwarded, repeatable: true;
 }
 
 /// Registers a process as a fenced broker. The same incarnation gets the same epoch again.
@@ -229,11 +230,24 @@ pub(crate) struct SnapshotPart {
 
 /// What has settings, numbered as in Kafka's requests.
 pub mod resource_type {
+    use klamm_metadata::Access;
+    use klamm_wire::ErrorCode;
+    use klamm_wire::acl::Operation;
+
     pub const TOPIC: i8 = 2;
     pub const BROKER: i8 = 4;
     pub const BROKER_LOGGER: i8 = 8;
     pub const CLIENT_METRICS: i8 = 16;
     pub const GROUP: i8 = 32;
+
+    /// The settings of all but topics and groups are the cluster's.
+    pub fn authorize(access: &Access, operation: Operation, resource_type: i8, name: &str) -> Result<(), ErrorCode> {
+        match resource_type {
+            TOPIC => access.topic(operation, name),
+            GROUP => access.group(operation, name),
+            _ => access.cluster(operation),
+        }
+    }
 }
 
 /// The body of a Kafka admin request. [`ControllerLink::forward`](crate::ControllerLink::forward) sends these.
@@ -242,6 +256,8 @@ pub(crate) struct Forward {
     pub api_key: i16,
     pub version: i16,
     pub body: Bytes,
+    /// The client whose rights count. `None` for what a broker wants itself.
+    pub client: Option<Identity>,
 }
 
 impl Forward {

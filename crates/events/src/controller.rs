@@ -82,6 +82,12 @@ pub enum ControllerEvent {
         key: String,
         reason: String,
     },
+    AclCreated {
+        acl: String,
+    },
+    AclDeleted {
+        acl: String,
+    },
     TopicCreated {
         topic: TopicName,
         topic_id: TopicId,
@@ -211,6 +217,8 @@ impl ControllerEvent {
 impl fmt::Display for ControllerEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::AclCreated { acl } => write!(f, "created the ACL to {acl}"),
+            Self::AclDeleted { acl } => write!(f, "deleted the ACL to {acl}"),
             Self::ClusterFormed { cluster_id } => write!(f, "formed cluster {cluster_id}"),
             Self::ControllerActivated { term } => write!(f, "became the active controller in term {term}"),
             Self::ControllerDeactivated { term, reason } => {

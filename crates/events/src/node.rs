@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::{BrokerEpoch, NodeId, Offset, TopicName, TopicPartition};
 use serde::Serialize;
 
@@ -57,13 +58,25 @@ pub enum NodeEvent {
         topic: TopicName,
         cause: String,
     },
+    /// The first thing in a request that the ACLs did not allow.
+    AccessDenied {
+        principal: String,
+        host: String,
+        operation: Operation,
+        resource: Resource,
+        name: String,
+    },
 }
 
 impl NodeEvent {
     pub fn severity(&self) -> Severity {
         match self {
             Self::PartitionRemoved { .. } | Self::LeaderUnreachable { .. } => Severity::Detail,
-            Self::Serving { .. } | Self::QuorumFound | Self::HandingOver | Self::Stopped => Severity::Notice,
+            Self::Serving { .. }
+            | Self::QuorumFound
+            | Self::HandingOver
+            | Self::Stopped
+            | Self::AccessDenied { .. } => Severity::Notice,
             Self::WaitingToRegister { .. }
             | Self::QuorumLost { .. }
             | Self::HandOverFailed
@@ -96,6 +109,9 @@ impl fmt::Display for NodeEvent {
             Self::PartitionOffline { partition, cause } => write!(f, "leaves {partition} offline: {cause}"),
             Self::CleanupFailed { cause } => write!(f, "cannot remove old segments, and will try again: {cause}"),
             Self::AutoCreationRefused { topic, cause } => write!(f, "cannot create {topic} on first use: {cause}"),
+            Self::AccessDenied { principal, host, operation, resource, name } => {
+                write!(f, "denied {principal:?} from {host} {operation:?} on {resource:?} {name:?}")
+            }
             Self::ReadFailed { partition, cause } => write!(f, "cannot read {partition}: {cause}"),
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_events::GroupState;
+use klamm_metadata::Access;
 use klamm_wire::{ErrorCode, TopicId, TopicName};
 
 use crate::{Client, GroupId, Identity, MemberId};
@@ -34,6 +35,8 @@ pub struct ConsumerHeartbeat {
     pub pattern: Option<Arc<str>>,
     pub assignor: Option<Arc<str>>,
     pub owned: Option<Partitions>,
+    /// Its pattern matches only the topics that it may describe.
+    pub access: Access,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
 
-use crate::{Batch, Broker, Changes, ConfigOwner, Partition, Record, Topic};
+use crate::{Acls, Batch, Broker, Changes, ConfigOwner, Partition, Record, Topic};
 
 type Configs = BTreeMap<String, String>;
 
@@ -24,6 +24,7 @@ pub struct Image {
     /// By broker, and the cluster's under `None`. Here and in `group_configs`, no entry is empty.
     pub(crate) node_configs: OrdMap<Option<NodeId>, Arc<Configs>>,
     group_configs: OrdMap<String, Arc<Configs>>,
+    acls: Acls,
 }
 
 /// A record cannot be read, or does not fit the image because the two come from different histories.
@@ -53,6 +54,7 @@ impl Default for Image {
             topic_ids: OrdMap::new(),
             node_configs: OrdMap::new(),
             group_configs: OrdMap::new(),
+            acls: Acls::default(),
         }
     }
 }
@@ -104,6 +106,10 @@ impl Image {
     /// The groups that override a setting, in order.
     pub fn configured_groups(&self) -> impl ExactSizeIterator<Item = &String> {
         self.group_configs.keys()
+    }
+
+    pub fn acls(&self) -> &Acls {
+        &self.acls
     }
 
     pub fn broker(&self, id: NodeId) -> Option<&Broker> {
@@ -197,6 +203,8 @@ impl Image {
                     changes.add_node_configs(self);
                 }
             }
+            Record::Acl(acl) => self.acls.set(acl, true),
+            Record::RemoveAcl(acl) => self.acls.set(acl, false),
             Record::RemoveBroker(id) => {
                 self.brokers.remove(id).ok_or(InvalidRecord::UnknownBroker(*id))?;
                 changes.brokers.insert(*id);
@@ -211,6 +219,7 @@ impl Image {
         records.push(Record::NextProducerId(self.next_producer_id));
         records.push(Record::DefaultMinIsr(self.default_min_isr));
         records.extend(self.brokers().cloned().map(Record::Broker));
+        records.extend(self.acls.iter().cloned().map(Record::Acl));
         let nodes = self.node_configs.keys().map(|id| id.map_or(ConfigOwner::Cluster, ConfigOwner::Broker));
         for owner in nodes.chain(self.group_configs.keys().cloned().map(ConfigOwner::Group)) {
             for (key, value) in self.configs(&owner) {

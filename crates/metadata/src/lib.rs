@@ -3,6 +3,8 @@
 //! The active controller decides on records, the quorum commits them in [`Batch`]es, and every controller and broker
 //! applies the same batches in the same order.
 
+mod access;
+mod acls;
 mod broker;
 mod changes;
 mod features;
@@ -10,6 +12,8 @@ mod image;
 mod record;
 mod topic;
 
+pub use access::{Access, Identity};
+pub use acls::Acls;
 pub use broker::{Broker, Incarnation};
 pub use changes::Changes;
 pub use features::FEATURES;

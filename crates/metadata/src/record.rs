@@ -3,6 +3,7 @@
 //! Records are stored and sent by the position of their variant and the order of their fields. So new variants go at
 //! the end, and a variant never changes: what it lacks becomes a variant of its own.
 
+use klamm_wire::acl::Acl;
 use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,8 @@ pub enum Record {
         value: Option<String>,
     },
     RemoveBroker(NodeId),
+    Acl(Acl),
+    RemoveAcl(Acl),
 }
 
 /// What has dynamic settings, besides topics. It need not exist.

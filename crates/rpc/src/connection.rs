@@ -12,8 +12,10 @@ use std::time::Duration;
 use bytes::{BufMut, Bytes, BytesMut};
 use klamm_host::{Address, Host, Task};
 use klamm_wire::messages::{ApiVersionsRequest, ApiVersionsResponse};
+use klamm_wire::sasl::Login;
 use klamm_wire::{ErrorCode, KafkaString, Message, Request, RequestHeader, frame, text};
 
+use crate::login::log_in;
 use crate::pipeline::Pipeline;
 use crate::{Internal, RpcError, versions};
 
@@ -37,6 +39,16 @@ struct Link {
 impl Connection {
     /// Connects, and asks which versions the other side has.
     pub async fn open(host: &Host, address: &Address, client_id: &str, timeout: Duration) -> Result<Self, RpcError> {
+        Self::open_as(host, address, (client_id, None), timeout).await
+    }
+
+    /// Like [`open`](Self::open), and then logs in if there is a login.
+    pub async fn open_as(
+        host: &Host,
+        address: &Address,
+        (client_id, login): (&str, Option<&Login>),
+        timeout: Duration,
+    ) -> Result<Self, RpcError> {
         let deadline = host.now() + timeout;
         let unreachable = |cause: String| RpcError::Unreachable { address: address.clone(), cause };
         let stream = match host.timeout_at(deadline, host.connect(address)).await {
@@ -58,6 +70,9 @@ impl Connection {
             return Err(RpcError::Unsupported { address: address.clone(), api: ApiVersionsRequest::KEY.name() });
         }
         connection.offered = Arc::new(offered);
+        if let Some(login) = login {
+            Box::pin(log_in(host, &connection, login, deadline)).await?;
+        }
         Ok(connection)
     }
 

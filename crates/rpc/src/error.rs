@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use klamm_host::Address;
-use klamm_wire::WireError;
+use klamm_wire::{ErrorCode, WireError, error_name};
 
 /// A call that got no usable reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RpcError {
     #[error("could not connect to {address}: {cause}")]
     Unreachable { address: Address, cause: String },
+    #[error("{address} refused the login with {}: {cause}", error_name(*code))]
+    LoginRefused { address: Address, code: ErrorCode, cause: String },
     #[error("the request to {address} was not sent: {cause}")]
     NotSent { address: Address, cause: String },
     #[error("{address} supports no version of {api} that we do")]

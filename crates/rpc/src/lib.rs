@@ -6,8 +6,10 @@
 mod connection;
 mod error;
 mod frames;
+mod gate;
 mod incoming;
 mod internal;
+mod login;
 mod peer;
 mod pipeline;
 mod server;
@@ -15,6 +17,7 @@ mod versions;
 
 pub use connection::Connection;
 pub use error::{Refusal, RpcError};
+pub use gate::{Admission, Gate, LOGIN_APIS, LOGIN_TIME};
 pub use incoming::{Incoming, Responder};
 pub use internal::Internal;
 pub use peer::Peer;

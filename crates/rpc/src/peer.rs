@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use klamm_host::{Address, Host};
 use klamm_wire::Request;
+use klamm_wire::sasl::Login;
 use parking_lot::Mutex;
 
 use crate::{Connection, Internal, RpcError};
@@ -18,14 +19,20 @@ struct Shared {
     host: Host,
     address: Address,
     client_id: String,
+    login: Option<Login>,
     current: Mutex<Option<Connection>>,
     connecting: tokio::sync::Mutex<()>,
 }
 
 impl Peer {
     pub fn new(host: Host, address: Address, client_id: &str) -> Self {
-        let client_id = client_id.to_owned();
-        Self(Arc::new(Shared { host, address, client_id, current: Mutex::default(), connecting: Default::default() }))
+        Self::with_login(host, address, client_id, None)
+    }
+
+    /// Each of its connections logs in, if there is a login.
+    pub fn with_login(host: Host, address: Address, client_id: &str, login: Option<Login>) -> Self {
+        let (client_id, current, connecting) = (client_id.to_owned(), Mutex::default(), Default::default());
+        Self(Arc::new(Shared { host, address, client_id, login, current, connecting }))
     }
 
     pub fn address(&self) -> &Address {
@@ -34,7 +41,7 @@ impl Peer {
 
     /// The open connection, or a new one.
     pub async fn connection(&self, timeout: Duration) -> Result<Connection, RpcError> {
-        let Shared { host, address, client_id, current, connecting } = &*self.0;
+        let Shared { host, address, client_id, login, current, connecting } = &*self.0;
         let open = || current.lock().clone().filter(|connection| !connection.is_closed());
         if let Some(connection) = open() {
             return Ok(connection);
@@ -47,7 +54,7 @@ impl Peer {
         if let Some(connection) = open() {
             return Ok(connection);
         }
-        let connection = Connection::open(host, address, client_id, deadline - host.now()).await?;
+        let connection = Connection::open_as(host, address, (client_id, login.as_ref()), deadline - host.now()).await?;
         *current.lock() = Some(connection.clone());
         Ok(connection)
     }

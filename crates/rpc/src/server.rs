@@ -12,9 +12,10 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use klamm_host::{Address, Host, Instant, Listener, Outgoing, Stream};
+use klamm_wire::RequestHeader;
 
 use crate::frames::{FrameError, Frames};
-use crate::{Incoming, Refusal};
+use crate::{Incoming, LOGIN_TIME, Refusal};
 
 /// The most requests of one connection that can be waiting for their replies.
 pub const MAX_OVERLAPPING_REQUESTS: usize = 256;
@@ -45,6 +46,19 @@ pub trait Service: Send + 'static {
 
     /// The connection is being closed because of what the peer sent.
     fn refused(&mut self, _refusal: &Refusal) {}
+
+    /// A [`Gate`](crate::Gate) has let the peer in as `user`.
+    fn logged_in(&mut self, _user: &str) {}
+
+    /// While this holds, the connection lasts for at most [`LOGIN_TIME`].
+    fn awaits_login(&self) -> bool {
+        false
+    }
+
+    /// Whether the next frame has no header.
+    fn awaits_bare_frame(&self) -> bool {
+        false
+    }
 }
 
 pub enum Reply {
@@ -55,6 +69,8 @@ pub enum Reply {
     Later(BoxFuture<'static, Result<Outgoing, Refusal>>),
     /// The request has had its whole effect, and only waits to learn the outcome.
     Settling(BoxFuture<'static, Result<Outgoing, Refusal>>),
+    /// The connection is closed behind this reply, and no other request starts.
+    Last(BoxFuture<'static, Outgoing>, Refusal),
 }
 
 impl Reply {
@@ -135,15 +151,18 @@ struct Exchange<S> {
     queued: Option<Incoming>,
     replies: VecDeque<Reply>,
     outgoing: Outgoing,
+    opened: Instant,
     last_active: Instant,
     idle_timer: BoxFuture<'static, ()>,
 }
 
 impl<S: Service> Exchange<S> {
     fn new(host: Host, stream: Stream, limits: Limits, service: S) -> Self {
+        let patience = if service.awaits_login() { limits.max_idle.min(LOGIN_TIME) } else { limits.max_idle };
         Self {
+            opened: host.now(),
             last_active: host.now(),
-            idle_timer: host.sleep(limits.max_idle),
+            idle_timer: host.sleep(patience),
             host,
             stream,
             limits,
@@ -164,8 +183,10 @@ impl<S: Service> Exchange<S> {
                 Poll::Ready(end)
             }
         });
-        if let End::Refused(refusal) = ended.await {
-            self.service.refused(&refusal);
+        // A peer that hangs up before it is told is refused all the same.
+        match (ended.await, self.replies.pop_back()) {
+            (_, Some(Reply::Last(_, refusal))) | (End::Refused(refusal), _) => self.service.refused(&refusal),
+            (End::Gone, _) => {}
         }
     }
 
@@ -222,14 +243,17 @@ impl<S: Service> Exchange<S> {
         }
         let most = self.limits.max_frame_bytes;
         let frame = self.frames.take(|key| key.map_or(most, |key| self.service.max_frame_bytes(key).min(most)))?;
-        Ok(frame.map(Incoming::parse).transpose()?)
+        Ok(match frame {
+            Some(body) if self.service.awaits_bare_frame() => Some(Incoming { header: RequestHeader::default(), body }),
+            frame => frame.map(Incoming::parse).transpose()?,
+        })
     }
 
     fn may_start(&self, request: &Incoming) -> bool {
         self.outgoing.len() < MAX_UNSENT_BYTES
             && match self.replies.back() {
                 None => true,
-                Some(Reply::Later(_)) => false,
+                Some(Reply::Later(_) | Reply::Last(..)) => false,
                 Some(_) => self.replies.len() < MAX_OVERLAPPING_REQUESTS && self.service.overlaps(request.header.key),
             }
     }
@@ -245,6 +269,11 @@ impl<S: Service> Exchange<S> {
                     Poll::Ready(frame) => self.outgoing.append(frame?),
                     Poll::Pending => break,
                 },
+                Reply::Last(future, refusal) => {
+                    let Poll::Ready(frame) = future.as_mut().poll(context) else { break };
+                    self.outgoing.append(frame);
+                    return Err(refusal.clone().into());
+                }
             }
             self.replies.pop_front();
         }
@@ -258,9 +287,15 @@ impl<S: Service> Exchange<S> {
             self.last_active = now;
         }
         while self.idle_timer.as_mut().poll(context).is_ready() {
-            let deadline = self.last_active + self.limits.max_idle;
+            let mut deadline = self.last_active + self.limits.max_idle;
             if deadline <= now {
                 return Err(End::Gone);
+            }
+            if self.service.awaits_login() {
+                deadline = deadline.min(self.opened + LOGIN_TIME);
+                if deadline <= now {
+                    return Err(Refusal(format!("it did not log in within {LOGIN_TIME:?}")).into());
+                }
             }
             self.idle_timer = self.host.sleep_until(deadline.max(self.host.now() + Duration::from_millis(1)));
         }

@@ -7,7 +7,7 @@ use klamm_host::Address;
 use crate::given::Given;
 use crate::{
     Acks, AdminSettings, ClientSettings, ConsumerSettings, GroupProtocol, ProducerSettings, Properties, Scope,
-    SettingsError, Warning,
+    SettingsError, Warning, security,
 };
 
 /// Brokers remember this many batches of each producer.
@@ -29,9 +29,10 @@ macro_rules! clients {
             }
 
             pub fn from_properties(properties: &Properties) -> Result<(Self, Vec<Warning>), SettingsError> {
-                let given = Given::check(Scope::$scope, properties)?;
+                let mut given = Given::check(Scope::$scope, properties)?;
+                let login = security::of_client(&mut given)?;
                 let value = |setting| given.value(setting);
-                let settings = ClientSettings::read(value).and_then(|client| Self::read(value, client));
+                let settings = ClientSettings::read(value, login).and_then(|client| Self::read(value, client));
                 let mut settings = settings.map_err(|unreadable| given.unreadable(unreadable))?;
                 settings.reconcile(&given)?;
                 Ok((settings, given.into_warnings()))

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::security::{LISTENER_PREFIX, without_prefixes};
 use crate::topic::check_value;
 use crate::typed::Unreadable;
 use crate::{Effect, InvalidConfig, NodeSettings, Scope, Setting, TopicSettings};
 
-/// Kafka's prefix for a setting of one listener.
-const LISTENER_PREFIX: &str = "listener.name.";
+/// Kafka stores a change to these. Storing one here would look like a new password, and change nothing.
+const LOGINS: [&str; 3] = ["sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.mechanism.inter.broker.protocol"];
 
 impl NodeSettings {
     /// The node's properties, under the cluster's dynamic defaults, under the node's own dynamic settings. Values that
@@ -30,7 +31,7 @@ impl NodeSettings {
             &|key| ["ssl.keystore.", "ssl.truststore.", "ssl.key."].iter().any(|prefix| key.starts_with(prefix)),
         )?;
         for (key, value) in configs {
-            let Some(setting) = Scope::Node.find(without_listener(key)) else { continue };
+            let Some(setting) = Scope::Node.find(without_prefixes(key)) else { continue };
             let value = check_value(setting, value)?;
             if let Effect::Refused(reason) = setting.effect
                 && value != setting.default.unwrap_or_default()
@@ -47,6 +48,9 @@ impl NodeSettings {
                 &is_per_broker,
             )?;
         }
+        forbid("Klamm reads these configs only from a node's file, when it starts", &|key| {
+            LOGINS.contains(&without_prefixes(key))
+        })?;
         let new = self.read_under(&BTreeMap::new(), configs).map_err(|Unreadable { name, reason }| {
             InvalidConfig(format!("Invalid value for configuration {name}: {reason}"))
         })?;
@@ -67,7 +71,8 @@ impl NodeSettings {
         let layers = self.layers.with_dynamic(usable(cluster), usable(own));
         let value = |setting: &'static Setting| layers.value(setting.name).map(Cow::Borrowed);
         let (log_dir, listeners, voters) = (self.log_dir.clone(), self.listeners.clone(), self.voters.clone());
-        Self::read(value, log_dir, listeners, voters, TopicSettings::over(&layers, &BTreeMap::new()), layers.clone())
+        let topic_defaults = TopicSettings::over(&layers, &BTreeMap::new());
+        Self::read(value, log_dir, listeners, voters, self.security.clone(), topic_defaults, layers.clone())
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::problem::quoted;
+use crate::security::LISTENER_PREFIX;
 use crate::setting::items;
 use crate::typed::{Typed, Unreadable};
 use crate::{Effect, Properties, Scope, Setting, SettingsError, Warning};
@@ -13,15 +14,21 @@ pub(crate) struct Given<'a> {
     scope: Scope,
     properties: &'a Properties,
     pub values: BTreeMap<&'static str, String>,
+    /// A node's keys that start with a listener, each with its value until that is taken.
+    pub for_listeners: BTreeMap<&'a str, Option<&'a str>>,
     warnings: Vec<Warning>,
 }
 
 impl<'a> Given<'a> {
     pub fn check(scope: Scope, properties: &'a Properties) -> Result<Self, SettingsError> {
-        let mut given = Self { scope, properties, values: BTreeMap::new(), warnings: Vec::new() };
+        let (values, for_listeners, warnings) = Default::default();
+        let mut given = Self { scope, properties, values, for_listeners, warnings };
         for (key, value) in properties.iter() {
             match scope.find(key) {
                 Some(setting) => given.accept(setting, value)?,
+                None if scope == Scope::Node && key.starts_with(LISTENER_PREFIX) => {
+                    given.for_listeners.insert(key, Some(value));
+                }
                 None => given.unknown(key)?,
             }
         }
@@ -47,7 +54,9 @@ impl<'a> Given<'a> {
     /// Kafka hands unknown keys to its plug-ins, so a file that works there may hold any.
     fn unknown(&mut self, key: &str) -> Result<(), SettingsError> {
         let reason = match self.scope.suggest(key) {
-            _ if key.starts_with("listener.name.") => "ignored: Klamm has no settings per listener".to_owned(),
+            Some(name) if self.row(name).guards && !self.value_is_blank(key) => {
+                return Err(self.error(key, format!("unknown; did you mean {name}? That one is unsafe to ignore")));
+            }
             Some(name) if matches!(self.row(name).effect, Effect::Refused(_)) && !self.value_is_blank(key) => {
                 return Err(self.error(key, format!("unknown; did you mean {name}? That one cannot be honoured")));
             }
@@ -64,6 +73,11 @@ impl<'a> Given<'a> {
 
     fn row(&self, name: &str) -> &'static Setting {
         self.scope.find(name).expect("the table lists every setting that is read")
+    }
+
+    pub fn take_for_listener(&mut self, key: &str) -> Option<&'a str> {
+        self.for_listeners.get_mut(key)?.take();
+        self.properties.get(key)
     }
 
     pub fn has(&self, name: &str) -> bool {

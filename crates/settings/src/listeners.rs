@@ -4,9 +4,11 @@ use std::net::IpAddr;
 
 use klamm_host::Address;
 use klamm_wire::NodeId;
+use klamm_wire::sasl::Users;
 
 use crate::given::Given;
 use crate::problem::quoted;
+use crate::security::{self, SASL_PLAINTEXT};
 use crate::{Roles, SettingsError};
 
 const LOOPBACK: &str = "127.0.0.1";
@@ -34,6 +36,8 @@ pub struct Listener {
     pub controller: bool,
     /// Whether other brokers fetch from it. A broker has exactly one such listener.
     pub inter_broker: bool,
+    /// Who may log in. `None` if it asks for no login.
+    pub users: Option<Users>,
 }
 
 /// A member of the controller quorum.
@@ -44,7 +48,8 @@ pub struct Voter {
     pub address: Address,
 }
 
-pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<Vec<Listener>, SettingsError> {
+/// Also says whether the listener that controllers are reached on asks for a login.
+pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<(Vec<Listener>, bool), SettingsError> {
     let controller_names: Vec<_> = given.list(CONTROLLER_NAMES).map(str::to_uppercase).collect();
     if controller_names.is_empty() {
         return Err(given.error(CONTROLLER_NAMES, "must name the listener that controllers are reached on"));
@@ -62,7 +67,7 @@ pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<Vec<Liste
         }
         let controller = controller_names.contains(&name);
         let inter_broker = roles.broker && name == inter_broker;
-        listeners.push(Listener { name, advertised: bind.clone(), bind, controller, inter_broker });
+        listeners.push(Listener { name, advertised: bind.clone(), bind, controller, inter_broker, users: None });
     }
     if !hostless.is_empty() {
         let everywhere = hostless.join(",");
@@ -71,10 +76,13 @@ pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<Vec<Liste
             format!("an empty host listens on {LOOPBACK} only; for every interface write {everywhere}"),
         );
     }
-    require_plaintext(given, &listeners, &controller_names)?;
+    let with_sasl = names_with_sasl(given, &listeners, &controller_names)?;
     require_fit_for_roles(given, &listeners, roles, &controller_names[0], &inter_broker)?;
     advertise(given, &mut listeners, &controller_names)?;
-    Ok(listeners)
+    for listener in listeners.iter_mut().filter(|listener| with_sasl.contains(&listener.name)) {
+        listener.users = Some(security::users(given, &listener.name)?);
+    }
+    Ok((listeners, with_sasl.contains(&controller_names[0])))
 }
 
 pub(crate) fn voters(
@@ -145,7 +153,7 @@ fn endpoints(given: &Given<'_>, key: &str) -> Result<Vec<(String, Address)>, Set
 
 fn inter_broker_name(given: &Given<'_>) -> Result<String, SettingsError> {
     match (given.text(INTER_BROKER_NAME), given.text(INTER_BROKER_PROTOCOL)) {
-        ("", PLAINTEXT) => Ok(PLAINTEXT.to_owned()),
+        ("", protocol @ (PLAINTEXT | SASL_PLAINTEXT)) => Ok(protocol.to_owned()),
         ("", protocol) => Err(given.error(INTER_BROKER_PROTOCOL, unprotected("replication", protocol))),
         _ if given.has(INTER_BROKER_PROTOCOL) => {
             Err(given.error(INTER_BROKER_PROTOCOL, format!("set either this or {INTER_BROKER_NAME}, not both")))
@@ -154,8 +162,13 @@ fn inter_broker_name(given: &Given<'_>) -> Result<String, SettingsError> {
     }
 }
 
-fn require_plaintext(given: &Given<'_>, listeners: &[Listener], controllers: &[String]) -> Result<(), SettingsError> {
-    const KNOWN: [&str; 4] = [PLAINTEXT, "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
+/// Refuses a listener in use whose protocol needs TLS.
+fn names_with_sasl(
+    given: &Given<'_>,
+    listeners: &[Listener],
+    controllers: &[String],
+) -> Result<Vec<String>, SettingsError> {
+    const KNOWN: [&str; 4] = [PLAINTEXT, "SSL", SASL_PLAINTEXT, "SASL_SSL"];
     let mut protocols = Vec::new();
     for entry in given.list(PROTOCOLS) {
         let pair = entry.split_once(':').map(|(name, protocol)| (name.trim(), protocol.trim().to_uppercase()));
@@ -167,23 +180,26 @@ fn require_plaintext(given: &Given<'_>, listeners: &[Listener], controllers: &[S
         protocols.push((name.to_uppercase(), protocol));
     }
     let blamed = if given.has(PROTOCOLS) { PROTOCOLS } else { LISTENERS };
+    let (mut with_sasl, has_sasl) = (Vec::new(), listeners.iter().any(|listener| listener.name == SASL_PLAINTEXT));
     for name in listeners.iter().map(|listener| &listener.name).chain(&controllers[..1]) {
         // As in Kafka, the last of two entries for one name counts.
         match protocols.iter().rfind(|(mapped, _)| mapped == name) {
             Some((_, protocol)) if protocol == PLAINTEXT => {}
+            Some((_, protocol)) if protocol == SASL_PLAINTEXT => with_sasl.push(name.clone()),
             Some((_, protocol)) => {
                 let blamed = if protocol == name { LISTENERS } else { blamed };
                 return Err(given.error(blamed, unprotected(&format!("listener {}", quoted(name)), protocol)));
             }
-            None if !given.has(PROTOCOLS) && controllers.contains(name) => {}
+            // Kafka assumes PLAINTEXT for a controller's listener only while no other listener is protected.
+            None if !given.has(PROTOCOLS) && controllers.contains(name) && !has_sasl => {}
             None => return Err(given.error(blamed, format!("{PROTOCOLS} has no entry for listener {}", quoted(name)))),
         }
     }
-    Ok(())
+    Ok(with_sasl)
 }
 
 fn unprotected(what: &str, protocol: &str) -> String {
-    format!("cannot be honoured: {what} would use {protocol}, and Klamm has no TLS or authentication")
+    format!("cannot be honoured: {what} would use {protocol}, and Klamm has no TLS")
 }
 
 fn require_fit_for_roles(

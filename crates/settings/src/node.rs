@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::given::Given;
 use crate::layers::Layers;
-use crate::{Listener, NodeSettings, Properties, Scope, SettingsError, TopicSettings, Warning, listeners};
+use crate::{Listener, NodeSettings, Properties, Scope, SettingsError, TopicSettings, Warning, listeners, security};
 
 impl NodeSettings {
     pub fn from_properties(properties: &Properties) -> Result<(Self, Vec<Warning>), SettingsError> {
@@ -13,13 +13,15 @@ impl NodeSettings {
         let mut given = Given::check(Scope::Node, &properties)?;
         let (node_id, roles) = (given.typed("node.id")?, given.typed("process.roles")?);
         let log_dir = log_dir(&mut given)?;
-        let listeners = listeners::listeners(&mut given, roles)?;
+        let (listeners, controllers_need_login) = listeners::listeners(&mut given, roles)?;
         let voters = listeners::voters(&mut given, node_id, roles, &listeners)?;
+        let security = security::of_node(&mut given, roles, &listeners, controllers_need_login)?;
         cross_check(&mut given)?;
 
         let layers = Layers::new(given.values.clone());
         let topic_defaults = TopicSettings::over(&layers, &BTreeMap::new());
-        let settings = Self::read(|setting| given.value(setting), log_dir, listeners, voters, topic_defaults, layers);
+        let value = |setting| given.value(setting);
+        let settings = Self::read(value, log_dir, listeners, voters, security, topic_defaults, layers);
         Ok((settings.map_err(|unreadable| given.unreadable(unreadable))?, given.into_warnings()))
     }
 

@@ -11,11 +11,18 @@ use crate::SettingsError;
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 
 /// Keys and their values. A later entry replaces an earlier one with the same key.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Properties {
     /// Blamed for what is missing.
     source: Arc<str>,
     entries: BTreeMap<String, (String, Origin)>,
+}
+
+/// Values are left out, since some are passwords.
+impl fmt::Debug for Properties {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.entries.keys()).finish()
+    }
 }
 
 /// Where an entry was set: a file and a line, or a name such as `--override`.

@@ -22,6 +22,8 @@ pub struct Setting {
     pub dynamic: bool,
     /// Described only when set, as in Kafka.
     pub internal: bool,
+    /// Whether a misspelling of it is an error, since the default is unsafe for whoever sets it.
+    pub(crate) guards: bool,
     any_case: bool,
 }
 
@@ -163,6 +165,7 @@ impl Setting {
             inherits: &[],
             dynamic: false,
             internal: false,
+            guards: false,
             any_case: false,
         }
     }
@@ -189,6 +192,10 @@ impl Setting {
 
     pub(crate) const fn of_replicas(self) -> Self {
         Self { allowed: Allowed::Replicas, ..self }
+    }
+
+    pub(crate) const fn guards(self) -> Self {
+        Self { guards: true, ..self }
     }
 
     pub(crate) const fn any_case(self) -> Self {

@@ -3,6 +3,7 @@
 //! Most messages come from a library ([`messages`]). Those that carry records have code of their own ([`produce`],
 //! [`fetch`]), so that records stay the same bytes from socket to disk to socket.
 
+pub mod acl;
 mod api;
 pub mod batch;
 pub mod cleaned;
@@ -17,6 +18,7 @@ pub mod partitioner;
 mod primitives;
 pub mod produce;
 mod reply;
+pub mod sasl;
 pub mod stored;
 pub mod topics;
 

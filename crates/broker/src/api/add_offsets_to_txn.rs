@@ -5,9 +5,11 @@
 
 use std::time::Duration;
 
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
 use klamm_shard::partition_for;
 use klamm_transactions::{Add, Producer, Version};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{AddOffsetsToTxnRequest, AddOffsetsToTxnResponse};
 use klamm_wire::topics::CONSUMER_OFFSETS;
 use klamm_wire::{ErrorCode, TopicPartition};
@@ -20,15 +22,17 @@ const KNOWS_FENCED: i16 = 2;
 const TOPIC_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     let request: AddOffsetsToTxnRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        let code = add(&broker, request).await.err().unwrap_or(ErrorCode::None);
+        let code = add(&broker, &access, request).await.err().unwrap_or(ErrorCode::None);
         AddOffsetsToTxnResponse { error_code: code_at(code, version, KNOWS_FENCED), ..Default::default() }
     })
 }
 
-async fn add(broker: &Broker, request: AddOffsetsToTxnRequest) -> Result<(), ErrorCode> {
+async fn add(broker: &Broker, access: &Access, request: AddOffsetsToTxnRequest) -> Result<(), ErrorCode> {
+    access.transactional_id(Operation::Write, request.transactional_id.as_str())?;
+    access.group(Operation::Read, request.group_id.as_str())?;
     if broker.snapshot().image.topic(CONSUMER_OFFSETS).is_none() {
         broker.auto_creator.want(CONSUMER_OFFSETS);
     }

@@ -4,8 +4,10 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
 use klamm_transactions::{Producer, Version};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::add_partitions_to_txn_request::AddPartitionsToTxnTransaction;
 use klamm_wire::messages::add_partitions_to_txn_response::{
     AddPartitionsToTxnPartitionResult, AddPartitionsToTxnResult, AddPartitionsToTxnTopicResult,
@@ -23,11 +25,17 @@ const FROM_LEADERS: i16 = 4;
 const MAX_AT_ONCE: usize = 256;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     let request: AddPartitionsToTxnRequest = incoming.decode()?;
     reply_later(&incoming, async move {
         if version >= FROM_LEADERS {
-            let results = stream::iter(request.transactions).map(|transaction| add(&broker, transaction, version));
+            if let Err(code) = access.cluster(Operation::ClusterAction) {
+                return AddPartitionsToTxnResponse { error_code: code.into(), ..Default::default() };
+            }
+            // The leader has judged the producers.
+            let unlimited = Access::default();
+            let results =
+                stream::iter(request.transactions).map(|transaction| add(&broker, &unlimited, transaction, version));
             let results_by_transaction = results.buffered(MAX_AT_ONCE).collect().await;
             return AddPartitionsToTxnResponse { results_by_transaction, ..Default::default() };
         }
@@ -38,12 +46,17 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
             topics: request.v3_and_below_topics,
             ..Default::default()
         };
-        let results_by_topic_v3_and_below = add(&broker, transaction, version).await.topic_results;
+        let results_by_topic_v3_and_below = add(&broker, &access, transaction, version).await.topic_results;
         AddPartitionsToTxnResponse { results_by_topic_v3_and_below, ..Default::default() }
     })
 }
 
-async fn add(broker: &Broker, transaction: AddPartitionsToTxnTransaction, version: i16) -> AddPartitionsToTxnResult {
+async fn add(
+    broker: &Broker,
+    access: &Access,
+    transaction: AddPartitionsToTxnTransaction,
+    version: i16,
+) -> AddPartitionsToTxnResult {
     let mut named = BTreeSet::new();
     for topic in &transaction.topics {
         let name = TopicName::from(&topic.name);
@@ -52,9 +65,11 @@ async fn add(broker: &Broker, transaction: AddPartitionsToTxnTransaction, versio
     let is_forbidden = |partition: &TopicPartition| match partition.topic.as_str() {
         // It takes no markers, so the transaction could never be completed.
         topics::TRANSACTION_STATE => true,
-        name => version < FROM_LEADERS && topics::is_internal(name),
+        name => version < FROM_LEADERS && topics::is_internal(name) || access.topic(Operation::Write, name).is_err(),
     };
-    let codes = if named.iter().any(is_forbidden) {
+    let codes = if let Err(code) = access.transactional_id(Operation::Write, transaction.transactional_id.as_str()) {
+        vec![code; named.len()]
+    } else if named.iter().any(is_forbidden) {
         let snapshot = broker.snapshot();
         let code = |named: &TopicPartition| match snapshot
             .image

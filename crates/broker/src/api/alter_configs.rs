@@ -8,19 +8,21 @@ use klamm_wire::messages::{AlterConfigsRequest, AlterConfigsResponse};
 use klamm_wire::{ErrorCode, KafkaString, NodeId};
 
 use super::forwarding::{NO_TIMEOUT, Unanswered};
-use super::{Caller, Handled, forward, reply_later};
+use super::{Caller, Handled, reply_later};
 
 /// An error code and its message.
 pub(super) type Outcome = (i16, Option<KafkaString>);
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (relay, version) = (caller.relay(), incoming.header.version);
     let mut request: AlterConfigsRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        let refusal = |asked: &AlterConfigsResource| misaddressed(broker.id, asked.resource_type, &asked.resource_name);
+        let refusal =
+            |asked: &AlterConfigsResource| misaddressed(relay.broker.id, asked.resource_type, &asked.resource_name);
         let asked = request.resources.clone();
         request.resources.retain(|resource| refusal(resource).is_none());
-        let mut answers = forward(&broker, &request, version, NO_TIMEOUT)
+        let mut answers = relay
+            .forward(&request, version, NO_TIMEOUT)
             .await
             .map(|response| response.responses.into_iter().map(|one| (one.error_code, one.error_message)));
         let respond = |resource: AlterConfigsResource| {

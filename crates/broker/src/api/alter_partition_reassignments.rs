@@ -3,13 +3,13 @@
 use klamm_rpc::Incoming;
 use klamm_wire::messages::{AlterPartitionReassignmentsRequest, AlterPartitionReassignmentsResponse};
 
-use super::{Caller, Handled, forward, reply_later};
+use super::{Caller, Handled, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (relay, version) = (caller.relay(), incoming.header.version);
     let request: AlterPartitionReassignmentsRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        forward(&broker, &request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
+        relay.forward(&request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
             AlterPartitionReassignmentsResponse {
                 error_code: unanswered.code(),
                 error_message: unanswered.message(),

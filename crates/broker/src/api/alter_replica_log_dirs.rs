@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::alter_replica_log_dirs_response::{
     AlterReplicaLogDirPartitionResult, AlterReplicaLogDirTopicResult,
 };
@@ -18,6 +19,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let (request, snapshot): (AlterReplicaLogDirsRequest, _) = (incoming.decode()?, caller.broker.snapshot());
     let mut topics = BTreeMap::<&str, BTreeMap<i32, ErrorCode>>::new();
     let own = std::path::absolute(&snapshot.settings.log_dir).unwrap_or_else(|_| snapshot.settings.log_dir.clone());
+    let refusal = caller.access().cluster(Operation::Alter).err();
     for folder in &request.dirs {
         let is_ours = Path::new(folder.path.as_str()) == own;
         for topic in &folder.topics {
@@ -28,7 +30,10 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
                 Some(_) => ErrorCode::None,
                 None => ErrorCode::ReplicaNotAvailable,
             };
-            topics.entry(name).or_default().extend(topic.partitions.iter().map(|&index| (index, outcome(index))));
+            topics
+                .entry(name)
+                .or_default()
+                .extend(topic.partitions.iter().map(|&index| (index, refusal.unwrap_or_else(|| outcome(index)))));
         }
     }
     let partition = |(partition_index, error): (i32, ErrorCode)| AlterReplicaLogDirPartitionResult {

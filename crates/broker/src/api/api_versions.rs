@@ -1,7 +1,7 @@
 //! ApiVersions v0-4.
 
 use klamm_metadata::FEATURES;
-use klamm_rpc::{Incoming, Reply, answer_api_versions};
+use klamm_rpc::{Incoming, LOGIN_APIS, Reply, answer_api_versions};
 use klamm_wire::messages::ApiVersionsResponse;
 use klamm_wire::messages::api_versions_response::{FinalizedFeatureKey, SupportedFeatureKey};
 use klamm_wire::text;
@@ -9,7 +9,7 @@ use klamm_wire::text;
 use super::{APIS, Caller, Handled};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let apis: Vec<_> = APIS.iter().map(|(api, _)| *api).collect();
+    let apis: Vec<_> = APIS.iter().map(|(api, _)| *api).chain(LOGIN_APIS).collect();
     // Clients take in the features only when their epoch rises. Kafka's is the metadata offset too.
     let epoch = caller.broker.snapshot().image.offset().0;
     answer_api_versions(&incoming, &apis, |response| add_features(response, epoch)).map(Reply::Now)

@@ -2,40 +2,49 @@
 //!
 //! Unlike Kafka: a group that a request repeats is answered once.
 
-use klamm_groups::{ConsumersDescription, DescribeConsumers, DescribedConsumer};
-use klamm_metadata::Image;
+use klamm_groups::{ConsumersDescription, DescribeConsumers, DescribedConsumer, Refused};
+use klamm_metadata::{Access, Image};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::consumer_group_describe_response::{Assignment, DescribedGroup, Member, TopicPartitions};
 use klamm_wire::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse};
 use klamm_wire::{ErrorCode, TopicId, text};
 
-use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_protocol, owned};
+use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_protocol, owned, require_visible};
 use super::{Caller, Handled, operations, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let mut request: ConsumerGroupDescribeRequest = incoming.decode()?;
     keep_distinct(&mut request.group_ids, |group| group);
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.group_ids {
-            let outcome = if offers_protocol(&broker, "consumer") {
+            let outcome = if let Err(code) = access.group(Operation::Describe, group_id.as_str()) {
+                Err(code)
+            } else if offers_protocol(&broker, "consumer") {
                 ask_membership(&broker, owned(&group_id), DescribeConsumers { group: owned(&group_id) }).await
             } else {
                 Err(ErrorCode::UnsupportedVersion)
             };
             let failed = |code: ErrorCode| DescribedGroup { error_code: code.into(), ..Default::default() };
-            let group = match outcome {
-                Ok(Ok(description)) => described(description, &broker.snapshot().image),
+            let group = match outcome.map(|found| visible(described(found?, &broker.snapshot().image), &access)) {
+                Ok(Ok(group)) => group,
                 Ok(Err(it)) => DescribedGroup { error_message: Some(text(&it.reason)), ..failed(it.code) },
                 Err(code) => failed(code),
             };
             let is_asked = request.include_authorized_operations && group.error_code == 0;
-            let authorized_operations = operations::if_asked(is_asked, operations::ON_GROUP);
+            let authorized_operations = operations::on_group(is_asked, &access, group_id.as_str());
             groups.push(DescribedGroup { group_id, authorized_operations, ..group });
         }
         ConsumerGroupDescribeResponse { groups, ..Default::default() }
     })
+}
+
+fn visible(group: DescribedGroup, access: &Access) -> Result<DescribedGroup, Refused> {
+    let assignments = group.members.iter().flat_map(|member| [&member.assignment, &member.target_assignment]);
+    require_visible(access, assignments.flat_map(|it| &it.topic_partitions).map(|topic| topic.topic_name.as_str()))?;
+    Ok(group)
 }
 
 fn described(description: ConsumersDescription, image: &Image) -> DescribedGroup {

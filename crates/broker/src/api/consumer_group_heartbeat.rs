@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use klamm_groups::{ConsumerHeartbeat, Instructions, Refused};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::consumer_group_heartbeat_request::TopicPartitions as Owned;
 use klamm_wire::messages::consumer_group_heartbeat_response::{Assignment, TopicPartitions};
 use klamm_wire::messages::{ConsumerGroupHeartbeatRequest, ConsumerGroupHeartbeatResponse};
 use klamm_wire::{ErrorCode, TopicId, TopicName, text};
 
-use super::group_fields::{by_topic, client, identity, offers_protocol, owned};
+use super::group_fields::{by_topic, client, identity, offers_protocol, owned, require_visible};
 use super::{Caller, Handled, millis, reply_later, reply_now};
 use crate::coordinator;
 
@@ -25,6 +26,15 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     if !offers_protocol(&caller.broker, "consumer") {
         let reason = "The broker's group.coordinator.rebalance.protocols leaves out the consumer protocol.";
         return reply_now(&incoming, &refusal(Refused::new(ErrorCode::UnsupportedVersion, reason)));
+    }
+    let access = caller.access();
+    if let Err(code) = access.group(Operation::Read, request.group_id.as_str()) {
+        return reply_now(&incoming, &ConsumerGroupHeartbeatResponse { error_code: code.into(), ..Default::default() });
+    }
+    if let Err(refused) =
+        require_visible(&access, request.subscribed_topic_names.iter().flatten().map(|it| it.as_str()))
+    {
+        return reply_now(&incoming, &refusal(refused));
     }
     for (is_required, what, value) in
         [(incoming.header.version >= BRINGS_ID, "member", &request.member_id), (true, "group", &request.group_id)]
@@ -46,6 +56,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         pattern: request.subscribed_topic_regex.as_ref().map(owned),
         assignor: request.server_assignor.as_ref().map(owned),
         owned: request.topic_partitions.map(|topics| topics.into_iter().flat_map(flatten).collect()),
+        access,
     };
     let broker = caller.broker.clone();
     reply_later(&incoming, async move {

@@ -5,13 +5,13 @@ use klamm_wire::messages::create_topics_request::CreatableTopic;
 use klamm_wire::messages::create_topics_response::CreatableTopicResult;
 use klamm_wire::messages::{CreateTopicsRequest, CreateTopicsResponse};
 
-use super::{Caller, Handled, forward, reply_later};
+use super::{Caller, Handled, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (relay, version) = (caller.relay(), incoming.header.version);
     let request: CreateTopicsRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        forward(&broker, &request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
+        relay.forward(&request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
             let result = |topic: CreatableTopic| CreatableTopicResult {
                 name: topic.name,
                 error_code: unanswered.code(),

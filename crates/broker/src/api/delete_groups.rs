@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use klamm_groups::Delete;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::delete_groups_response::DeletableGroupResult;
 use klamm_wire::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
 use klamm_wire::{ErrorCode, KafkaString};
@@ -14,11 +15,14 @@ use crate::coordinator;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let mut request: DeleteGroupsRequest = incoming.decode()?;
     keep_distinct(&mut request.groups_names, |group| group);
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     reply_later(&incoming, async move {
-        let broker = &broker;
+        let (broker, access) = (&broker, &access);
         let delete = |group_id: KafkaString| async move {
-            let outcome = coordinator::ask(broker, group_id.as_str(), Delete { group: owned(&group_id) }).await;
+            let outcome = match access.group(Operation::Delete, group_id.as_str()) {
+                Ok(()) => coordinator::ask(broker, group_id.as_str(), Delete { group: owned(&group_id) }).await,
+                Err(code) => Err(code),
+            };
             let error_code = outcome.err().unwrap_or(ErrorCode::None).into();
             DeletableGroupResult { group_id, error_code, ..Default::default() }
         };

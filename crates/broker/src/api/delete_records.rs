@@ -2,7 +2,9 @@
 
 use futures_util::future::join_all;
 use klamm_host::Instant;
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use klamm_wire::messages::delete_records_response::{DeleteRecordsPartitionResult, DeleteRecordsTopicResult};
 use klamm_wire::messages::{DeleteRecordsRequest, DeleteRecordsResponse};
@@ -14,7 +16,7 @@ use crate::broker::Broker;
 const HIGH_WATERMARK: i64 = -1;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     let request: DeleteRecordsRequest = incoming.decode()?;
     let count: usize = request.topics.iter().map(|topic| topic.partitions.len()).sum();
     if count > MAX_PARTITIONS_ACTED_ON {
@@ -28,16 +30,22 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     }
     reply_later(&incoming, async move {
         let deadline = broker.host.now() + millis(request.timeout_ms);
-        let topics =
-            join_all(request.topics.into_iter().map(|topic| delete_from_topic(&broker, topic, deadline))).await;
+        let delete = |topic| delete_from_topic(&broker, &access, topic, deadline);
+        let topics = join_all(request.topics.into_iter().map(delete)).await;
         DeleteRecordsResponse { topics, ..Default::default() }
     })
 }
 
-async fn delete_from_topic(broker: &Broker, topic: DeleteRecordsTopic, deadline: Instant) -> DeleteRecordsTopicResult {
+async fn delete_from_topic(
+    broker: &Broker,
+    access: &Access,
+    topic: DeleteRecordsTopic,
+    deadline: Instant,
+) -> DeleteRecordsTopicResult {
     let name = topic.name.as_str();
-    let partitions =
-        join_all(topic.partitions.iter().map(async |asked| result(asked, delete(broker, name, asked, deadline).await)));
+    let partitions = join_all(
+        topic.partitions.iter().map(async |asked| result(asked, delete(broker, access, name, asked, deadline).await)),
+    );
     DeleteRecordsTopicResult { partitions: partitions.await, name: topic.name, ..Default::default() }
 }
 
@@ -57,10 +65,12 @@ fn result(
 /// A timeout comes with the low watermark as it stands.
 async fn delete(
     broker: &Broker,
+    access: &Access,
     topic: &str,
     asked: &DeleteRecordsPartition,
     deadline: Instant,
 ) -> Result<(ErrorCode, Offset), ErrorCode> {
+    access.topic(Operation::Delete, topic)?;
     let partition = broker.snapshot().partition_named(topic, asked.partition_index)?.clone();
     if topics::is_internal(topic) {
         return Err(ErrorCode::InvalidTopicException);

@@ -6,8 +6,7 @@ use klamm_wire::messages::{DescribeClusterRequest, DescribeClusterResponse};
 use klamm_wire::{ErrorCode, text};
 
 use super::metadata::any_broker;
-use super::operations::{ON_CLUSTER, if_asked};
-use super::{Caller, Handled, reply_now};
+use super::{Caller, Handled, operations, reply_now};
 
 const BROKERS: i8 = 1;
 const CONTROLLERS: i8 = 2;
@@ -46,7 +45,10 @@ fn describe(caller: &Caller, request: &DescribeClusterRequest) -> DescribeCluste
         cluster_id: snapshot.image.cluster_id().unwrap_or_default().to_string().into(),
         controller_id: any_broker(caller, &snapshot).0,
         brokers: snapshot.image.brokers().filter_map(broker).collect(),
-        cluster_authorized_operations: if_asked(request.include_cluster_authorized_operations, ON_CLUSTER),
+        cluster_authorized_operations: operations::on_cluster(
+            request.include_cluster_authorized_operations,
+            &caller.access(),
+        ),
         ..Default::default()
     }
 }

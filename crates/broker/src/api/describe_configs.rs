@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use klamm_controller::resource_type::{BROKER, BROKER_LOGGER, GROUP, TOPIC};
-use klamm_metadata::ConfigOwner;
+use klamm_controller::resource_type::{self, BROKER, BROKER_LOGGER, GROUP, TOPIC};
+use klamm_metadata::{Access, ConfigOwner};
 use klamm_rpc::{Incoming, Reply};
 use klamm_settings::{Described, Scope, Source, Synonym, TopicSettings};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::describe_configs_request::DescribeConfigsResource;
 use klamm_wire::messages::describe_configs_response::{
     DescribeConfigsResourceResult, DescribeConfigsResult, DescribeConfigsSynonym,
@@ -22,12 +23,12 @@ const MAX_RESOURCES: usize = 20_000;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let (request, responder): (DescribeConfigsRequest, _) = (incoming.decode()?, incoming.responder());
-    let snapshot = Arc::clone(&caller.broker.snapshot());
+    let (snapshot, access) = (Arc::clone(&caller.broker.snapshot()), caller.access());
     // Describing thousands of topics takes long enough to hold up the other connections of this thread.
-    Ok(Reply::later(caller.broker.host.blocking(move || responder.reply(&respond(&snapshot, &request)))))
+    Ok(Reply::later(caller.broker.host.blocking(move || responder.reply(&respond(&snapshot, &access, &request)))))
 }
 
-fn respond(snapshot: &Snapshot, request: &DescribeConfigsRequest) -> DescribeConfigsResponse {
+fn respond(snapshot: &Snapshot, access: &Access, request: &DescribeConfigsRequest) -> DescribeConfigsResponse {
     let result = |(place, resource): (usize, &DescribeConfigsResource)| {
         let (resource_type, resource_name) = (resource.resource_type, resource.resource_name.clone());
         let result = DescribeConfigsResult { resource_type, resource_name, ..Default::default() };
@@ -36,7 +37,7 @@ fn respond(snapshot: &Snapshot, request: &DescribeConfigsRequest) -> DescribeCon
             Some(keys) => keys.iter().any(|key| key.as_str() == setting.name),
         };
         let described = match place < MAX_RESOURCES {
-            true => describe(snapshot, resource),
+            true => describe(snapshot, access, resource),
             false => Err((ErrorCode::InvalidRequest, format!("Ask for at most {MAX_RESOURCES} resources at once."))),
         };
         match described {
@@ -55,9 +56,15 @@ fn respond(snapshot: &Snapshot, request: &DescribeConfigsRequest) -> DescribeCon
     DescribeConfigsResponse { results: distinct.enumerate().map(result).collect(), ..Default::default() }
 }
 
-fn describe(snapshot: &Snapshot, resource: &DescribeConfigsResource) -> Result<Vec<Described>, (ErrorCode, String)> {
+fn describe(
+    snapshot: &Snapshot,
+    access: &Access,
+    resource: &DescribeConfigsResource,
+) -> Result<Vec<Described>, (ErrorCode, String)> {
     let (name, me) = (resource.resource_name.as_str(), snapshot.settings.node_id);
     let invalid = |message| Err((ErrorCode::InvalidRequest, message));
+    resource_type::authorize(access, Operation::DescribeConfigs, resource.resource_type, name)
+        .map_err(|code| (code, "Authorization failed.".to_owned()))?;
     match resource.resource_type {
         TOPIC => {
             topics::validate_name(name).map_err(|error| (ErrorCode::InvalidTopicException, error.to_string()))?;

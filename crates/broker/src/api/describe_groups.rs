@@ -4,6 +4,7 @@
 
 use klamm_groups::{Describe, DescribedMember, Description};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
 use klamm_wire::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
 use klamm_wire::text;
@@ -18,12 +19,16 @@ const KNOWS_MISSING_GROUP: i16 = 6;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let mut request: DescribeGroupsRequest = incoming.decode()?;
     keep_distinct(&mut request.groups, |group| group);
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.groups {
             let dead = || DescribedGroup { group_state: text("Dead"), ..Default::default() };
-            let group = match coordinator::ask(&broker, group_id.as_str(), Describe { group: owned(&group_id) }).await {
+            let outcome = match access.group(Operation::Describe, group_id.as_str()) {
+                Ok(()) => coordinator::ask(&broker, group_id.as_str(), Describe { group: owned(&group_id) }).await,
+                Err(code) => Err(code),
+            };
+            let group = match outcome {
                 Ok(Ok(description)) => described(description),
                 Ok(Err(_)) if version < KNOWS_MISSING_GROUP => dead(),
                 Ok(Err(refused)) => DescribedGroup {
@@ -34,7 +39,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
                 Err(code) => DescribedGroup { error_code: code.into(), ..Default::default() },
             };
             let is_asked = request.include_authorized_operations && group.error_code == 0;
-            let authorized_operations = operations::if_asked(is_asked, operations::ON_GROUP);
+            let authorized_operations = operations::on_group(is_asked, &access, group_id.as_str());
             groups.push(DescribedGroup { group_id, authorized_operations, ..group });
         }
         DescribeGroupsResponse { groups, ..Default::default() }

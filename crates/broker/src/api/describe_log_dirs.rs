@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_rpc::Incoming;
 use klamm_wire::TopicName;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::describe_log_dirs_response::{
     DescribeLogDirsPartition, DescribeLogDirsResult, DescribeLogDirsTopic,
 };
 use klamm_wire::messages::{DescribeLogDirsRequest, DescribeLogDirsResponse};
 
-use super::{Caller, Handled, reply_later};
+use super::{Caller, Handled, reply_later, reply_now};
 use crate::broker::Broker;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let (broker, request) = (caller.broker.clone(), incoming.decode()?);
+    if let Err(code) = caller.access().cluster(Operation::Describe) {
+        return reply_now(&incoming, &DescribeLogDirsResponse { error_code: code.into(), ..Default::default() });
+    }
     reply_later(&incoming, caller.broker.host.blocking(move || describe(&broker, &request)))
 }
 

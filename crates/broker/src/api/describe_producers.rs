@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use klamm_metadata::Access;
 use klamm_replica::ProducerSummary;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::describe_producers_response::{PartitionResponse, ProducerState, TopicResponse};
 use klamm_wire::messages::{DescribeProducersRequest, DescribeProducersResponse};
 use klamm_wire::{ErrorCode, Offset, topics};
@@ -13,21 +15,22 @@ use crate::snapshot::Snapshot;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: DescribeProducersRequest = incoming.decode()?;
-    let (snapshot, mut seen) = (caller.broker.snapshot(), BTreeSet::new());
+    let (snapshot, access, mut seen) = (caller.broker.snapshot(), caller.access(), BTreeSet::new());
     let mut response = DescribeProducersResponse::default();
     for topic in &request.topics {
         let name = topic.name.as_str();
         let distinct = topic.partition_indexes.iter().filter(|&&index| seen.insert((name, index)));
-        let partitions = distinct.map(|&index| describe(&snapshot, name, index)).collect();
+        let partitions = distinct.map(|&index| describe(&snapshot, &access, name, index)).collect();
         response.topics.push(TopicResponse { name: topic.name.clone(), partitions, ..Default::default() });
     }
     reply_now(&incoming, &response)
 }
 
-fn describe(snapshot: &Snapshot, topic: &str, partition_index: i32) -> PartitionResponse {
+fn describe(snapshot: &Snapshot, access: &Access, topic: &str, partition_index: i32) -> PartitionResponse {
     let response = PartitionResponse { partition_index, ..Default::default() };
     let named = topics::validate_name(topic).or(Err(ErrorCode::InvalidTopicException));
-    match named.and_then(|()| snapshot.partition_named(topic, partition_index)) {
+    let allowed = named.and_then(|()| access.topic(Operation::Read, topic));
+    match allowed.and_then(|()| snapshot.partition_named(topic, partition_index)) {
         Ok(partition) => {
             PartitionResponse { active_producers: partition.producers().iter().map(state).collect(), ..response }
         }

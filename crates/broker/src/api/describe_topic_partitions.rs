@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use klamm_metadata::Partition;
+use klamm_metadata::{Access, Partition};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::describe_topic_partitions_response::{
     Cursor, DescribeTopicPartitionsResponsePartition, DescribeTopicPartitionsResponseTopic,
 };
 use klamm_wire::messages::{DescribeTopicPartitionsRequest, DescribeTopicPartitionsResponse};
 use klamm_wire::{ErrorCode, NodeId, text, topics};
 
-use super::operations::ON_TOPIC;
-use super::{Caller, Handled, reply_now};
+use super::{Caller, Handled, operations, reply_now};
 use crate::snapshot::Snapshot;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: DescribeTopicPartitionsRequest = incoming.decode()?;
-    reply_now(&incoming, &page(&caller.broker.snapshot(), &caller.listener, &request))
+    reply_now(&incoming, &page(&caller.broker.snapshot(), &caller.access(), &caller.listener, &request))
 }
 
 fn page(
     snapshot: &Snapshot,
+    access: &Access,
     listener: &str,
     request: &DescribeTopicPartitionsRequest,
 ) -> DescribeTopicPartitionsResponse {
@@ -32,7 +33,8 @@ fn page(
         return response;
     }
     if names.is_empty() {
-        names.extend(snapshot.image.topics().map(|topic| topic.name.as_str()));
+        let all = snapshot.image.topics().map(|topic| topic.name.as_str());
+        names.extend(all.filter(|name| access.allows(Operation::Describe, Resource::Topic, name)));
     }
     let (first_name, first_index) = cursor.unwrap_or_default();
     let resume_at = |name, partition_index| {
@@ -44,10 +46,15 @@ fn page(
             response.next_cursor = resume_at(name, 0);
             break;
         }
+        if let Err(error) = access.topic(Operation::Describe, name) {
+            response.topics.push(refused(name, error));
+            continue;
+        }
+        let topic_authorized_operations = operations::on_topic(true, access, name);
         let Some(topic) = snapshot.image.topic(name) else {
             let is_valid = topics::validate_name(name).is_ok();
             let error = if is_valid { ErrorCode::UnknownTopicOrPartition } else { ErrorCode::InvalidTopicException };
-            let (is_internal, topic_authorized_operations) = (topics::is_internal(name), ON_TOPIC);
+            let is_internal = topics::is_internal(name);
             let unknown = DescribeTopicPartitionsResponseTopic {
                 is_internal,
                 topic_authorized_operations,
@@ -64,7 +71,7 @@ fn page(
             topic_id: topic.id.into(),
             is_internal: topic.is_internal(),
             partitions: (start..end).filter_map(describe).collect(),
-            topic_authorized_operations: ON_TOPIC,
+            topic_authorized_operations,
             ..Default::default()
         });
         room -= end - start;

@@ -5,13 +5,13 @@ use klamm_wire::messages::elect_leaders_request::TopicPartitions;
 use klamm_wire::messages::elect_leaders_response::{PartitionResult, ReplicaElectionResult};
 use klamm_wire::messages::{ElectLeadersRequest, ElectLeadersResponse};
 
-use super::{Caller, Handled, forward, reply_later};
+use super::{Caller, Handled, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (relay, version) = (caller.relay(), incoming.header.version);
     let request: ElectLeadersRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        forward(&broker, &request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
+        relay.forward(&request, version, request.timeout_ms).await.unwrap_or_else(|unanswered| {
             let error_code = unanswered.code();
             let partition = |partition_id| PartitionResult { partition_id, error_code, ..Default::default() };
             let result = |asked: TopicPartitions| ReplicaElectionResult {

@@ -2,6 +2,7 @@
 
 use klamm_rpc::Incoming;
 use klamm_transactions::{End, Producer, Version};
+use klamm_wire::acl::Operation;
 use klamm_wire::batch::Outcome;
 use klamm_wire::messages::{EndTxnRequest, EndTxnResponse};
 
@@ -13,7 +14,7 @@ const KNOWS_FENCED: i16 = 2;
 const RAISES_EPOCH: i16 = 5;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     let request: EndTxnRequest = incoming.decode()?;
     let end = End {
         id: request.transactional_id.as_str().into(),
@@ -22,7 +23,11 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         version: if version >= RAISES_EPOCH { Version::Two } else { Version::One },
     };
     reply_later(&incoming, async move {
-        let outcome = ask(&broker, request.transactional_id.as_str(), end).await;
+        let id = request.transactional_id.as_str();
+        let outcome = match access.transactional_id(Operation::Write, id) {
+            Ok(()) => ask(&broker, id, end).await,
+            Err(code) => Err(code),
+        };
         let Producer { id, epoch } = outcome.ok().filter(|_| version >= RAISES_EPOCH).unwrap_or(Producer::NONE);
         let error_code = outcome.err().map_or(0, |code| code_at(code, version, KNOWS_FENCED));
         EndTxnResponse { error_code, producer_id: id.0, producer_epoch: epoch.0, ..Default::default() }

@@ -31,7 +31,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let max_wait = millis(request.max_wait_ms).min(broker.settings.connections_max_idle.unwrap_or(Duration::MAX));
     let rack =
         Some(request.rack_id).filter(|rack| !rack.as_str().is_empty() && matches!(reader, Reader::Client { .. }));
-    let demand = Demand { min_bytes, max_bytes, max_wait, rack };
+    let demand = Demand { min_bytes, max_bytes, max_wait, rack, access: caller.access() };
     Ok(Reply::later(async move {
         let mut response = gather(&broker, lease, demand).await;
         let unknown = [ErrorCode::UnknownTopicOrPartition, ErrorCode::UnknownTopicId];

@@ -2,8 +2,10 @@
 //!
 //! Unlike Kafka: the keys of share groups get INVALID_REQUEST, which clients do not retry.
 
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
 use klamm_shard::partition_for;
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::find_coordinator_response::Coordinator;
 use klamm_wire::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
@@ -18,18 +20,19 @@ const BATCHED: i16 = 4;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: FindCoordinatorRequest = incoming.decode()?;
+    let access = caller.access();
     let response = if incoming.header.version >= BATCHED {
-        let coordinators = request.coordinator_keys.into_iter().map(|key| find(caller, request.key_type, key));
+        let coordinators = request.coordinator_keys.into_iter().map(|key| find(caller, &access, request.key_type, key));
         FindCoordinatorResponse { coordinators: coordinators.collect(), ..Default::default() }
     } else {
         let Coordinator { node_id, host, port, error_code, error_message, .. } =
-            find(caller, request.key_type, request.key);
+            find(caller, &access, request.key_type, request.key);
         FindCoordinatorResponse { error_code, error_message, node_id, host, port, ..Default::default() }
     };
     reply_now(&incoming, &response)
 }
 
-fn find(caller: &Caller, key_type: i8, key: KafkaString) -> Coordinator {
+fn find(caller: &Caller, access: &Access, key_type: i8, key: KafkaString) -> Coordinator {
     let refused = |key, code: ErrorCode, message: &'static str| Coordinator {
         key,
         node_id: -1,
@@ -38,13 +41,16 @@ fn find(caller: &Caller, key_type: i8, key: KafkaString) -> Coordinator {
         error_message: Some(text(message)),
         ..Default::default()
     };
-    let name = match key_type {
-        GROUP_KEY_TYPE => CONSUMER_OFFSETS,
-        TRANSACTION_KEY_TYPE => TRANSACTION_STATE,
+    let (name, resource) = match key_type {
+        GROUP_KEY_TYPE => (CONSUMER_OFFSETS, Resource::Group),
+        TRANSACTION_KEY_TYPE => (TRANSACTION_STATE, Resource::TransactionalId),
         _ => {
             return refused(key, ErrorCode::InvalidRequest, "Only groups and transactions have coordinators in Klamm.");
         }
     };
+    if let Err(code) = access.check(Operation::Describe, resource, key.as_str()) {
+        return refused(key, code, "Authorization failed.");
+    }
     let snapshot = caller.broker.snapshot();
     let Some(topic) = snapshot.image.topic(name) else {
         caller.broker.auto_creator.want(name);

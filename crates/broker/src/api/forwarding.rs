@@ -1,7 +1,9 @@
 //! Passing admin requests on to the active controller.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use klamm_metadata::Identity;
 use klamm_wire::{ErrorCode, KafkaString, Request};
 
 use super::millis;
@@ -26,18 +28,27 @@ impl Unanswered {
     }
 }
 
-/// A request without a timeout of its own gets `request.timeout.ms`.
-pub(crate) async fn forward<R: Request>(
-    broker: &Broker,
-    request: &R,
-    version: i16,
-    timeout_ms: i32,
-) -> Result<R::Response, Unanswered> {
-    let timeout = if timeout_ms > 0 { millis(timeout_ms) } else { broker.settings.request_timeout };
-    let deadline = broker.host.now() + timeout;
-    let forwarded = broker.controller.forward(request, version, timeout).await;
-    let (response, offset) = forwarded.map_err(|error| Unanswered(error.to_string().into()))?;
-    let caught_up = broker.wait_until(|snapshot| snapshot.image.offset() >= offset);
-    let _ = broker.host.timeout_at(deadline.min(broker.host.now() + CATCH_UP_LIMIT), caught_up).await;
-    Ok(response)
+pub(crate) struct Relay {
+    pub broker: Arc<Broker>,
+    /// Whose rights the controller goes by. `None` for what the broker wants itself.
+    pub client: Option<Arc<Identity>>,
+}
+
+impl Relay {
+    /// A request without a timeout of its own gets `request.timeout.ms`.
+    pub async fn forward<R: Request>(
+        &self,
+        request: &R,
+        version: i16,
+        timeout_ms: i32,
+    ) -> Result<R::Response, Unanswered> {
+        let broker = &self.broker;
+        let timeout = if timeout_ms > 0 { millis(timeout_ms) } else { broker.settings.request_timeout };
+        let deadline = broker.host.now() + timeout;
+        let forwarded = broker.controller.forward_for(self.client.as_deref(), request, version, timeout).await;
+        let (response, offset) = forwarded.map_err(|error| Unanswered(error.to_string().into()))?;
+        let caught_up = broker.wait_until(|snapshot| snapshot.image.offset() >= offset);
+        let _ = broker.host.timeout_at(deadline.min(broker.host.now() + CATCH_UP_LIMIT), caught_up).await;
+        Ok(response)
+    }
 }

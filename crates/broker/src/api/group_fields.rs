@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use klamm_groups::{Client, GroupId, Groups, Identity, Partitions};
+use klamm_groups::{Client, GroupId, Groups, Identity, Partitions, Refused, Topology};
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
 use klamm_shard::Call;
+use klamm_wire::acl::Operation;
 use klamm_wire::{ErrorCode, KafkaString, TopicId};
 
 use super::Caller;
@@ -22,6 +24,19 @@ pub(super) async fn ask_membership<C: Call<Groups>>(
     request: C,
 ) -> Result<C::Reply, ErrorCode> {
     if group.is_empty() { Err(ErrorCode::InvalidGroupId) } else { coordinator::ask(broker, &group, request).await }
+}
+
+/// A group's members, and whoever describes it, must be allowed to know of its topics.
+pub(super) fn require_visible<'a>(access: &Access, mut topics: impl Iterator<Item = &'a str>) -> Result<(), Refused> {
+    let reason = "The group has topics that the client is not authorized to describe.";
+    topics.try_for_each(|topic| access.topic(Operation::Describe, topic)).map_err(|code| Refused::new(code, reason))
+}
+
+pub(super) fn topics_of(topology: &Topology) -> impl Iterator<Item = &str> {
+    topology.subtopologies.iter().flat_map(|it| {
+        let internal = it.changelogs.iter().chain(&it.repartition_sources).map(|topic| &topic.name);
+        it.sources.iter().chain(&it.repartition_sinks).chain(internal).map(|name| name.as_str())
+    })
 }
 
 /// A copy, so that what a group keeps does not keep the whole request alive.

@@ -3,13 +3,17 @@
 use klamm_groups::Heartbeat;
 use klamm_rpc::Incoming;
 use klamm_wire::ErrorCode;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{HeartbeatRequest, HeartbeatResponse};
 
 use super::group_fields::{ask_membership, identity, owned};
-use super::{Caller, Handled, reply_later};
+use super::{Caller, Handled, reply_later, reply_now};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: HeartbeatRequest = incoming.decode()?;
+    if let Err(code) = caller.access().group(Operation::Read, request.group_id.as_str()) {
+        return reply_now(&incoming, &HeartbeatResponse { error_code: code.into(), ..Default::default() });
+    }
     let heartbeat = Heartbeat {
         group: owned(&request.group_id),
         identity: identity(&request.member_id, &request.group_instance_id),

@@ -7,16 +7,18 @@ use klamm_wire::messages::{IncrementalAlterConfigsRequest, IncrementalAlterConfi
 
 use super::alter_configs::{misaddressed, next_outcome};
 use super::forwarding::NO_TIMEOUT;
-use super::{Caller, Handled, forward, reply_later};
+use super::{Caller, Handled, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (relay, version) = (caller.relay(), incoming.header.version);
     let mut request: IncrementalAlterConfigsRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        let refusal = |asked: &AlterConfigsResource| misaddressed(broker.id, asked.resource_type, &asked.resource_name);
+        let refusal =
+            |asked: &AlterConfigsResource| misaddressed(relay.broker.id, asked.resource_type, &asked.resource_name);
         let asked = request.resources.clone();
         request.resources.retain(|resource| refusal(resource).is_none());
-        let mut answers = forward(&broker, &request, version, NO_TIMEOUT)
+        let mut answers = relay
+            .forward(&request, version, NO_TIMEOUT)
             .await
             .map(|response| response.responses.into_iter().map(|one| (one.error_code, one.error_message)));
         let respond = |resource: AlterConfigsResource| {

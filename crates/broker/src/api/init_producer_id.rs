@@ -3,8 +3,10 @@
 
 use std::time::Duration;
 
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
 use klamm_transactions::{Init, Producer};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{InitProducerIdRequest, InitProducerIdResponse};
 use klamm_wire::{ErrorCode, ProducerEpoch, ProducerId};
 
@@ -17,17 +19,22 @@ const KNOWS_FENCED: i16 = 4;
 const STOCK_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     let request: InitProducerIdRequest = incoming.decode()?;
     reply_later(&incoming, async move {
-        let outcome = init(&broker, request).await;
+        let outcome = init(&broker, &access, request).await;
         let Producer { id, epoch } = outcome.unwrap_or(Producer::NONE);
         let error_code = outcome.err().map_or(0, |code| code_at(code, version, KNOWS_FENCED));
         InitProducerIdResponse { error_code, producer_id: id.0, producer_epoch: epoch.0, ..Default::default() }
     })
 }
 
-async fn init(broker: &Broker, request: InitProducerIdRequest) -> Result<Producer, ErrorCode> {
+async fn init(broker: &Broker, access: &Access, request: InitProducerIdRequest) -> Result<Producer, ErrorCode> {
+    match &request.transactional_id {
+        Some(id) => access.transactional_id(Operation::Write, id.as_str())?,
+        None if access.may_write_some_topic() => {}
+        None => access.cluster(Operation::IdempotentWrite)?,
+    }
     if (request.producer_id == -1) != (request.producer_epoch == -1) {
         return Err(ErrorCode::InvalidRequest);
     }

@@ -5,15 +5,19 @@ use std::time::Duration;
 use bytes::Bytes;
 use klamm_groups::{Identity, Join, JoinOutcome, Joined, Protocol};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::join_group_response::JoinGroupResponseMember;
 use klamm_wire::messages::{JoinGroupRequest, JoinGroupResponse};
 use klamm_wire::{ErrorCode, KafkaString, text};
 
 use super::group_fields::{ask_membership, client, identity, note, owned};
-use super::{Caller, Handled, millis, reply_later};
+use super::{Caller, Handled, millis, reply_later, reply_now};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: JoinGroupRequest = incoming.decode()?;
+    if let Err(code) = caller.access().group(Operation::Read, request.group_id.as_str()) {
+        return reply_now(&incoming, &refused(code, text("")));
+    }
     let protocols = (request.protocols.iter())
         .map(|protocol| Protocol { name: owned(&protocol.name), metadata: Bytes::copy_from_slice(&protocol.metadata) });
     let join = Join {

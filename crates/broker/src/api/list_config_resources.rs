@@ -2,6 +2,7 @@
 
 use klamm_controller::resource_type::{BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP, TOPIC};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::list_config_resources_response::ConfigResource;
 use klamm_wire::messages::{ListConfigResourcesRequest, ListConfigResourcesResponse};
 use klamm_wire::{ErrorCode, KafkaString, text};
@@ -13,6 +14,9 @@ const TYPES: [i8; 5] = [GROUP, CLIENT_METRICS, BROKER_LOGGER, BROKER, TOPIC];
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: ListConfigResourcesRequest = incoming.decode()?;
+    if let Err(code) = caller.access().cluster(Operation::DescribeConfigs) {
+        return reply_now(&incoming, &ListConfigResourcesResponse { error_code: code.into(), ..Default::default() });
+    }
     let asked = match &request.resource_types[..] {
         [] if incoming.header.version == 0 => &[CLIENT_METRICS],
         [] => &TYPES[..],

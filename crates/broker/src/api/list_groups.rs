@@ -2,6 +2,7 @@
 
 use klamm_groups::{List, Listing};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::list_groups_response::ListedGroup;
 use klamm_wire::messages::{ListGroupsRequest, ListGroupsResponse};
 use klamm_wire::{KafkaString, text};
@@ -13,11 +14,15 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: ListGroupsRequest = incoming.decode()?;
     let names = |filter: &[KafkaString]| filter.iter().map(|name| name.as_str().trim().to_ascii_lowercase()).collect();
     let list = List { states: names(&request.states_filter), kinds: names(&request.types_filter) };
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     reply_later(&incoming, async move {
         match coordinator::ask_all(&broker, list).await {
             Ok(shards) => {
-                ListGroupsResponse { groups: shards.into_iter().flatten().map(listed).collect(), ..Default::default() }
+                let sees_all = access.allows_on_cluster(Operation::Describe);
+                let is_visible =
+                    |it: &Listing| sees_all || access.allows(Operation::Describe, Resource::Group, &it.group);
+                let groups = shards.into_iter().flatten().filter(is_visible).map(listed).collect();
+                ListGroupsResponse { groups, ..Default::default() }
             }
             Err(code) => ListGroupsResponse { error_code: code.into(), ..Default::default() },
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use klamm_log::Found;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::list_offsets_request::ListOffsetsPartition;
 use klamm_wire::messages::list_offsets_response::{ListOffsetsPartitionResponse, ListOffsetsTopicResponse};
 use klamm_wire::messages::{ListOffsetsRequest, ListOffsetsResponse};
@@ -28,7 +29,7 @@ const EARLIEST_PENDING_UPLOAD: i64 = -6;
 const NOTHING: Found = Found { offset: Offset::NONE, timestamp: Timestamp::NONE, leader_epoch: LeaderEpoch::NONE };
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     let request: ListOffsetsRequest = incoming.decode()?;
     let isolation = if request.replica_id == CONSUMER { isolation(request.isolation_level) } else { Isolation::LogEnd };
     let reader = Reader::Client { isolation, needs_leader: request.replica_id != DEBUGGER };
@@ -41,10 +42,11 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         }
         let mut response = ListOffsetsResponse::default();
         for topic in &request.topics {
-            let mut partitions = Vec::new();
+            let (mut partitions, allowed) = (Vec::new(), access.topic(Operation::Describe, topic.name.as_str()));
             for asked in &topic.partitions {
-                let outcome = match times_asked[&(topic.name.as_str(), asked.partition_index)] {
-                    1 => find(&broker, topic.name.as_str(), asked, reader, version).await,
+                let outcome = match (allowed, times_asked[&(topic.name.as_str(), asked.partition_index)]) {
+                    (Err(code), _) => Err(code),
+                    (_, 1) => find(&broker, topic.name.as_str(), asked, reader, version).await,
                     _ => Err(ErrorCode::InvalidRequest),
                 };
                 partitions.push(answer(asked.partition_index, outcome, version));

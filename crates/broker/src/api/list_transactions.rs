@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use klamm_rpc::Incoming;
 use klamm_transactions::{List, Listing, State};
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::list_transactions_response::TransactionState;
 use klamm_wire::messages::{ListTransactionsRequest, ListTransactionsResponse};
 use klamm_wire::{ErrorCode, KafkaString, ProducerId, text};
@@ -15,7 +16,7 @@ use crate::broker::Broker;
 use crate::coordinator;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     let request: ListTransactionsRequest = incoming.decode()?;
     let filter = List {
         states: Arc::new(request.state_filters.iter().map(|name| name.as_str().to_owned()).collect()),
@@ -27,7 +28,9 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         filter.states.iter().filter(|name| !State::is_name(name)).map(|name| text(name)).collect();
     reply_later(&incoming, async move {
         match list(&broker, filter, pattern).await {
-            Ok(transaction_states) => {
+            Ok(mut transaction_states) => {
+                let is_visible = |id: &str| access.allows(Operation::Describe, Resource::TransactionalId, id);
+                transaction_states.retain(|state| is_visible(state.transactional_id.as_str()));
                 ListTransactionsResponse { unknown_state_filters, transaction_states, ..Default::default() }
             }
             Err(code) => ListTransactionsResponse { error_code: code.into(), ..Default::default() },

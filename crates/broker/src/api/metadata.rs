@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use klamm_metadata::{Partition, Topic};
+use klamm_metadata::{Access, Partition, Topic};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::metadata_request::MetadataRequestTopic;
 use klamm_wire::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
@@ -11,8 +12,7 @@ use klamm_wire::messages::metadata_response::{
 use klamm_wire::messages::{MetadataRequest, MetadataResponse};
 use klamm_wire::{ErrorCode, NodeId, TopicId, text, topics};
 
-use super::operations::{ON_CLUSTER, ON_TOPIC, if_asked};
-use super::{Caller, Handled, reply_now};
+use super::{Caller, Handled, operations, reply_now};
 use crate::snapshot::Snapshot;
 
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 12;
@@ -20,9 +20,9 @@ const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 12;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let (request, version): (MetadataRequest, _) = (incoming.decode()?, incoming.header.version);
     let snapshot = caller.broker.snapshot();
-    let describer = Describer { caller, snapshot: &snapshot, request: &request, version };
+    let describer = Describer { caller, access: caller.access(), snapshot: &snapshot, request: &request, version };
     let response = match request.topics.as_ref().filter(|topics| version > 0 || !topics.is_empty()) {
-        None => describer.respond(snapshot.image.topics().map(|topic| describer.topic(topic)).collect()),
+        None => describer.respond(describer.all_topics()),
         Some(asked) if version < FIRST_VERSION_WITH_TOPIC_IDS && asked.iter().any(lacks_name) => refuse(asked),
         Some(asked) => describer.respond(describer.asked_topics(asked)),
     };
@@ -52,6 +52,7 @@ pub(super) fn any_broker(caller: &Caller, snapshot: &Snapshot) -> NodeId {
 
 struct Describer<'a> {
     caller: &'a Caller,
+    access: Access,
     snapshot: &'a Snapshot,
     request: &'a MetadataRequest,
     version: i16,
@@ -69,9 +70,17 @@ impl Describer<'_> {
             cluster_id: self.snapshot.image.cluster_id().map(|id| id.to_string().into()),
             controller_id: any_broker(self.caller, self.snapshot).0,
             topics,
-            cluster_authorized_operations: if_asked(self.request.include_cluster_authorized_operations, ON_CLUSTER),
+            cluster_authorized_operations: operations::on_cluster(
+                self.request.include_cluster_authorized_operations,
+                &self.access,
+            ),
             ..Default::default()
         }
+    }
+
+    fn all_topics(&self) -> Vec<MetadataResponseTopic> {
+        let is_visible = |topic: &&Topic| self.access.allows(Operation::Describe, Resource::Topic, &topic.name);
+        self.snapshot.image.topics().filter(is_visible).map(|topic| self.topic(topic)).collect()
     }
 
     /// Each topic once. If any is asked for by id, Kafka passes over the names.
@@ -86,18 +95,36 @@ impl Describer<'_> {
     }
 
     fn topic_with_id(&self, id: TopicId) -> MetadataResponseTopic {
-        let (error_code, topic_id) = (ErrorCode::UnknownTopicId.code(), id.into());
-        let unknown = || MetadataResponseTopic { error_code, name: None, topic_id, ..Default::default() };
-        self.snapshot.image.topic_by_id(id).map_or_else(unknown, |topic| self.topic(topic))
+        let found = self.snapshot.image.topic_by_id(id).ok_or(ErrorCode::UnknownTopicId);
+        match found.and_then(|topic| self.access.topic(Operation::Describe, &topic.name).map(|()| topic)) {
+            Ok(topic) => self.topic(topic),
+            Err(error) => MetadataResponseTopic {
+                error_code: error.code(),
+                name: None,
+                topic_id: id.into(),
+                ..Default::default()
+            },
+        }
     }
 
     fn topic_named(&self, name: &str) -> MetadataResponseTopic {
+        let denied = |error: ErrorCode| MetadataResponseTopic {
+            error_code: error.code(),
+            name: Some(text(name)),
+            ..Default::default()
+        };
+        if let Err(error) = self.access.topic(Operation::Describe, name) {
+            return denied(error);
+        }
         if let Some(topic) = self.snapshot.image.topic(name) {
             return self.topic(topic);
         }
         let broker = &self.caller.broker;
         let is_valid = topics::validate_name(name).is_ok();
         if is_valid && self.request.allow_auto_topic_creation && broker.settings.auto_create_topics_enable {
+            if let Err(error) = self.access.topic_or_cluster(Operation::Create, name) {
+                return denied(error);
+            }
             broker.auto_creator.want(name);
         }
         MetadataResponseTopic {
@@ -105,7 +132,7 @@ impl Describer<'_> {
                 .code(),
             name: Some(text(name)),
             is_internal: topics::is_internal(name),
-            topic_authorized_operations: if_asked(self.request.include_topic_authorized_operations, ON_TOPIC),
+            topic_authorized_operations: self.operations(name),
             ..Default::default()
         }
     }
@@ -116,9 +143,13 @@ impl Describer<'_> {
             topic_id: topic.id.into(),
             is_internal: topic.is_internal(),
             partitions: topic.partitions().map(|(index, state)| self.partition(index, state)).collect(),
-            topic_authorized_operations: if_asked(self.request.include_topic_authorized_operations, ON_TOPIC),
+            topic_authorized_operations: self.operations(&topic.name),
             ..Default::default()
         }
+    }
+
+    fn operations(&self, topic: &str) -> i32 {
+        operations::on_topic(self.request.include_topic_authorized_operations, &self.access, topic)
     }
 
     fn partition(&self, partition_index: i32, state: &Partition) -> MetadataResponsePartition {

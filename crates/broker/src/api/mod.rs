@@ -1,4 +1,6 @@
 //! Kafka's APIs, one to a file. [`APIS`] is the one list of them: what it holds is served and advertised.
+//!
+//! Each handler asks [`Caller::access`] before it acts or tells anything. The controller judges what is forwarded.
 
 mod add_offsets_to_txn;
 mod add_partitions_to_txn;
@@ -8,11 +10,14 @@ mod alter_replica_log_dirs;
 mod api_versions;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
+mod create_acls;
 mod create_partitions;
 mod create_topics;
+mod delete_acls;
 mod delete_groups;
 mod delete_records;
 mod delete_topics;
+mod describe_acls;
 mod describe_cluster;
 mod describe_configs;
 mod describe_groups;
@@ -58,10 +63,11 @@ use std::time::Duration;
 
 use klamm_events::NodeEvent;
 use klamm_host::Address;
+use klamm_metadata::{Access, Identity};
 use klamm_rpc::{Incoming, Refusal, Reply, Service};
 use klamm_wire::{ApiKey, Message};
 
-pub(crate) use forwarding::forward;
+pub(crate) use forwarding::Relay;
 
 use crate::broker::Broker;
 use crate::fetch::Sessions;
@@ -81,10 +87,13 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::ApiVersions, api_versions::handle),
     (ApiKey::ConsumerGroupDescribe, consumer_group_describe::handle),
     (ApiKey::ConsumerGroupHeartbeat, consumer_group_heartbeat::handle),
+    (ApiKey::CreateAcls, create_acls::handle),
     (ApiKey::CreatePartitions, create_partitions::handle),
     (ApiKey::CreateTopics, create_topics::handle),
+    (ApiKey::DeleteAcls, delete_acls::handle),
     (ApiKey::DeleteGroups, delete_groups::handle),
     (ApiKey::DeleteRecords, delete_records::handle),
+    (ApiKey::DescribeAcls, describe_acls::handle),
     (ApiKey::DescribeLogDirs, describe_log_dirs::handle),
     (ApiKey::DescribeProducers, describe_producers::handle),
     (ApiKey::DescribeQuorum, describe_quorum::handle),
@@ -130,12 +139,24 @@ pub(crate) struct Caller {
     /// The listener that it came in on, whose addresses it is told.
     listener: Arc<str>,
     peer: Address,
+    identity: Arc<Identity>,
     sessions: Sessions,
 }
 
 impl Caller {
     pub fn new(broker: Arc<Broker>, listener: Arc<str>, peer: Address) -> Self {
-        Self { broker, listener, peer, sessions: Sessions::default() }
+        let identity = Arc::new(Identity::anonymous(&peer.host));
+        Self { broker, listener, peer, identity, sessions: Sessions::default() }
+    }
+
+    /// What the caller may do, by the ACLs as they are now.
+    fn access(&self) -> Access {
+        let Broker { settings, reporter, .. } = &*self.broker;
+        Access::new(settings, &self.identity, reporter, || self.broker.snapshot().image.acls().clone())
+    }
+
+    fn relay(&self) -> Relay {
+        Relay { broker: self.broker.clone(), client: Some(self.identity.clone()) }
     }
 }
 
@@ -162,6 +183,10 @@ impl Service for Caller {
     fn refused(&mut self, refusal: &Refusal) {
         let event = NodeEvent::ConnectionRefused { peer: self.peer.to_string(), cause: refusal.to_string() };
         self.broker.reporter.report(event);
+    }
+
+    fn logged_in(&mut self, user: &str) {
+        self.identity = Arc::new(Identity::of_user(user, &self.peer.host));
     }
 }
 

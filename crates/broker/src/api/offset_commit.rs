@@ -1,11 +1,13 @@
 //! OffsetCommit, versions 2 to 10. The reply waits until the offsets are replicated.
 
 use klamm_groups::{Commit, CommitKind, Position};
+use klamm_metadata::{Access, Topic};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
 use klamm_wire::messages::offset_commit_response::{OffsetCommitResponsePartition, OffsetCommitResponseTopic};
 use klamm_wire::messages::{OffsetCommitRequest, OffsetCommitResponse};
-use klamm_wire::{ErrorCode, LeaderEpoch, Offset, TopicPartition};
+use klamm_wire::{ErrorCode, LeaderEpoch, Offset, TopicKey, TopicPartition};
 
 use super::group_fields::{identity, owned};
 use super::{Caller, Handled, reply_later, reply_now};
@@ -21,11 +23,13 @@ const DEFAULT_RETENTION: i64 = -1;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: OffsetCommitRequest = incoming.decode()?;
     let version = incoming.header.version;
-    let snapshot = caller.broker.snapshot();
+    let (snapshot, access) = (caller.broker.snapshot(), caller.access());
+    let allowed = access.group(Operation::Read, request.group_id.as_str());
     let (mut response, mut offsets) = (OffsetCommitResponse::default(), Vec::new());
     for topic in &request.topics {
+        let found = allowed.and_then(|()| find(&snapshot, &access, topic, version));
         let answer = |partition: &OffsetCommitRequestPartition| {
-            let code = resolve(&snapshot, topic, partition, version).map(|offset| offsets.push(offset)).err();
+            let code = found.and_then(|topic| resolve(topic, partition)).map(|offset| offsets.push(offset)).err();
             let (partition_index, error_code) = (partition.partition_index, code.unwrap_or(ErrorCode::None).into());
             OffsetCommitResponsePartition { partition_index, error_code, ..Default::default() }
         };
@@ -56,17 +60,19 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     })
 }
 
-fn resolve(
-    snapshot: &Snapshot,
+fn find<'a>(
+    snapshot: &'a Snapshot,
+    access: &Access,
     topic: &OffsetCommitRequestTopic,
-    partition: &OffsetCommitRequestPartition,
     version: i16,
-) -> Result<(TopicPartition, Position), ErrorCode> {
-    let topic = if version >= BY_TOPIC_ID {
-        snapshot.image.topic_by_id(topic.topic_id.into()).ok_or(ErrorCode::UnknownTopicId)?
-    } else {
-        snapshot.image.topic(topic.name.as_str()).ok_or(ErrorCode::UnknownTopicOrPartition)?
-    };
+) -> Result<&'a Topic, ErrorCode> {
+    let key =
+        if version >= BY_TOPIC_ID { TopicKey::Id(topic.topic_id.into()) } else { TopicKey::Name(topic.name.clone()) };
+    snapshot.authorize(access, Operation::Read, &key)?;
+    snapshot.topic(&key)
+}
+
+fn resolve(topic: &Topic, partition: &OffsetCommitRequestPartition) -> Result<(TopicPartition, Position), ErrorCode> {
     topic.partition(partition.partition_index).ok_or(ErrorCode::UnknownTopicOrPartition)?;
     let position = Position {
         topic_id: topic.id,

@@ -2,24 +2,30 @@
 
 use klamm_groups::DeleteOffsets;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::offset_delete_request::OffsetDeleteRequestPartition;
 use klamm_wire::messages::offset_delete_response::{OffsetDeleteResponsePartition, OffsetDeleteResponseTopic};
 use klamm_wire::messages::{OffsetDeleteRequest, OffsetDeleteResponse};
 use klamm_wire::{ErrorCode, TopicPartition};
 
 use super::group_fields::{ask_membership, owned};
-use super::{Caller, Handled, reply_later};
+use super::{Caller, Handled, reply_later, reply_now};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: OffsetDeleteRequest = incoming.decode()?;
-    let snapshot = caller.broker.snapshot();
+    let (snapshot, access) = (caller.broker.snapshot(), caller.access());
+    if let Err(code) = access.group(Operation::Delete, request.group_id.as_str()) {
+        return reply_now(&incoming, &OffsetDeleteResponse { error_code: code.into(), ..Default::default() });
+    }
     let (mut response, mut known) = (OffsetDeleteResponse::default(), Vec::new());
     for wanted in request.topics {
-        let topic = snapshot.image.topic(wanted.name.as_str());
+        let refusal = access.topic(Operation::Read, wanted.name.as_str()).err();
+        let topic = snapshot.image.topic(wanted.name.as_str()).filter(|_| refusal.is_none());
         let answer = |OffsetDeleteRequestPartition { partition_index, .. }| {
             let topic = topic.filter(|topic| topic.partition(partition_index).is_some());
             known.extend(topic.map(|topic| TopicPartition::new(topic.name.clone(), partition_index)));
-            let error_code = topic.map_or(ErrorCode::UnknownTopicOrPartition, |_| ErrorCode::None).into();
+            let error_code =
+                topic.map_or(refusal.unwrap_or(ErrorCode::UnknownTopicOrPartition), |_| ErrorCode::None).into();
             OffsetDeleteResponsePartition { partition_index, error_code, ..Default::default() }
         };
         let partitions = wanted.partitions.into_iter().map(answer).collect();

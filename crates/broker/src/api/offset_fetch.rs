@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_groups::{Committed, FetchOffsets, Position};
-use klamm_metadata::Image;
+use klamm_metadata::{Access, Image};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::messages::offset_fetch_request::{OffsetFetchRequestTopic, OffsetFetchRequestTopics};
 use klamm_wire::messages::offset_fetch_response::{
     OffsetFetchResponseGroup, OffsetFetchResponsePartition, OffsetFetchResponsePartitions, OffsetFetchResponseTopic,
@@ -30,10 +31,10 @@ type Found = BTreeMap<TopicPartition, Position>;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let mut request: OffsetFetchRequest = incoming.decode()?;
-    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
     reply_later(&incoming, async move {
         if version < BATCHED {
-            return fetch_single(&broker, request, version).await;
+            return fetch_single(&broker, &access, request, version).await;
         }
         keep_distinct(&mut request.groups, |group| &group.group_id);
         let mut groups = Vec::new();
@@ -42,10 +43,11 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
             let member =
                 is_member.then(|| (group.member_id.as_ref().map(owned).unwrap_or_default(), group.member_epoch));
             let asking = FetchOffsets { group: owned(&group.group_id), member, partitions: None };
-            let (code, topics) = match fetch(&broker, asking, group.topics, request.require_stable, version).await {
-                Ok(topics) => (ErrorCode::None, topics),
-                Err(code) => (code, Vec::new()),
-            };
+            let (code, topics) =
+                match fetch((&broker, &access), asking, group.topics, request.require_stable, version).await {
+                    Ok(topics) => (ErrorCode::None, topics),
+                    Err(code) => (code, Vec::new()),
+                };
             let (group_id, error_code) = (group.group_id, code.into());
             groups.push(OffsetFetchResponseGroup { group_id, topics, error_code, ..Default::default() });
         }
@@ -54,7 +56,12 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
 }
 
 /// The older versions hold the same as one group of the newer, in other types.
-async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16) -> OffsetFetchResponse {
+async fn fetch_single(
+    broker: &Broker,
+    access: &Access,
+    request: OffsetFetchRequest,
+    version: i16,
+) -> OffsetFetchResponse {
     let newer = |OffsetFetchRequestTopic { name, partition_indexes, .. }| OffsetFetchRequestTopics {
         name,
         partition_indexes,
@@ -62,7 +69,7 @@ async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16
     };
     let wanted: Option<Vec<_>> = request.topics.map(|topics| topics.into_iter().map(newer).collect());
     let asking = FetchOffsets { group: owned(&request.group_id), member: None, partitions: None };
-    let topics = match fetch(broker, asking, wanted.clone(), request.require_stable, version).await {
+    let topics = match fetch((broker, access), asking, wanted.clone(), request.require_stable, version).await {
         Ok(topics) => topics,
         Err(code) if version >= HAS_GROUP_ERROR => {
             return OffsetFetchResponse { error_code: code.into(), ..Default::default() };
@@ -86,12 +93,13 @@ async fn fetch_single(broker: &Broker, request: OffsetFetchRequest, version: i16
 }
 
 async fn fetch(
-    broker: &Broker,
+    (broker, access): (&Broker, &Access),
     asking: FetchOffsets,
     wanted: Option<Vec<OffsetFetchRequestTopics>>,
     require_stable: bool,
     version: i16,
 ) -> Result<Vec<OffsetFetchResponseTopics>, ErrorCode> {
+    access.group(Operation::Describe, &asking.group)?;
     let mut partitions = BTreeSet::new();
     let name = |mut topic: OffsetFetchRequestTopics| {
         let name = if version >= BY_TOPIC_ID {
@@ -109,9 +117,12 @@ async fn fetch(
     let stored = coordinator::ask(broker, &asking.group.clone(), FetchOffsets { partitions, ..asking }).await?;
 
     let image = &broker.snapshot().image;
-    let found = of_present_topics(stored.committed, image);
+    let mut found = of_present_topics(stored.committed, image);
+    found.retain(|partition, _| access.allows(Operation::Describe, Resource::Topic, &partition.topic));
     let answer = |(name, topic): (Option<TopicName>, _)| {
+        let allowed = name.as_ref().map_or(Ok(()), |name| access.topic(Operation::Describe, name));
         answer_topic(topic, |index| {
+            allowed?;
             let partition = TopicPartition::new(name.clone().ok_or(ErrorCode::UnknownTopicId)?, index);
             if require_stable && stored.unstable.contains(&partition) {
                 return Err(ErrorCode::UnstableOffsetCommit);

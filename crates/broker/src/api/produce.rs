@@ -28,7 +28,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     // It would keep the connection's read buffer from being used again.
     header.client_id = None;
     let request = Request::decode(body, header.version)?;
-    let verification = Verification::begin(&caller.broker, &request, header.version);
+    let verification = Verification::begin(&caller.broker, &caller.access(), &request, header.version);
     if verification.must_ask() {
         let (broker, listener) = (Arc::clone(&caller.broker), caller.listener.clone());
         return Ok(Reply::later(async move {

@@ -9,35 +9,40 @@ use klamm_groups::{
     DescribeStreams, DescribedStreamsMember, InternalTopic, Role, StreamsDescription, Tasks, by_subtopology,
 };
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::streams_group_describe_response::{
     Assignment, DescribedGroup, Endpoint, KeyValue, Member, Subtopology, TaskIds, TopicInfo, Topology,
 };
 use klamm_wire::messages::{StreamsGroupDescribeRequest, StreamsGroupDescribeResponse};
 use klamm_wire::{ErrorCode, text};
 
-use super::group_fields::{ask_membership, keep_distinct, offers_protocol, owned};
+use super::group_fields::{ask_membership, keep_distinct, offers_protocol, owned, require_visible, topics_of};
 use super::{Caller, Handled, operations, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let mut request: StreamsGroupDescribeRequest = incoming.decode()?;
     keep_distinct(&mut request.group_ids, |group| group);
-    let broker = caller.broker.clone();
+    let (broker, access) = (caller.broker.clone(), caller.access());
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.group_ids {
-            let outcome = if offers_protocol(&broker, "streams") {
+            let outcome = if let Err(code) = access.group(Operation::Describe, group_id.as_str()) {
+                Err(code)
+            } else if offers_protocol(&broker, "streams") {
                 ask_membership(&broker, owned(&group_id), DescribeStreams { group: owned(&group_id) }).await
             } else {
                 Err(ErrorCode::UnsupportedVersion)
             };
             let failed = |code: ErrorCode| DescribedGroup { error_code: code.into(), ..Default::default() };
-            let group = match outcome {
-                Ok(Ok(description)) => described(&description),
+            let visible =
+                |it: StreamsDescription| require_visible(&access, topics_of(&it.topology)).map(|()| described(&it));
+            let group = match outcome.map(|found| visible(found?)) {
+                Ok(Ok(group)) => group,
                 Ok(Err(it)) => DescribedGroup { error_message: Some(text(&it.reason)), ..failed(it.code) },
                 Err(code) => failed(code),
             };
             let is_asked = request.include_authorized_operations && group.error_code == 0;
-            let authorized_operations = operations::if_asked(is_asked, operations::ON_GROUP);
+            let authorized_operations = operations::on_group(is_asked, &access, group_id.as_str());
             groups.push(DescribedGroup { group_id, authorized_operations, ..group });
         }
         StreamsGroupDescribeResponse { groups, ..Default::default() }

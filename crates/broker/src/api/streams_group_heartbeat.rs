@@ -11,14 +11,16 @@ use klamm_groups::{
     Copartition, Endpoint, InternalTopic, Refused, Role, StatusCode, StreamsHeartbeat, StreamsInstructions,
     Subtopology, Topology, by_subtopology,
 };
+use klamm_metadata::Access;
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{
     StreamsGroupHeartbeatRequest, StreamsGroupHeartbeatResponse, streams_group_heartbeat_request as asked,
     streams_group_heartbeat_response as told,
 };
 use klamm_wire::{ErrorCode, KafkaString, TopicName, TopicPartition, text};
 
-use super::group_fields::{client, offers_protocol, owned};
+use super::group_fields::{client, offers_protocol, owned, require_visible, topics_of};
 use super::{Caller, Handled, millis, reply_later, reply_now};
 use crate::broker::Broker;
 use crate::coordinator;
@@ -32,6 +34,10 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     if !offers_protocol(&caller.broker, "streams") {
         let reason = "The broker's group.coordinator.rebalance.protocols leaves out the streams protocol.";
         return reply_now(&incoming, &refusal(Refused::new(ErrorCode::UnsupportedVersion, reason)));
+    }
+    let access = caller.access();
+    if let Err(code) = access.group(Operation::Read, request.group_id.as_str()) {
+        return reply_now(&incoming, &failure(code));
     }
     if let Some(reason) = fault(&request) {
         return reply_now(&incoming, &refusal(Refused::new(ErrorCode::InvalidRequest, reason)));
@@ -59,11 +65,14 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
         endpoints_epoch: request.endpoint_information_epoch,
         shutdown: request.shutdown_application,
     };
+    if let Err(refused) = require_visible(&access, heartbeat.topology.iter().flat_map(topics_of)) {
+        return reply_now(&incoming, &refusal(refused));
+    }
     let (broker, member_id) = (caller.broker.clone(), request.member_id);
     reply_later(&incoming, async move {
         match coordinator::ask(&broker, &heartbeat.group.clone(), heartbeat).await {
             Ok(Ok(mut instructions)) => {
-                create_missing_topics(&broker, &mut instructions);
+                create_missing_topics(&broker, &access, &mut instructions);
                 StreamsGroupHeartbeatResponse { member_id, ..accepted(instructions) }
             }
             Ok(Err(refused)) => refusal(refused),
@@ -118,10 +127,14 @@ fn pairs(pairs: &[asked::KeyValue]) -> BTreeMap<Arc<str>, Arc<str>> {
 }
 
 /// The reply does not wait for the topics. If the last attempt at one was refused, the status says why.
-fn create_missing_topics(broker: &Broker, instructions: &mut StreamsInstructions) {
+fn create_missing_topics(broker: &Broker, access: &Access, instructions: &mut StreamsInstructions) {
     let StreamsInstructions { missing_topics, statuses, .. } = instructions;
-    missing_topics.iter().for_each(|topic| broker.auto_creator.want_for_streams(topic));
-    let refused = missing_topics.iter().find_map(|it| Some((&it.name, broker.auto_creator.refusal(&it.name)?)));
+    let may_create = |topic: &&InternalTopic| access.topic_or_cluster(Operation::Create, &topic.name).is_ok();
+    let (wanted, denied): (Vec<_>, Vec<_>) = missing_topics.iter().partition(may_create);
+    wanted.iter().for_each(|topic| broker.auto_creator.want_for_streams(topic));
+    let denied = denied.first().map(|it| (&it.name, "the client is not authorized to create it".to_owned()));
+    let refused =
+        denied.or_else(|| wanted.iter().find_map(|it| Some((&it.name, broker.auto_creator.refusal(&it.name)?))));
     let status = statuses.iter_mut().find(|status| status.code == StatusCode::MissingInternalTopics);
     if let Some((status, (topic, cause))) = status.zip(refused) {
         status.detail += &format!("; {topic} cannot be created: {cause}");

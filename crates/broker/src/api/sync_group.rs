@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use klamm_groups::{Heartbeat, SyncAssignment, Synced};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{SyncGroupRequest, SyncGroupResponse};
 use klamm_wire::{ErrorCode, text};
 
@@ -17,6 +18,9 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     if incoming.header.version >= NAMES_PROTOCOL && (request.protocol_type.is_none() || request.protocol_name.is_none())
     {
         return reply_now(&incoming, &refused(ErrorCode::InconsistentGroupProtocol));
+    }
+    if let Err(code) = caller.access().group(Operation::Read, request.group_id.as_str()) {
+        return reply_now(&incoming, &refused(code));
     }
     let assignments =
         request.assignments.iter().map(|share| (owned(&share.member_id), Bytes::copy_from_slice(&share.assignment)));

@@ -5,6 +5,7 @@
 
 use klamm_groups::{Commit, CommitKind, Position};
 use klamm_rpc::Incoming;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::txn_offset_commit_request::TxnOffsetCommitRequestPartition;
 use klamm_wire::messages::txn_offset_commit_response::{
     TxnOffsetCommitResponsePartition, TxnOffsetCommitResponseTopic,
@@ -25,9 +26,13 @@ const BROKER_ADDS: i16 = 5;
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: TxnOffsetCommitRequest = incoming.decode()?;
     let (snapshot, version) = (caller.broker.snapshot(), incoming.header.version);
+    let access = caller.access();
+    let allowed = (access.transactional_id(Operation::Write, request.transactional_id.as_str()))
+        .and_then(|()| access.group(Operation::Read, request.group_id.as_str()));
     let (mut response, mut offsets) = (TxnOffsetCommitResponse::default(), Vec::new());
     for wanted in &request.topics {
-        let topic = snapshot.image.topic(wanted.name.as_str());
+        let refusal = allowed.and_then(|()| access.topic(Operation::Read, wanted.name.as_str())).err();
+        let topic = snapshot.image.topic(wanted.name.as_str()).filter(|_| refusal.is_none());
         let answer = |partition: &TxnOffsetCommitRequestPartition| {
             let partition_index = partition.partition_index;
             let topic = topic.filter(|topic| topic.partition(partition_index).is_some());
@@ -40,7 +45,8 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
                 };
                 (TopicPartition::new(topic.name.clone(), partition_index), position)
             }));
-            let error_code = topic.map_or(ErrorCode::UnknownTopicOrPartition, |_| ErrorCode::None).into();
+            let error_code =
+                topic.map_or(refusal.unwrap_or(ErrorCode::UnknownTopicOrPartition), |_| ErrorCode::None).into();
             TxnOffsetCommitResponsePartition { partition_index, error_code, ..Default::default() }
         };
         let (name, partitions) = (wanted.name.clone(), wanted.partitions.iter().map(answer).collect());

@@ -2,20 +2,23 @@
 
 use klamm_metadata::FEATURES;
 use klamm_rpc::Incoming;
-use klamm_wire::ErrorCode;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::update_features_request::FeatureUpdateKey;
 use klamm_wire::messages::update_features_response::UpdatableFeatureResult;
 use klamm_wire::messages::{UpdateFeaturesRequest, UpdateFeaturesResponse};
+use klamm_wire::{ErrorCode, text};
 
 use super::{Caller, Handled, reply_now};
 
 const UPGRADE: i8 = 1;
 const UNSAFE_DOWNGRADE: i8 = 3;
 
-pub(super) fn handle(_: &mut Caller, incoming: Incoming) -> Handled {
+pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let request: UpdateFeaturesRequest = incoming.decode()?;
     let mut response = UpdateFeaturesResponse::default();
-    if let Some(flaw) = request.feature_updates.iter().find_map(flaw_in) {
+    if let Err(code) = caller.access().cluster(Operation::Alter) {
+        (response.error_code, response.error_message) = (code.code(), Some(text("Cluster authorization failed.")));
+    } else if let Some(flaw) = request.feature_updates.iter().find_map(flaw_in) {
         response.error_code = ErrorCode::InvalidUpdateVersion.code();
         let message = format!("The update failed for all features since the following feature had an error: {flaw}");
         response.error_message = Some(message.into());

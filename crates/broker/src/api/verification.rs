@@ -1,12 +1,14 @@
-//! Asking the coordinator about the transactional batches of a Produce request (KIP-890).
+//! Clearing the batches of a Produce request: with the ACLs, and the transactional ones with the coordinator (KIP-890).
 //!
 //! Up to version 11 the client has added each partition to its transaction, and the leader verifies that. From
 //! version 12 the leader adds it.
 
+use klamm_metadata::Access;
 use klamm_replica::Guard;
+use klamm_wire::acl::Operation;
 use klamm_wire::batch::{Header, Refusal};
-use klamm_wire::produce::Request;
-use klamm_wire::{ErrorCode, ProducerEpoch, ProducerId, TopicPartition, error_name, topics};
+use klamm_wire::produce::{PartitionData, Request};
+use klamm_wire::{ErrorCode, KafkaString, ProducerEpoch, ProducerId, TopicPartition, error_name, topics};
 
 use crate::broker::Broker;
 use crate::transactions::{Enlist, enlist};
@@ -19,7 +21,7 @@ pub(super) type Clearance = Result<Option<Guard>, Refusal>;
 #[derive(Default)]
 pub(super) struct Verification {
     version: i16,
-    /// By the places of the request's partitions. Empty if no batch is transactional.
+    /// By the places of the request's partitions. Empty if no batch is transactional and no ACL applies.
     clearances: Vec<Clearance>,
     question: Option<Question>,
 }
@@ -33,12 +35,14 @@ struct Question {
 impl Verification {
     pub const FIRST_VERSION_THAT_ADDS: i16 = 12;
 
-    pub fn begin(broker: &Broker, request: &Request, version: i16) -> Self {
+    /// A batch that `access` does not allow is refused here, and the coordinator never hears of it.
+    pub fn begin(broker: &Broker, access: &Access, request: &Request, version: i16) -> Self {
         let transactional = |records: &[u8]| Header::parse(records).ok().filter(Header::is_transactional);
         let Some(first) = request.partitions.iter().find_map(|data| transactional(&data.records)) else {
-            return Self::default();
+            return if access.is_unlimited() { Self::default() } else { Self::of_plain(broker, access, request) };
         };
-        let Some(transactional_id) = &request.transactional_id else {
+        let may_use = |id: &&KafkaString| access.transactional_id(Operation::Write, id.as_str()).is_ok();
+        let Some(transactional_id) = request.transactional_id.as_ref().filter(may_use) else {
             let refused = Err(ErrorCode::TransactionalIdAuthorizationFailed.into());
             return Self { version, clearances: vec![refused; request.partitions.len()], question: None };
         };
@@ -47,6 +51,10 @@ impl Verification {
             version < Self::FIRST_VERSION_THAT_ADDS && !snapshot.settings.transaction_partition_verification_enable;
         let (mut clearances, mut partitions) = (Vec::new(), Vec::new());
         for (place, data) in request.partitions.iter().enumerate() {
+            if let Err(code) = snapshot.authorize(access, Operation::Write, &data.topic) {
+                clearances.push(Err(code.into()));
+                continue;
+            }
             // Whatever is wrong with the partition or the batch is told by the append.
             let found =
                 snapshot.partition(&data.topic, data.index).ok().filter(|it| !topics::is_internal(&it.name.topic));
@@ -72,6 +80,13 @@ impl Verification {
             partitions,
         });
         Self { version, clearances, question }
+    }
+
+    fn of_plain(broker: &Broker, access: &Access, request: &Request) -> Self {
+        let snapshot = broker.snapshot();
+        let clear =
+            |data: &PartitionData| Ok(snapshot.authorize(access, Operation::Write, &data.topic).map(|()| None)?);
+        Self { clearances: request.partitions.iter().map(clear).collect(), ..Self::default() }
     }
 
     pub fn must_ask(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use klamm_rpc::{Incoming, Refusal};
+use klamm_wire::acl::Operation;
 use klamm_wire::batch::{Marker, Outcome};
 use klamm_wire::messages::write_txn_markers_request::{WritableTxnMarker, WritableTxnMarkerTopic};
 use klamm_wire::messages::write_txn_markers_response::{
@@ -10,7 +11,7 @@ use klamm_wire::messages::write_txn_markers_response::{
 use klamm_wire::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
 use klamm_wire::{ErrorCode, ProducerEpoch, ProducerId, topics};
 
-use super::{Caller, Handled, MAX_PARTITIONS_ACTED_ON, reply_later};
+use super::{Caller, Handled, MAX_PARTITIONS_ACTED_ON, reply_later, reply_now};
 use crate::broker::Broker;
 use crate::coordinator::complete_transaction;
 use crate::partition::TxnMarker;
@@ -22,7 +23,30 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     if count > MAX_PARTITIONS_ACTED_ON {
         return Err(Refusal(format!("a request has {count} markers, and the limit is {MAX_PARTITIONS_ACTED_ON}")));
     }
+    let access = caller.access();
+    if !access.allows_on_cluster(Operation::Alter)
+        && let Err(code) = access.cluster(Operation::ClusterAction)
+    {
+        return reply_now(&incoming, &refuse(request, code));
+    }
     reply_later(&incoming, async move { write(&broker, request).await })
+}
+
+fn refuse(request: WriteTxnMarkersRequest, code: ErrorCode) -> WriteTxnMarkersResponse {
+    let error_code = code.code();
+    let partition =
+        |partition_index| WritableTxnMarkerPartitionResult { partition_index, error_code, ..Default::default() };
+    let topic = |asked: WritableTxnMarkerTopic| WritableTxnMarkerTopicResult {
+        name: asked.name,
+        partitions: asked.partition_indexes.into_iter().map(partition).collect(),
+        ..Default::default()
+    };
+    let marker = |asked: WritableTxnMarker| WritableTxnMarkerResult {
+        producer_id: asked.producer_id,
+        topics: asked.topics.into_iter().map(topic).collect(),
+        ..Default::default()
+    };
+    WriteTxnMarkersResponse { markers: request.markers.into_iter().map(marker).collect(), ..Default::default() }
 }
 
 /// Appends all the markers before it waits for any to be replicated.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use klamm_host::{FileRange, Instant};
 use klamm_log::Records;
+use klamm_metadata::Access;
 use klamm_wire::fetch::{PartitionResponse, Response};
 use klamm_wire::{ErrorCode, KafkaString};
 
@@ -23,6 +24,8 @@ pub(crate) struct Demand {
     pub max_wait: Duration,
     /// Where a consumer is.
     pub rack: Option<KafkaString>,
+    /// It is asked at each look at a partition, so a session does not outlast a right.
+    pub access: Access,
 }
 
 /// One pass over the entries that are due.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use klamm_host::FileRange;
 use klamm_log::{Read, Records};
+use klamm_wire::acl::Operation;
 use klamm_wire::fetch::{DivergingEpoch, PartitionResponse};
 use klamm_wire::{ErrorCode, NodeId};
 
@@ -41,6 +42,13 @@ impl Visit<'_> {
         taken: usize,
         response: &mut PartitionResponse<FileRange>,
     ) -> Result<Yield, ErrorCode> {
+        let access = &self.demand.access;
+        match self.reader {
+            Reader::Follower { .. } => {
+                access.cluster(Operation::ClusterAction).or(Err(ErrorCode::TopicAuthorizationFailed))?
+            }
+            Reader::Client { .. } => self.snapshot.authorize(access, Operation::Read, &entry.topic)?,
+        }
         let partition = match &mut entry.partition {
             Some(partition) => partition,
             unknown => {

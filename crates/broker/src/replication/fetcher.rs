@@ -49,8 +49,9 @@ impl Fetcher<'_> {
         let (host, settings) = (&self.broker.host, &self.broker.settings);
         self.take_orders();
         let client_id = format!("broker-{}-fetcher-{}", self.broker.id, self.lane.number);
+        let caller = (client_id.as_str(), settings.security.broker_login.as_ref());
         let connection =
-            match Connection::open(host, &self.lane.address, &client_id, settings.replica_socket_timeout).await {
+            match Connection::open_as(host, &self.lane.address, caller, settings.replica_socket_timeout).await {
                 Ok(connection) => connection,
                 Err(error) => return error.to_string(),
             };

@@ -36,8 +36,10 @@ impl Peers {
         let turn = host.timeout_at(deadline, pool.turns.acquire()).await;
         let _turn = turn.map_err(|_| format!("every connection to broker {node} is busy"))?;
         let idle = pool.idle.lock().pop().filter(|peer| *peer.address() == address);
-        let peer =
-            idle.unwrap_or_else(|| Peer::new(host.clone(), address, &format!("broker-{}-transactions", broker.id)));
+        let peer = idle.unwrap_or_else(|| {
+            let client_id = format!("broker-{}-transactions", broker.id);
+            Peer::with_login(host.clone(), address, &client_id, settings.security.broker_login.clone())
+        });
         let response = peer.call(request, deadline - host.now()).await;
         match response {
             Ok(_) => pool.idle.lock().push(peer),

@@ -1,5 +1,6 @@
 //! Managing a cluster. Each kind of thing has a file with its calls and its descriptions.
 
+mod acls;
 mod brokers;
 mod configs;
 mod group_offsets;

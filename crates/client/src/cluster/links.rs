@@ -6,6 +6,7 @@ use std::time::Duration;
 use klamm_host::{Address, Host, Instant};
 use klamm_rpc::Peer;
 use klamm_settings::ClientSettings;
+use klamm_wire::sasl::Login;
 
 use super::Metadata;
 use crate::backoff::Backoff;
@@ -31,6 +32,7 @@ pub(super) struct Links {
     usual: Option<Address>,
     bootstrap: Vec<Address>,
     client_id: String,
+    login: Option<Login>,
     backoff: Backoff,
 }
 
@@ -49,6 +51,7 @@ impl Links {
             usual: None,
             bootstrap: settings.bootstrap_servers.clone(),
             client_id: settings.client_id.clone(),
+            login: settings.login.clone(),
             backoff: Backoff::of_reconnects(settings),
         }
     }
@@ -56,7 +59,8 @@ impl Links {
     /// Also says when the next attempt to connect may start.
     pub fn peer(&mut self, host: &Host, address: &Address, lane: Lane) -> (Peer, Instant) {
         let link = self.links.entry(address.clone()).or_default();
-        let peer = link.peers.entry(lane).or_insert_with(|| Peer::new(host.clone(), address.clone(), &self.client_id));
+        let new = || Peer::with_login(host.clone(), address.clone(), &self.client_id, self.login.clone());
+        let peer = link.peers.entry(lane).or_insert_with(new);
         (peer.clone(), link.not_before)
     }
 

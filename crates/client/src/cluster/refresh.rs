@@ -121,7 +121,10 @@ pub(super) async fn run(cluster: Arc<Cluster>, may_create_topics: bool) {
             Ok(reply) => known.get().updated(&reply, number),
             Err(error) => {
                 cluster.avoid(&address);
-                cluster.refresh();
+                // A wrong password is tried again only when the application calls again.
+                if !error.is_denial() {
+                    cluster.refresh();
+                }
                 (known.get().failed(error, number), true)
             }
         };

@@ -192,6 +192,12 @@ impl Outbox {
                 let doing = format!("deliver to {}", queue.partition);
                 queue.fail(common, 0, Error::timed_out(doing, "delivery.timeout.ms", limit, cause));
             }
+            let is_stranded = queue.route.is_none() && !queue.batches.is_empty();
+            if let Some(error) =
+                is_stranded.then(|| self.metadata.why_unrouted(&queue.partition)).filter(Error::is_denial)
+            {
+                queue.abandon(common, &error);
+            }
         }
         if let Some(error) = common.transactor.as_ref().and_then(Transactor::why_nothing_is_sent) {
             queues(&mut self.topics).for_each(|queue| queue.abandon(common, &error));
@@ -260,6 +266,9 @@ impl Outbox {
                 continue;
             }
             queue.batches.iter_mut().for_each(|batch| batch.last_failure = Some(error.clone()));
+            if error.is_denial() && broker.is_some() {
+                queue.abandon(&mut self.common, error);
+            }
             while !error.is_retriable() && queue.batches.back().is_some_and(|newest| newest.attempts == 0) {
                 queue.fail(&mut self.common, queue.batches.len() - 1, error.clone().with_no_effect());
             }

@@ -1,6 +1,14 @@
 //! Kafka's admin requests, which brokers pass on as they got them.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
+use klamm_events::Reporter;
+use klamm_metadata::{Access, Identity};
+use klamm_wire::acl::Operation;
+use klamm_wire::messages::{
+    AlterPartitionReassignmentsResponse, ListPartitionReassignmentsResponse, UnregisterBrokerResponse,
+};
 use klamm_wire::{ApiKey, ErrorCode, KafkaString};
 
 use super::Core;
@@ -21,6 +29,16 @@ pub(super) fn refuse<T>(code: ErrorCode, message: impl ToString) -> Result<T, Re
     Err(Refused(code, message))
 }
 
+/// The refusal of what the ACLs do not allow.
+pub(super) fn denied(code: ErrorCode) -> Refused {
+    let what = match code {
+        ErrorCode::TopicAuthorizationFailed => "Topic",
+        ErrorCode::GroupAuthorizationFailed => "Group",
+        _ => "Cluster",
+    };
+    Refused(code, format!("{what} authorization failed."))
+}
+
 /// The error code and the message of a reply.
 pub(super) fn outcome_fields(outcome: Result<(), Refused>) -> (i16, Option<KafkaString>) {
     outcome.map_or_else(|Refused(code, message)| (code.code(), Some(message.into())), |()| (0, None))
@@ -34,19 +52,44 @@ pub(super) fn check_partition_count(named: usize) -> Result<(), Refused> {
 }
 
 impl Core {
+    /// What `client` may do, by the ACLs that have been decided so far.
+    pub fn access(&self, client: &Arc<Identity>, reporter: &Reporter) -> Access {
+        Access::new(&self.settings, client, reporter, || self.image.acls().clone())
+    }
+
     /// The body of the response, or why the request could not be read.
-    pub fn administer(&mut self, forward: Forward) -> Result<Bytes, String> {
+    pub fn administer(&mut self, forward: Forward, access: &Access) -> Result<Bytes, String> {
         let version = forward.version;
+        let refusal = |operation| access.cluster(operation).err().map(|code| outcome_fields(Err(denied(code))));
         match ApiKey::from_code(forward.api_key) {
-            Some(ApiKey::AlterConfigs) => forward.answer(|request| self.alter_configs(request)),
-            Some(ApiKey::AlterPartitionReassignments) => forward.answer(|request| self.alter_reassignments(request)),
-            Some(ApiKey::CreatePartitions) => forward.answer(|request| self.create_partitions(request)),
-            Some(ApiKey::CreateTopics) => forward.answer(|request| self.create_topics(request)),
-            Some(ApiKey::DeleteTopics) => forward.answer(|request| self.delete_topics(request, version)),
-            Some(ApiKey::ElectLeaders) => forward.answer(|request| self.elect_leaders(request, version)),
-            Some(ApiKey::IncrementalAlterConfigs) => forward.answer(|request| self.incremental_alter_configs(request)),
-            Some(ApiKey::ListPartitionReassignments) => forward.answer(|request| self.list_reassignments(request)),
-            Some(ApiKey::UnregisterBroker) => forward.answer(|request| self.unregister_broker(request)),
+            Some(ApiKey::AlterConfigs) => forward.answer(|request| self.alter_configs(request, access)),
+            Some(ApiKey::AlterPartitionReassignments) => forward.answer(|request| match refusal(Operation::Alter) {
+                None => self.alter_reassignments(request),
+                Some((error_code, error_message)) => {
+                    AlterPartitionReassignmentsResponse { error_code, error_message, ..Default::default() }
+                }
+            }),
+            Some(ApiKey::CreateAcls) => forward.answer(|request| self.create_acls(request, access)),
+            Some(ApiKey::CreatePartitions) => forward.answer(|request| self.create_partitions(request, access)),
+            Some(ApiKey::CreateTopics) => forward.answer(|request| self.create_topics(request, access)),
+            Some(ApiKey::DeleteAcls) => forward.answer(|request| self.delete_acls(request, access)),
+            Some(ApiKey::DeleteTopics) => forward.answer(|request| self.delete_topics(request, version, access)),
+            Some(ApiKey::ElectLeaders) => forward.answer(|request| self.elect_leaders(request, version, access)),
+            Some(ApiKey::IncrementalAlterConfigs) => {
+                forward.answer(|request| self.incremental_alter_configs(request, access))
+            }
+            Some(ApiKey::ListPartitionReassignments) => forward.answer(|request| match refusal(Operation::Describe) {
+                None => self.list_reassignments(request),
+                Some((error_code, error_message)) => {
+                    ListPartitionReassignmentsResponse { error_code, error_message, ..Default::default() }
+                }
+            }),
+            Some(ApiKey::UnregisterBroker) => forward.answer(|request| match refusal(Operation::Alter) {
+                None => self.unregister_broker(request),
+                Some((error_code, error_message)) => {
+                    UnregisterBrokerResponse { error_code, error_message, ..Default::default() }
+                }
+            }),
             _ => Err(format!("the controller does not carry out API key {}", forward.api_key)),
         }
     }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use klamm_metadata::ConfigOwner;
+use klamm_metadata::{Access, ConfigOwner};
 use klamm_settings::{Kind, Scope, TopicSettings};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::{
     AlterConfigsRequest, AlterConfigsResponse, IncrementalAlterConfigsRequest, IncrementalAlterConfigsResponse,
     alter_configs_response, incremental_alter_configs_response,
@@ -11,9 +12,9 @@ use klamm_wire::messages::{
 use klamm_wire::{ErrorCode, KafkaString, NodeId, topics};
 
 use super::Core;
-use super::admin::{Refused, outcome_fields, refuse};
+use super::admin::{Refused, denied, outcome_fields, refuse};
 use super::settings::{Configs, MIN_ISR, Resource};
-use crate::protocol::resource_type::{BROKER, BROKER_LOGGER, GROUP, TOPIC};
+use crate::protocol::resource_type::{self, BROKER, BROKER_LOGGER, GROUP, TOPIC};
 
 const SET: i8 = 0;
 const DELETE: i8 = 1;
@@ -48,14 +49,14 @@ impl<'a> Edit<'a> {
 }
 
 impl Core {
-    pub(super) fn alter_configs(&mut self, request: &AlterConfigsRequest) -> AlterConfigsResponse {
+    pub(super) fn alter_configs(&mut self, request: &AlterConfigsRequest, access: &Access) -> AlterConfigsResponse {
         let asked = request.resources.iter().map(|resource| Asked {
             kind: resource.resource_type,
             name: resource.resource_name.as_str(),
             edits: resource.configs.iter().map(|config| Edit::new(&config.name, SET, &config.value)).collect(),
             replaces: true,
         });
-        let outcomes = self.alter_each(asked.collect(), request.validate_only);
+        let outcomes = self.alter_each(asked.collect(), request.validate_only, access);
         let responses = request.resources.iter().zip(outcomes).map(|(resource, (error_code, error_message))| {
             alter_configs_response::AlterConfigsResourceResponse {
                 resource_type: resource.resource_type,
@@ -71,6 +72,7 @@ impl Core {
     pub(super) fn incremental_alter_configs(
         &mut self,
         request: &IncrementalAlterConfigsRequest,
+        access: &Access,
     ) -> IncrementalAlterConfigsResponse {
         let asked = request.resources.iter().map(|resource| Asked {
             kind: resource.resource_type,
@@ -78,7 +80,7 @@ impl Core {
             edits: resource.configs.iter().map(|one| Edit::new(&one.name, one.config_operation, &one.value)).collect(),
             replaces: false,
         });
-        let outcomes = self.alter_each(asked.collect(), request.validate_only);
+        let outcomes = self.alter_each(asked.collect(), request.validate_only, access);
         let responses = request.resources.iter().zip(outcomes).map(|(resource, (error_code, error_message))| {
             incremental_alter_configs_response::AlterConfigsResourceResponse {
                 resource_type: resource.resource_type,
@@ -91,17 +93,23 @@ impl Core {
         IncrementalAlterConfigsResponse { responses: responses.collect(), ..Default::default() }
     }
 
-    fn alter_each(&mut self, asked: Vec<Asked<'_>>, is_trial: bool) -> Vec<(i16, Option<KafkaString>)> {
+    fn alter_each(
+        &mut self,
+        asked: Vec<Asked<'_>>,
+        is_trial: bool,
+        access: &Access,
+    ) -> Vec<(i16, Option<KafkaString>)> {
         let mut mentions = BTreeMap::<(i8, &str), usize>::new();
         asked.iter().for_each(|one| *mentions.entry((one.kind, one.name)).or_default() += 1);
         let alter = |one: &Asked<'_>| match mentions[&(one.kind, one.name)] {
-            1 => self.alter_one(one, is_trial),
+            1 => self.alter_one(one, is_trial, access),
             _ => refuse(ErrorCode::InvalidRequest, "Each resource must appear at most once."),
         };
         asked.iter().map(alter).map(outcome_fields).collect()
     }
 
-    fn alter_one(&mut self, asked: &Asked<'_>, is_trial: bool) -> Result<(), Refused> {
+    fn alter_one(&mut self, asked: &Asked<'_>, is_trial: bool, access: &Access) -> Result<(), Refused> {
+        resource_type::authorize(access, Operation::AlterConfigs, asked.kind, asked.name).map_err(denied)?;
         check_form(asked)?;
         let resource = resource(asked)?;
         let mut configs = if asked.replaces { Configs::new() } else { self.configs_of(&resource) };

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use klamm_events::ControllerEvent;
-use klamm_metadata::{Record, Topic};
+use klamm_metadata::{Access, Record, Topic};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic};
 use klamm_wire::messages::create_partitions_response::CreatePartitionsTopicResult;
 use klamm_wire::messages::{CreatePartitionsRequest, CreatePartitionsResponse};
@@ -11,19 +12,24 @@ use klamm_wire::{ErrorCode, NodeId};
 use rand::RngExt;
 
 use super::Core;
-use super::admin::{Refused, outcome_fields, refuse};
+use super::admin::{Refused, denied, outcome_fields, refuse};
 use super::create_topics::{MAX_PARTITIONS_PER_REQUEST, TOO_MANY_PARTITIONS};
 use super::placement::place;
 
 impl Core {
-    pub(super) fn create_partitions(&mut self, request: &CreatePartitionsRequest) -> CreatePartitionsResponse {
+    pub(super) fn create_partitions(
+        &mut self,
+        request: &CreatePartitionsRequest,
+        access: &Access,
+    ) -> CreatePartitionsResponse {
         let mut mentions = BTreeMap::<&str, usize>::new();
         request.topics.iter().for_each(|topic| *mentions.entry(topic.name.as_str()).or_default() += 1);
         let (mut results, mut allowance) = (Vec::new(), MAX_PARTITIONS_PER_REQUEST);
         for asked in &request.topics {
             let (error_code, error_message) = outcome_fields(match mentions.remove(asked.name.as_str()) {
                 None => continue,
-                Some(1) => self.grow(asked, request.validate_only, &mut allowance),
+                Some(1) => (access.topic(Operation::Alter, asked.name.as_str()).map_err(denied))
+                    .and_then(|()| self.grow(asked, request.validate_only, &mut allowance)),
                 Some(_) => refuse(ErrorCode::InvalidRequest, "Duplicate topic name."),
             });
             let name = asked.name.clone();

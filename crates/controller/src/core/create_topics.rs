@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use klamm_events::ControllerEvent;
-use klamm_metadata::{Partition, Record};
+use klamm_metadata::{Access, Partition, Record};
 use klamm_settings::{Described, TopicSettings};
+use klamm_wire::acl::{self, Operation};
 use klamm_wire::messages::create_topics_request::CreatableTopic;
 use klamm_wire::messages::create_topics_response::{CreatableTopicConfigs, CreatableTopicResult};
 use klamm_wire::messages::{CreateTopicsRequest, CreateTopicsResponse};
@@ -21,7 +22,7 @@ pub(super) const MAX_PARTITIONS_PER_REQUEST: u64 = 10_000;
 pub(super) const TOO_MANY_PARTITIONS: &str = "Excessively large number of partitions per request.";
 
 impl Core {
-    pub(super) fn create_topics(&mut self, request: &CreateTopicsRequest) -> CreateTopicsResponse {
+    pub(super) fn create_topics(&mut self, request: &CreateTopicsRequest, access: &Access) -> CreateTopicsResponse {
         let is_excessive =
             request.topics.iter().map(|topic| self.partitions_asked(topic)).sum::<u64>() > MAX_PARTITIONS_PER_REQUEST;
         let mut mentions = BTreeMap::<&str, usize>::new();
@@ -31,7 +32,7 @@ impl Core {
             let outcome = match mentions.remove(topic.name.as_str()) {
                 None => continue,
                 _ if is_excessive => refuse(ErrorCode::PolicyViolation, TOO_MANY_PARTITIONS),
-                Some(1) => self.create_topic(topic, request.validate_only),
+                Some(1) => self.create_topic(topic, request.validate_only, access),
                 Some(_) => refuse(ErrorCode::InvalidRequest, "Duplicate topic name."),
             };
             results.push(outcome.unwrap_or_else(|Refused(code, message)| CreatableTopicResult {
@@ -53,19 +54,27 @@ impl Core {
         }
     }
 
-    fn create_topic(&mut self, topic: &CreatableTopic, is_trial: bool) -> Result<CreatableTopicResult, Refused> {
+    fn create_topic(
+        &mut self,
+        topic: &CreatableTopic,
+        is_trial: bool,
+        access: &Access,
+    ) -> Result<CreatableTopicResult, Refused> {
+        let allowed = access.topic_or_cluster(Operation::Create, topic.name.as_str());
+        allowed.or_else(|code| refuse(code, "Authorization failed."))?;
         self.check_new_name(topic.name.as_str())?;
         let configs = checked_configs(topic)?;
         let assignment = if topic.assignments.is_empty() { self.place(topic)? } else { self.check_assignment(topic)? };
         let id = TopicId::from_random(self.random.random());
-        let result = CreatableTopicResult {
-            name: topic.name.clone(),
-            topic_id: id.into(),
-            num_partitions: assignment.len() as i32,
-            replication_factor: assignment[0].len() as i16,
-            configs: Some(TopicSettings::describe(&self.settings, &configs).into_iter().map(listed).collect()),
-            ..Default::default()
-        };
+        let (partitions, replication_factor) = (assignment.len() as i32, assignment[0].len() as i16);
+        let mut result = CreatableTopicResult { name: topic.name.clone(), topic_id: id.into(), ..Default::default() };
+        if access.allows(Operation::DescribeConfigs, acl::Resource::Topic, topic.name.as_str()) {
+            (result.num_partitions, result.replication_factor) = (partitions, replication_factor);
+            result.configs = Some(TopicSettings::describe(&self.settings, &configs).into_iter().map(listed).collect());
+        } else {
+            (result.topic_config_error_code, result.configs) =
+                (ErrorCode::TopicAuthorizationFailed.code(), Some(Vec::new()));
+        }
         if is_trial {
             return Ok(result);
         }
@@ -78,7 +87,6 @@ impl Core {
         for (index, replicas) in (0..).zip(assignment) {
             self.write(Record::Partition { topic: id, index, state: self.first_state(replicas) });
         }
-        let (partitions, replication_factor) = (result.num_partitions, result.replication_factor);
         self.report(ControllerEvent::TopicCreated { topic: name, topic_id: id, partitions, replication_factor });
         Ok(result)
     }

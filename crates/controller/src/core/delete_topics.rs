@@ -3,19 +3,25 @@
 use std::collections::BTreeMap;
 
 use klamm_events::ControllerEvent;
-use klamm_metadata::{Image, Record};
+use klamm_metadata::{Access, Image, Record};
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::delete_topics_response::DeletableTopicResult;
 use klamm_wire::messages::{DeleteTopicsRequest, DeleteTopicsResponse};
 use klamm_wire::{ErrorCode, TopicId, TopicName};
 
 use super::Core;
-use super::admin::{Refused, refuse};
+use super::admin::{Refused, denied, refuse};
 
 /// A topic as a request gives it. Exactly one of the two should be there.
 type Asked = (Option<TopicName>, TopicId);
 
 impl Core {
-    pub(super) fn delete_topics(&mut self, request: &DeleteTopicsRequest, version: i16) -> DeleteTopicsResponse {
+    pub(super) fn delete_topics(
+        &mut self,
+        request: &DeleteTopicsRequest,
+        version: i16,
+        access: &Access,
+    ) -> DeleteTopicsResponse {
         let by_name = request.topic_names.iter().map(|name| (Some(name.into()), TopicId::NONE));
         let by_either = request.topics.iter().map(|topic| (topic.name.as_ref().map(Into::into), topic.topic_id.into()));
         let asked: Vec<Asked> = by_name.chain(by_either).collect();
@@ -35,12 +41,18 @@ impl Core {
         let mut responses = Vec::new();
         for topic in &asked {
             let Some(count) = mentions.remove(topic) else { continue };
-            let outcome = self.check_enabled(version).and_then(|()| find(&before, topic, count));
+            let outcome = self.check_enabled(version).and_then(|()| authorize(&before, topic, access));
+            let outcome = outcome.and_then(|()| find(&before, topic, count));
             responses.push(match outcome {
                 Ok((name, id)) => self.delete_topic(name, id),
                 Err(Refused(code, message)) => DeletableTopicResult {
                     name: topic.0.as_ref().map(Into::into),
-                    topic_id: given_both_ways.get(topic).copied().unwrap_or(topic.1).into(),
+                    topic_id: given_both_ways
+                        .get(topic)
+                        .filter(|_| code != ErrorCode::TopicAuthorizationFailed)
+                        .copied()
+                        .unwrap_or(topic.1)
+                        .into(),
                     error_code: code.code(),
                     error_message: Some(message.into()),
                     ..Default::default()
@@ -61,6 +73,16 @@ impl Core {
         self.report(ControllerEvent::TopicDeleted { topic: name, topic_id: id });
         result
     }
+}
+
+/// Only a caller who may describe a topic learns that there is none.
+fn authorize(image: &Image, (name, id): &Asked, access: &Access) -> Result<(), Refused> {
+    let Some(name) = name.as_ref().or_else(|| Some(&image.topic_by_id(*id)?.name)) else { return Ok(()) };
+    if access.allows_on_cluster(Operation::Delete) {
+        return Ok(());
+    }
+    access.topic(Operation::Describe, name).map_err(denied)?;
+    image.topic(name).map_or(Ok(()), |_| access.topic(Operation::Delete, name).map_err(denied))
 }
 
 fn find(image: &Image, asked: &Asked, mentions: usize) -> Result<(TopicName, TopicId), Refused> {

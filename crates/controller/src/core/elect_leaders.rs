@@ -1,29 +1,38 @@
 //! ElectLeaders: of the preferred replica, or of any live one for a partition that has no leader.
 
 use klamm_events::PartitionCause;
+use klamm_metadata::Access;
+use klamm_wire::acl::Operation;
 use klamm_wire::messages::elect_leaders_response::{PartitionResult, ReplicaElectionResult};
 use klamm_wire::messages::{ElectLeadersRequest, ElectLeadersResponse};
 use klamm_wire::{ErrorCode, KafkaString};
 
 use super::Core;
-use super::admin::{Refused, check_partition_count, outcome_fields, refuse};
+use super::admin::{Refused, check_partition_count, denied, outcome_fields, refuse};
 use super::election::Change;
 
 const PREFERRED: i8 = 0;
 const UNCLEAN: i8 = 1;
 
 impl Core {
-    pub(super) fn elect_leaders(&mut self, request: &ElectLeadersRequest, version: i16) -> ElectLeadersResponse {
+    pub(super) fn elect_leaders(
+        &mut self,
+        request: &ElectLeadersRequest,
+        version: i16,
+        access: &Access,
+    ) -> ElectLeadersResponse {
         let kind = request.election_type;
+        let allowed = access.cluster(Operation::Alter).map_err(denied);
         let asked: Vec<(KafkaString, Vec<i32>)> = match &request.topic_partitions {
             Some(topics) => topics.iter().map(|topic| (topic.topic.clone(), topic.partitions.clone())).collect(),
+            None if allowed.is_err() => Vec::new(),
             None => self.image.topics().map(|all| ((&all.name).into(), (0..all.partition_count()).collect())).collect(),
         };
         let named = request.topic_partitions.iter().flatten().map(|topic| topic.partitions.len());
-        let admitted = match kind {
+        let admitted = allowed.and(match kind {
             PREFERRED | UNCLEAN => check_partition_count(named.sum()),
             _ => refuse(ErrorCode::InvalidRequest, format!("Unknown election type {kind}")),
-        };
+        });
         let mut response = ElectLeadersResponse::default();
         if let (Err(Refused(code, _)), 1..) = (&admitted, version) {
             response.error_code = code.code();

@@ -4,6 +4,7 @@
 //! request sees them, and are collected into a [`Proposal`]. The shell commits one proposal at a time, and only then
 //! sends the replies and reports the events. If a commit fails, the shell throws the core away.
 
+mod acls;
 mod admin;
 mod brokers;
 mod configs;

@@ -44,7 +44,8 @@ pub(super) fn address_of(settings: &NodeSettings, voter: NodeId, chartered: &Add
 }
 
 pub(super) fn peer(host: &Host, settings: &NodeSettings, address: Address) -> Peer {
-    Peer::new(host.clone(), address, &format!("controller-{}", settings.node_id))
+    let login = settings.security.controller_login.clone();
+    Peer::with_login(host.clone(), address, &format!("controller-{}", settings.node_id), login)
 }
 
 impl RaftNetworkFactory<Types> for Network {

@@ -36,6 +36,9 @@ impl Draft<'_, '_> {
             assignor: request.assignor.or(before.assignor),
             classic: None,
         };
+        if let Some(pattern) = profile.pattern() {
+            self.lend_rights(pattern, request.access);
+        }
         let id = request.identity.member;
         self.serve(&id, profile, request.owned.as_ref())?;
 

@@ -21,6 +21,7 @@ use std::time::Duration;
 pub(crate) use heartbeat::check;
 use imbl::OrdMap;
 use klamm_host::Instant;
+use klamm_metadata::{Access, Acls};
 use klamm_shard::Record;
 use klamm_wire::{ErrorCode, Offset, Timestamp, TopicId, TopicName};
 use member::Member;
@@ -61,8 +62,10 @@ pub(crate) struct ConsumerGroup {
     timers: Timers,
     /// The metadata that `topics_hash` was last checked against.
     metadata_seen: Option<Offset>,
-    /// A hash of all the topics that the patterns were last matched against.
-    topics_matched: Option<u128>,
+    /// A hash of all the topics that the patterns were last matched against, and the ACLs of that time.
+    topics_matched: Option<(u128, Acls)>,
+    /// For each pattern, the rights of the member that last came with it. One without is not matched again.
+    pattern_rights: OrdMap<Arc<str>, Access>,
     downgrade_at: Option<Instant>,
     /// No deadline is acted on before this, since the log has just refused a write.
     retry_at: Instant,
@@ -86,6 +89,7 @@ impl Default for ConsumerGroup {
             timers: Timers::default(),
             metadata_seen: None,
             topics_matched: None,
+            pattern_rights: OrdMap::new(),
             downgrade_at: None,
             retry_at: Instant::ORIGIN,
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use klamm_metadata::Image;
+use klamm_metadata::{Access, Acls, Image};
+use klamm_wire::acl::{Operation, Resource};
 use klamm_wire::{ErrorCode, TopicName};
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -14,6 +15,16 @@ use crate::{MAX_COMPILED_PATTERN_BYTES, MAX_PATTERNS, Refused};
 const MAX_UNICODE_PATTERN_BYTES: usize = 1024;
 
 impl Draft<'_, '_> {
+    /// From now on, `pattern` matches what `access` may describe.
+    pub(super) fn lend_rights(&mut self, pattern: &Arc<str>, access: Access) {
+        // No record holds rights, so after a load the pattern has been passed over until now.
+        if self.group.pattern_rights.insert(pattern.clone(), access).is_none()
+            && self.group.matches.contains_key(pattern)
+        {
+            (self.group.metadata_seen, self.group.topics_matched) = (None, None);
+        }
+    }
+
     pub(super) fn add_pattern(&mut self, pattern: &Arc<str>) -> Result<(), Refused> {
         let invalid = |why: &str| {
             let reason = format!("The pattern `{pattern:.255}` cannot be used: {why}.");
@@ -26,31 +37,35 @@ impl Draft<'_, '_> {
         let last_line =
             |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
         let regex = compile(pattern).map_err(|error| invalid(last_line(error).trim_end_matches('.')))?;
+        let access = self.group.pattern_rights.get(pattern).cloned().ok_or_else(|| invalid("no member has sent it"))?;
         if self.group.matches.is_empty() {
             self.group.topics_matched = Some(fingerprint(self.turn.image));
         }
-        self.record_matches(pattern, matching(&regex, self.turn.image));
+        self.record_matches(pattern, matching(&regex, self.turn.image, &access));
         Ok(())
     }
 
-    /// Forgets the patterns that no member has, and matches the others again if topics have come or gone. Returns
+    /// Forgets the patterns that no member has, and matches the others again if topics or ACLs have changed. Returns
     /// whether one of them now matches other topics.
     pub(super) fn match_patterns(&mut self) -> bool {
         for pattern in self.group.matches.clone().keys() {
             if !self.group.pattern_readers.contains_key(pattern) {
                 self.record(ConsumerRecord::Matches(pattern.clone(), None));
+                self.group.pattern_rights.remove(pattern);
             }
         }
         if self.group.pattern_readers.is_empty() {
             return false;
         }
         let present = Some(fingerprint(self.turn.image));
-        if std::mem::replace(&mut self.group.topics_matched, present) == present {
+        if self.group.topics_matched == present {
             return false;
         }
+        self.group.topics_matched = present;
         let mut has_changed = false;
         for pattern in self.group.pattern_readers.clone().keys() {
-            let topics = compile(pattern).map(|regex| matching(&regex, self.turn.image)).unwrap_or_default();
+            let Some(access) = self.group.pattern_rights.get(pattern) else { continue };
+            let topics = compile(pattern).map(|regex| matching(&regex, self.turn.image, access)).unwrap_or_default();
             if self.group.matches.get(pattern).is_none_or(|before| before.topics != topics) {
                 self.record_matches(pattern, topics);
                 has_changed = true;
@@ -65,13 +80,17 @@ impl Draft<'_, '_> {
     }
 }
 
-/// Changes when a topic is created or deleted, since ids are random.
-fn fingerprint(image: &Image) -> u128 {
-    image.topics().fold(0, |sum, topic| sum.wrapping_add(topic.id.0))
+/// Changes when a topic is created or deleted, since ids are random, and when an ACL is.
+fn fingerprint(image: &Image) -> (u128, Acls) {
+    (image.topics().fold(0, |sum, topic| sum.wrapping_add(topic.id.0)), image.acls().clone())
 }
 
-fn matching(regex: &Regex, image: &Image) -> BTreeSet<TopicName> {
-    image.topics().filter(|topic| regex.is_match(topic.name.as_bytes())).map(|topic| topic.name.clone()).collect()
+fn matching(regex: &Regex, image: &Image, access: &Access) -> BTreeSet<TopicName> {
+    let access = access.under(image.acls());
+    let is_match = |name: &&TopicName| {
+        regex.is_match(name.as_bytes()) && access.allows(Operation::Describe, Resource::Topic, name)
+    };
+    image.topics().map(|topic| &topic.name).filter(is_match).cloned().collect()
 }
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {

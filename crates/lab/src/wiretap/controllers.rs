@@ -66,7 +66,7 @@ fn read_request(key: i16, body: &[u8]) -> Option<ControllerMessage> {
         1003 => read(body, |_: &AllocateProducerIds| News("asks for a block of producer ids".into())),
         1004 => read(body, |it: &FetchMetadata| Routine(format!("asks for entries after offset {}", it.after))),
         1005 => {
-            let Forward { api_key, version, body } = decode(body)?;
+            let Forward { api_key, version, body, .. } = decode(body)?;
             let api = ApiKey::from_code(api_key)?;
             let fields = read_kafka_message(api, version, Direction::Request, body).ok()?;
             Some(message(fields, News(format!("passes on {api} v{version}"))))

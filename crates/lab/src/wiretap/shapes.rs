@@ -59,6 +59,7 @@ pub(super) struct Forward {
     pub api_key: i16,
     pub version: i16,
     pub body: Bytes,
+    client: Option<klamm_metadata::Identity>,
 }
 
 #[derive(Debug, Deserialize)]

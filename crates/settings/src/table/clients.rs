@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use klamm_host::Address;
+use klamm_wire::sasl::Login;
 
-use crate::setting::{boolean, int, list, long, string};
+use crate::setting::{boolean, int, list, long, password, string};
 use crate::{Acks, Assignor, Compression, GroupProtocol, IsolationLevel, OffsetReset, Partitioner};
 
 settings! {
@@ -29,6 +30,22 @@ settings! {
             long("socket.connection.setup.timeout.ms").default("10000").at_least(1);
         /// How often metadata is refreshed when nothing fails.
         metadata_max_age: Duration = long("metadata.max.age.ms").default("300000").at_least(0);
+    }
+    derived {
+        /// What every connection logs in with.
+        pub login: Option<Login>,
+    }
+    from {
+        /// `PLAINTEXT`, or `SASL_PLAINTEXT` to log in. Those with TLS are refused.
+        string("security.protocol")
+            .default("PLAINTEXT")
+            .one_of(&["SASL_SSL", "PLAINTEXT", "SSL", "SASL_PLAINTEXT"])
+            .any_case()
+            .guards();
+        /// How to log in. With `SASL_PLAINTEXT` it must be set to `PLAIN`.
+        string("sasl.mechanism").default("GSSAPI");
+        /// A `PlainLoginModule` with the `username` and the `password`.
+        password("sasl.jaas.config");
     }
 }
 

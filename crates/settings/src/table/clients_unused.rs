@@ -52,19 +52,12 @@ pub(super) const ADMIN: &[Setting] = unused! {
 };
 
 pub(super) const CLIENT: &[Setting] = unused! {
-    refused("Klamm has no TLS or authentication, so traffic would go unprotected") => {
-        string("security.protocol")
-            .default("PLAINTEXT")
-            .one_of(&["SASL_SSL", "PLAINTEXT", "SSL", "SASL_PLAINTEXT"])
-            .any_case();
-    }
     refused("Klamm has no config providers, so references to them would be taken as values") => {
         list("config.providers").default("");
     }
-    ignored("Klamm has no TLS or authentication") => {
+    ignored(super::security::ONLY_PLAIN) => {
         short("sasl.login.refresh.buffer.seconds").default("300").between(0, 3600);
         short("sasl.login.refresh.min.period.seconds").default("60").between(0, 900);
-        string("sasl.mechanism").default("GSSAPI");
         boolean("sasl.oauthbearer.header.urlencode").default("false");
     }
     ignored("Klamm has none of Kafka's metrics") => {

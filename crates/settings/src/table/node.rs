@@ -7,7 +7,7 @@ use klamm_wire::NodeId;
 
 use crate::layers::Layers;
 use crate::setting::{UNLIMITED, boolean, double, int, list, long, short, string};
-use crate::{Listener, Roles, TopicSettings, Voter};
+use crate::{Listener, Roles, Security, TopicSettings, Voter};
 
 settings! {
     /// What one node was told, checked and typed.
@@ -266,6 +266,11 @@ settings! {
         /// Whether leaders check that a write is part of a transaction.
         transaction_partition_verification_enable: bool =
             boolean("transaction.partition.verification.enable").default("true").dynamic();
+        /// How long a peer waits to hear that its login has failed.
+        connection_failed_authentication_delay: Duration =
+            int("connection.failed.authentication.delay.ms").default("100").at_least(0);
+        /// The largest request before a login. Klamm takes at most 128 KiB.
+        sasl_server_max_receive_size: usize = int("sasl.server.max.receive.size").default("524288").at_least(0);
     }
     derived {
         /// The folder that holds all of this node's data.
@@ -274,6 +279,7 @@ settings! {
         pub listeners: Vec<Listener>,
         /// The controller quorum. Never empty.
         pub voters: Vec<Voter>,
+        pub security: Security,
         /// The settings of a topic that overrides none.
         pub topic_defaults: TopicSettings,
         pub(crate) layers: Layers,
@@ -287,13 +293,26 @@ settings! {
         list("controller.listener.names").required();
         /// The listener that followers fetch from.
         string("inter.broker.listener.name");
-        /// Each listener's protocol. Listeners in use must be PLAINTEXT.
+        /// Each listener's protocol. Listeners in use must be PLAINTEXT or SASL_PLAINTEXT.
         string("listener.security.protocol.map")
-            .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
-        /// Names the inter-broker listener by its protocol. It must be PLAINTEXT.
+            .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT")
+            .guards();
+        /// Names the inter-broker listener by its protocol: PLAINTEXT or SASL_PLAINTEXT.
         string("security.inter.broker.protocol")
             .default("PLAINTEXT")
             .one_of(&["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]);
+        /// The mechanisms of SASL_PLAINTEXT listeners. With such a listener it must be set to `PLAIN`.
+        list("sasl.enabled.mechanisms").default("GSSAPI").dynamic();
+        /// How brokers log in to each other. If they do, it must be set to `PLAIN`.
+        string("sasl.mechanism.inter.broker.protocol").default("GSSAPI").dynamic();
+        /// How nodes log in to controllers. If they do, it must be set to `PLAIN`.
+        string("sasl.mechanism.controller.protocol").default("GSSAPI");
+        /// `org.apache.kafka.metadata.authorizer.StandardAuthorizer` turns ACLs on. Any other is refused.
+        string("authorizer.class.name").default("").guards();
+        /// The principals that may do everything, as `User:admin;User:broker`.
+        string("super.users").internal();
+        /// Whether a resource that has no ACL is open to everyone.
+        boolean("allow.everyone.if.no.acl.found").default("false").internal();
         /// Every controller, as `id@host:port`.
         list("controller.quorum.voters").default("");
         /// Every controller, as `host:port`. Read when there is no list of voters.

@@ -1,6 +1,8 @@
-//! The TLS and SASL settings that nodes and clients share. Klamm knows and checks them, but does not act on them.
+//! The TLS and SASL settings that nodes and clients share, and that Klamm knows and checks but does not act on.
 
 use crate::setting::{Setting, boolean, class, double, int, list, long, password, string};
+
+pub(super) const ONLY_PLAIN: &str = "Klamm's only SASL mechanism is PLAIN, with the passwords in its settings";
 
 /// Only a node heeds `dynamic`.
 pub(super) const SHARED: &[Setting] = unused! {
@@ -26,9 +28,8 @@ pub(super) const SHARED: &[Setting] = unused! {
         password("ssl.truststore.password").dynamic();
         string("ssl.truststore.type").default("JKS").dynamic();
     }
-    ignored("Klamm has no authentication") => {
+    ignored(ONLY_PLAIN) => {
         class("sasl.client.callback.handler.class");
-        password("sasl.jaas.config").dynamic();
         string("sasl.kerberos.kinit.cmd").default("/usr/bin/kinit").dynamic();
         long("sasl.kerberos.min.time.before.relogin").default("60000").dynamic();
         string("sasl.kerberos.service.name").dynamic();

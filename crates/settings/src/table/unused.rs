@@ -31,8 +31,17 @@ pub(super) const TOPIC: &[Setting] = unused! {
 };
 
 pub(super) const NODE: &[Setting] = unused! {
-    refused("Klamm has no authorizers, so every client could do everything") => {
-        string("authorizer.class.name").default("");
+    refused("Klamm loads no Java classes, so it would judge logins and name principals in another way") => {
+        class("principal.builder.class")
+            .default("org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder")
+            .dynamic();
+        class("sasl.server.callback.handler.class");
+    }
+    refused("Klamm never asks a connection to log in again") => {
+        long("connections.max.reauth.ms").default("0");
+    }
+    ignored("a node reads it only as listener.name.NAME.plain.sasl.jaas.config") => {
+        password("sasl.jaas.config").dynamic();
     }
     refused("Klamm cannot load policy classes, so nothing would enforce the policy") => {
         class("alter.config.policy.class.name");
@@ -47,24 +56,14 @@ pub(super) const NODE: &[Setting] = unused! {
         string("ssl.client.auth").default("none").one_of(&["required", "requested", "none"]).dynamic();
         string("ssl.principal.mapping.rules").default("DEFAULT");
     }
-    ignored("Klamm has no authentication") => {
-        int("connection.failed.authentication.delay.ms").default("100").at_least(0);
-        long("connections.max.reauth.ms").default("0");
+    ignored(super::security::ONLY_PLAIN) => {
         long("delegation.token.expiry.check.interval.ms").default("3600000").at_least(1);
         long("delegation.token.expiry.time.ms").default("86400000").at_least(1);
         long("delegation.token.max.lifetime.ms").default("604800000").at_least(1);
         password("delegation.token.secret.key");
-        class("principal.builder.class")
-            .default("org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder")
-            .dynamic();
-        list("sasl.enabled.mechanisms").default("GSSAPI").dynamic();
         list("sasl.kerberos.principal.to.local.rules").default("DEFAULT").dynamic();
         short("sasl.login.refresh.buffer.seconds").default("300").dynamic();
         short("sasl.login.refresh.min.period.seconds").default("60").dynamic();
-        string("sasl.mechanism.controller.protocol").default("GSSAPI");
-        string("sasl.mechanism.inter.broker.protocol").default("GSSAPI").dynamic();
-        class("sasl.server.callback.handler.class");
-        int("sasl.server.max.receive.size").default("524288");
     }
     ignored("Klamm has no tiered storage") => {
         boolean("follower.fetch.last.tiered.offset.enable").default("false").dynamic();

@@ -5,6 +5,7 @@ mod dynamic;
 mod manual;
 mod node;
 mod properties;
+mod security;
 mod streams;
 mod topic;
 

@@ -13,7 +13,7 @@ fn grow(story: &mut Story, name: &str, count: i32, on: Option<&[&[i32]]>, valida
     let assignments = on.map(|on| on.iter().map(assignment).collect());
     let topics = vec![CreatePartitionsTopic { name: text(name), count, assignments, ..Default::default() }];
     let request = CreatePartitionsRequest { topics, validate_only, ..Default::default() };
-    story.ask(|core, _| core.create_partitions(&request)).results[0].error_code.into()
+    story.ask(|core, _| core.create_partitions(&request, &Default::default())).results[0].error_code.into()
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn elect(story: &mut Story, election_type: i8, indexes: &[i32]) -> Vec<ErrorCode
     let topic = TopicPartitions { topic: text("orders"), partitions: indexes.to_vec(), ..Default::default() };
     let topic_partitions = (!indexes.is_empty()).then(|| vec![topic]);
     let request = ElectLeadersRequest { election_type, topic_partitions, ..Default::default() };
-    let results = story.ask(|core, _| core.elect_leaders(&request, 2)).replica_election_results;
+    let results = story.ask(|core, _| core.elect_leaders(&request, 2, &Default::default())).replica_election_results;
     results.iter().flat_map(|topic| &topic.partition_result).map(|result| result.error_code.into()).collect()
 }
 

@@ -21,7 +21,8 @@ fn resource(resource_type: i8, name: &str, edits: &[&str]) -> AlterConfigsResour
 impl Story {
     fn alter(&mut self, resources: Vec<AlterConfigsResource>, validate_only: bool) -> Vec<(ErrorCode, String)> {
         let request = IncrementalAlterConfigsRequest { resources, validate_only, ..Default::default() };
-        let responses = self.ask(|core, _| core.incremental_alter_configs(&request)).responses.into_iter();
+        let responses =
+            self.ask(|core, _| core.incremental_alter_configs(&request, &Default::default())).responses.into_iter();
         responses.map(|one| (one.error_code.into(), one.error_message.unwrap_or_default().as_str().into())).collect()
     }
 
@@ -35,7 +36,7 @@ impl Story {
         let configs = vec![AlterableConfig { name: text(key), value: Some(text(value)), ..Default::default() }];
         let resource = AlterConfigsResource { resource_type, resource_name: text(name), configs, ..Default::default() };
         let request = AlterConfigsRequest { resources: vec![resource], ..Default::default() };
-        self.ask(|core, _| core.alter_configs(&request)).responses[0].error_code.into()
+        self.ask(|core, _| core.alter_configs(&request, &Default::default())).responses[0].error_code.into()
     }
 
     fn overrides(&self) -> String {

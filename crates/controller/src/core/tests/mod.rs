@@ -160,7 +160,7 @@ impl Story {
 
     fn create(&mut self, topic: CreatableTopic) -> CreatableTopicResult {
         let request = CreateTopicsRequest { topics: vec![topic], ..Default::default() };
-        self.ask(|core, _| core.create_topics(&request)).topics.remove(0)
+        self.ask(|core, _| core.create_topics(&request, &Default::default())).topics.remove(0)
     }
 
     fn partition(&self) -> &Partition {

@@ -52,7 +52,7 @@ fn each_topic_of_a_request_has_its_own_fate_and_a_trial_has_none() {
         vec![topic("twice", 1, 1), configured(topic("good", -1, -1), &[("retention.ms", "5")]), topic("twice", 1, 1)];
     for validate_only in [true, false] {
         let request = CreateTopicsRequest { topics: topics.clone(), validate_only, ..Default::default() };
-        let [twice, good] = &story.ask(|core, _| core.create_topics(&request)).topics[..] else {
+        let [twice, good] = &story.ask(|core, _| core.create_topics(&request, &Default::default())).topics[..] else {
             panic!("two results")
         };
         assert_eq!((twice.error_code, good.error_code), (ErrorCode::InvalidRequest.code(), 0));
@@ -99,7 +99,7 @@ fn delete(story: &mut Story, topics: &[(Option<&str>, TopicId)]) -> Vec<ErrorCod
     };
     let request = DeleteTopicsRequest { topics: topics.iter().map(state).collect(), ..Default::default() };
     story
-        .ask(|core, _| core.delete_topics(&request, 6))
+        .ask(|core, _| core.delete_topics(&request, 6, &Default::default()))
         .responses
         .iter()
         .map(|result| result.error_code.into())
