@@ -12,7 +12,7 @@ use klamm_wire::NodeId;
 use parking_lot::Mutex;
 
 use crate::audit::Ledger;
-use crate::limits;
+use crate::{Region, limits};
 
 /// An event, with who reported it and when.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,8 @@ pub struct Happening {
     pub at: Duration,
     /// A node, such as `broker 1`, or a client's name.
     pub source: String,
+    /// The cluster that the source belongs to, in a lab of two. A mirror belongs to its target.
+    pub cluster: Option<Region>,
     pub event: Event,
 }
 
@@ -31,11 +33,15 @@ impl fmt::Display for Happening {
     }
 }
 
+type Probes = BTreeMap<String, Vec<Weak<dyn Probe>>>;
+
+/// One cluster's. The clusters of a lab share their events and their probes.
 pub(crate) struct Journal {
     clock: Host,
+    cluster: Option<Region>,
     ledger: Arc<Mutex<Ledger>>,
-    events: Mutex<Events>,
-    probes: Mutex<BTreeMap<String, Vec<Weak<dyn Probe>>>>,
+    events: Arc<Mutex<Events>>,
+    probes: Arc<Mutex<Probes>>,
     /// By `all brokers` or a broker's name. No view has them all, and they must outlast the events that told of them.
     dynamic_settings: Mutex<BTreeMap<String, BTreeMap<String, String>>>,
 }
@@ -51,8 +57,9 @@ struct Events {
 }
 
 impl Events {
-    fn push(&mut self, at: Duration, source: String, event: Event, cap: Option<usize>) {
-        self.kept.push_back(Happening { number: self.count, at, source, event });
+    fn push(&mut self, at: Duration, source: &Source, event: Event, cap: Option<usize>) {
+        let (source, cluster) = (source.name.clone(), source.journal.cluster);
+        self.kept.push_back(Happening { number: self.count, at, source, cluster, event });
         self.count += 1;
         self.make_room(cap);
     }
@@ -72,12 +79,14 @@ impl Events {
 }
 
 impl Journal {
-    pub fn new(clock: Host, ledger: Arc<Mutex<Ledger>>) -> Arc<Self> {
+    /// `first` is the journal of the lab's first cluster, unless this is.
+    pub fn new(clock: Host, cluster: Option<Region>, ledger: Arc<Mutex<Ledger>>, first: Option<&Self>) -> Arc<Self> {
         Arc::new(Self {
             clock,
+            cluster,
             ledger,
-            events: Mutex::default(),
-            probes: Mutex::default(),
+            events: first.map(|first| Arc::clone(&first.events)).unwrap_or_default(),
+            probes: first.map(|first| Arc::clone(&first.probes)).unwrap_or_default(),
             dynamic_settings: Mutex::default(),
         })
     }
@@ -156,7 +165,7 @@ impl Observer for Source {
         if let Some(node) = self.node {
             ledger.on_event(at, node, &event);
         }
-        journal.events.lock().push(at, self.name.clone(), event, ledger.journal_bytes());
+        journal.events.lock().push(at, self, event, ledger.journal_bytes());
     }
 
     fn probe(&self, probe: Weak<dyn Probe>) {

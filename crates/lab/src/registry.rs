@@ -106,8 +106,10 @@ impl Cluster {
     fn boot_registry(&self) {
         *self.registry.life.lock() = Life::Up;
         self.registry.trouble.set(None);
-        let servers: Vec<_> = self.bootstrap().iter().map(Address::to_string).collect();
-        let host = self.client_host(REGISTRY_CLIENT);
+        // A lab has one, which belongs to its first cluster.
+        let brokers = self.topology().of_cluster(None).broker_ids();
+        let servers: Vec<_> = brokers.map(|broker| self.address(broker).to_string()).collect();
+        let host = self.client_host_in(REGISTRY_CLIENT, self.regions().first().copied());
         host.spawn(live(host.clone(), Settings::new(&servers.join(",")), Arc::clone(&self.registry.trouble))).detach();
     }
 

@@ -6,6 +6,7 @@
 mod condition;
 mod forms;
 mod parse;
+mod regions;
 mod rule;
 mod target;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use klamm_wire::{NodeId, Offset, TopicName, TopicPartition};
 
 pub(crate) use condition::list_offsets;
 pub use condition::{Claim, Comparison, Condition, Contents, Count, Mark, ReplicaSet, Standing};
+pub use regions::FlowName;
 pub use rule::{Api, Direction, Effect, InternalApi, Rule};
 pub use target::{Endpoint, Target};
 pub use topic::{Resource, TopicPlan};
@@ -87,6 +89,16 @@ pub enum Action {
     Client(ClientAction),
     /// On the process of the Schema Registry.
     Registry(ProcessChange),
+    /// On the process that copies in one direction.
+    Mirror(ProcessChange, FlowName),
+    /// Moves one cluster's simulated clients to the other, which by default is the second.
+    FailOver {
+        to: Option<String>,
+    },
+    /// Returns the clients that have failed over.
+    FailBack,
+    /// The action is about the cluster or the machines in this region. A wait has it in its condition instead.
+    In(String, Box<Action>),
     Wait(Duration),
     WaitUntil {
         condition: Condition,
@@ -164,6 +176,7 @@ impl Action {
             | Self::Disconnect(end)
             | Self::HalfOpen(end)
             | Self::SkewClock(end, _) => vec![end.clone()],
+            Self::In(_, action) => action.ends(),
             Self::Rule(rule) => rule.from.iter().chain(&rule.to).cloned().collect(),
             _ => vec![],
         }

@@ -6,8 +6,8 @@ use klamm_wire::Offset;
 
 use super::words::{ParseError, Parsed, Words, ids, number};
 use super::{
-    Action, Condition, DEFAULT_TIMEOUT, DiskFault, Election, Endpoint, ProcessChange, Rate, Resource, Rule, Skew,
-    Target, TopicPlan,
+    Action, Condition, DEFAULT_TIMEOUT, DiskFault, Election, Endpoint, FlowName, ProcessChange, Rate, Resource, Rule,
+    Skew, Target, TopicPlan,
 };
 use crate::{ClientAction, limits};
 
@@ -37,10 +37,20 @@ impl FromStr for Action {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Parsed<Self> {
-        let mut words = Words::split(text)?;
-        let action = action(&mut words)?;
-        words.end().map(|()| action)
+        // A topic or a client may be called `in`, so the words are first read as they stand.
+        whole_action(Words::split(text)?).or_else(|error| {
+            let mut words = Words::split(text)?;
+            let region = words.take_region().ok_or(error)?;
+            let action = whole_action(words)?;
+            action.check_region(true).map_err(ParseError)?;
+            Ok(action.within(Some(&region)))
+        })
     }
+}
+
+fn whole_action(mut words: Words) -> Parsed<Action> {
+    let action = action(&mut words)?;
+    words.end().map(|()| action)
 }
 
 fn action(words: &mut Words) -> Parsed<Action> {
@@ -51,7 +61,8 @@ fn action(words: &mut Words) -> Parsed<Action> {
     let verb = words.one_of(&[&of_processes, FAULTS, CHANGES, ClientAction::VERBS, &["wait"]].concat())?;
     match ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {
         Some(change) if words.skip("registry") => Ok(Action::Registry(change)),
-        Some(change) => Ok(Action::Process(change, Target::read(words, CLIENTS)?)),
+        Some(change) if words.skip("mirror") => Ok(Action::Mirror(change, FlowName::read(words)?)),
+        Some(change) => Ok(Action::Process(change, Target::read(words, &[CLIENTS, &["mirror", "registry"]].concat())?)),
         None if FAULTS.contains(&verb) => fault(verb, words),
         None if CHANGES.contains(&verb) => change(verb, words),
         None if verb == "wait" => wait(words),
@@ -83,8 +94,13 @@ fn fault(verb: &str, words: &mut Words) -> Parsed<Action> {
         "half-open" => Action::HalfOpen(Endpoint::read(words)?),
         "fill" => Action::Disk(DiskFault::Full, words.one_of(&["disk"]).and_then(|_| node(words))?),
         "fail" if words.skip("disk") => Action::Disk(DiskFault::Failing, node(words)?),
+        "fail" if words.skip("back") => Action::FailBack,
+        "fail" if words.skip("over") => {
+            let region = |words: &mut Words| words.one_of(&["to"]).and_then(|_| words.name("a region's name"));
+            Action::FailOver { to: words.peek().is_some().then(|| region(words)).transpose()? }
+        }
         "fail" if is_at_a_word(words) && words.peek() != Some("next") => {
-            return Err(words.expected("`disk`, `next`, or a place such as 2nd or 3rd"));
+            return Err(words.expected("`over`, `back`, `disk`, `next`, or a place such as 2nd or 3rd"));
         }
         "skew" => {
             let end = words.one_of(&["clock"]).and_then(|_| Endpoint::read(words))?;

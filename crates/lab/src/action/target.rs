@@ -6,8 +6,18 @@ use klamm_wire::{NodeId, TopicPartition};
 
 use super::words::{Parsed, Quoted, Words};
 
-const KINDS: [&str; 9] =
-    ["broker", "controller", "active", "leader", "follower", "coordinator", "transaction-coordinator", "rack", "all"];
+const KINDS: [&str; 10] = [
+    "broker",
+    "controller",
+    "active",
+    "leader",
+    "follower",
+    "coordinator",
+    "transaction-coordinator",
+    "rack",
+    "region",
+    "all",
+];
 
 /// One node or several, by number or by the part that they play when the action is taken.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +35,8 @@ pub enum Target {
     TransactionCoordinator(String),
     /// The brokers in it.
     Rack(String),
+    /// Its nodes. An action strikes its clients and its mirror too.
+    Region(String),
     AllBrokers,
     AllControllers,
     AllNodes,
@@ -50,6 +62,7 @@ impl Target {
             "coordinator" => words.name("a group's name").map(Self::Coordinator),
             "transaction-coordinator" => words.name("a transactional id").map(Self::TransactionCoordinator),
             "rack" => words.name("a rack's name").map(Self::Rack),
+            "region" => words.name("a region's name").map(Self::Region),
             "all" => Ok(match words.one_of(&["brokers", "controllers", "nodes"])? {
                 "brokers" => Self::AllBrokers,
                 "controllers" => Self::AllControllers,
@@ -67,6 +80,9 @@ impl Endpoint {
         }
         if words.peek() == Some("streams") {
             return Err(super::ParseError("the machine of a Streams instance is written `client NAME`".to_owned()));
+        }
+        if words.peek() == Some("mirror") {
+            return Err(super::ParseError("the machine of a mirror is written `client mirror-west-east`".to_owned()));
         }
         match words.skip("client") {
             true => words.name("a client's name").map(Self::Client),
@@ -86,6 +102,7 @@ impl fmt::Display for Target {
             Self::Coordinator(group) => write!(f, "coordinator {}", Quoted(group)),
             Self::TransactionCoordinator(id) => write!(f, "transaction-coordinator {}", Quoted(id)),
             Self::Rack(rack) => write!(f, "rack {}", Quoted(rack)),
+            Self::Region(region) => write!(f, "region {}", Quoted(region)),
             Self::AllBrokers => f.write_str("all brokers"),
             Self::AllControllers => f.write_str("all controllers"),
             Self::AllNodes => f.write_str("all nodes"),

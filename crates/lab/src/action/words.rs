@@ -54,6 +54,12 @@ impl Words {
         Ok(Self { words, read: 0 })
     }
 
+    /// Takes `in REGION` off the end.
+    pub fn take_region(&mut self) -> Option<String> {
+        let [_, .., word, _] = &self.words[..] else { return None };
+        (word == "in").then(|| self.words.split_off(self.words.len() - 2))?.pop()
+    }
+
     pub fn into_vec(self) -> Vec<String> {
         self.words
     }

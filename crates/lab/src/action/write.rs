@@ -10,6 +10,11 @@ impl fmt::Display for Action {
         match self {
             Self::Process(change, target) => write!(f, "{} {target}", change.verb()),
             Self::Registry(change) => write!(f, "{} registry", change.verb()),
+            Self::Mirror(change, flow) => write!(f, "{} mirror {flow}", change.verb()),
+            Self::FailOver { to: None } => f.write_str("fail over"),
+            Self::FailOver { to: Some(region) } => write!(f, "fail over to {}", Quoted(region)),
+            Self::FailBack => f.write_str("fail back"),
+            Self::In(region, action) => write!(f, "{action} in {}", Quoted(region)),
             Self::Isolate(target) => write!(f, "isolate {target}"),
             Self::Cut(one, other) => write!(f, "cut {one} {other}"),
             Self::CutOneWay(from, to) => write!(f, "cut {from} {to} one-way"),

@@ -47,7 +47,7 @@ pub(crate) use logs::Log;
 pub use logs::{LoggedRecord, partition_folder};
 pub(crate) use print::{Status, Stored};
 pub use report::{Audit, Basis, GroupAudit};
-pub(crate) use tap::tap;
+pub(crate) use tap::{Ledgers, tap};
 pub use testimony::{RecordReference, Testimony};
 pub use verdict::{Requirement, Verdict};
 
@@ -92,6 +92,10 @@ impl Cluster {
 
     /// The same counts as [`audit`](Self::audit) gives, without the cost of its findings.
     pub fn audit_counts(&self) -> Audit {
+        self.own_audit_counts()
+    }
+
+    pub fn own_audit_counts(&self) -> Audit {
         self.audit_where(|_| true, Wanted::Nothing)
     }
 
@@ -102,7 +106,7 @@ impl Cluster {
 
     /// Says where the records that are sent from now on keep their ids.
     pub fn identify_records_by(&self, place: RecordId) {
-        self.ledger.lock().record_id = Some(place);
+        self.clusters().for_each(|cluster| cluster.ledger.lock().record_id = Some(place.clone()));
     }
 
     fn audit_where(&self, is_wanted: impl Fn(&str) -> bool, wanted: Wanted<'_>) -> Audit {
@@ -198,7 +202,7 @@ impl Cluster {
             View::Transaction(it) if it.state == "Ongoing" || it.state.starts_with("Prepare") => Some(it.producer),
             _ => None,
         };
-        self.views().into_iter().filter_map(unfinished).collect()
+        self.own_views().into_iter().filter_map(unfinished).collect()
     }
 }
 

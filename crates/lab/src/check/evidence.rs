@@ -138,7 +138,7 @@ impl<'a> Evidence<'a> {
         let now = cluster.sim().now().since_origin();
         let (groups, transactions, ends) = (Vec::new(), Vec::new(), index_ends(&ledger.endings));
         let mut evidence = Self { cluster, survey, examined, ledger, now, partitions, groups, transactions, ends };
-        for (source, view) in cluster.views() {
+        for (source, view) in cluster.own_views() {
             let is_present = |topic, key| {
                 let home = evidence.home(topic, key).filter(|home| evidence.loaded_at(home.state).is_some());
                 home.and_then(|home| home.state.leader).is_some_and(|leader| node_name(leader) == source)

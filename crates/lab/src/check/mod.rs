@@ -33,6 +33,10 @@ impl Cluster {
     /// Every promise that is broken now, or was seen broken earlier, in the order of [`Promise`]. The log of a
     /// partition without a running leader is not judged.
     pub fn violations(&self) -> Vec<Violation> {
+        self.clusters().flat_map(Self::own_violations).collect()
+    }
+
+    pub fn own_violations(&self) -> Vec<Violation> {
         let survey = self.survey();
         let (budget, examined) = (self.budget_now(&survey), self.examine(&survey, |_| true));
         let ledger = self.ledger.lock();

@@ -5,9 +5,9 @@ use klamm_wire::topics::CONSUMER_OFFSETS;
 use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{Cluster, Survey};
-use crate::LabError;
 use crate::action::{Comparison, Condition, Count, Ids, Mark, ReplicaSet, Standing, Target};
-use crate::topology::node_name;
+use crate::topology::{controller_number, node_name};
+use crate::{ClientCondition, LabError, Region};
 
 /// `Err` says how things stand instead.
 pub(super) type Verdict = Result<(), String>;
@@ -19,8 +19,27 @@ impl Cluster {
 
     /// `Err` says how things stand instead.
     pub fn verify(&self, condition: &Condition) -> Result<(), String> {
+        let (region, condition) = self.whole.locate_condition(condition)?;
+        let named = |cluster: &Self, instead: String| match cluster.name {
+            Some(name) => format!("in {name}, {instead}"),
+            None => instead,
+        };
+        match condition {
+            Condition::Settled | Condition::Stable if region.is_none() => self.clusters().try_for_each(|cluster| {
+                cluster.verify_own(condition, region).map_err(|instead| named(cluster, instead))
+            }),
+            Condition::Client(ClientCondition::Client(_, name, _)) => {
+                self.cluster_of_client(name, region)?.verify_own(condition, region)
+            }
+            _ => self.cluster_in(region).verify_own(condition, region),
+        }
+    }
+
+    /// Without a region, the audit and the checker are asked about the whole lab.
+    fn verify_own(&self, condition: &Condition, region: Option<Region>) -> Verdict {
         self.topology.check_condition(condition)?;
         match condition {
+            Condition::In(..) => unreachable!("its region has been taken off"),
             Condition::Members(set, partition, wanted) => self.partition_is(partition, |state| {
                 let members = sorted(members(*set, state));
                 require(members == *wanted, || match set {
@@ -52,13 +71,19 @@ impl Cluster {
             },
             Condition::Settled => self.settled(),
             Condition::Stable => self.stable(),
-            Condition::PromisesKept => self.violations().first().map_or(Ok(()), |violation| Err(violation.to_string())),
+            Condition::PromisesKept => {
+                let violations = if region.is_some() { self.own_violations() } else { self.violations() };
+                violations.first().map_or(Ok(()), |violation| Err(violation.to_string()))
+            }
             Condition::Count(count, comparison) => {
-                let value = self.count(count)?;
+                let value = self.count(count, region)?;
                 require(comparison.holds_for(value), || format!("{count} {value}{}", comparison.advice(value)))?;
                 match (count, comparison) {
                     (_, Comparison::AtLeast(_)) => Ok(()),
-                    (Count::Audit("lost" | "dropped" | "duplicated" | "reordered"), _) => self.logs_are_in_sight(),
+                    (Count::Audit("lost" | "dropped" | "duplicated" | "reordered"), _) => {
+                        let mut meant = self.clusters().filter(|cluster| region.is_none() || cluster.name == region);
+                        meant.try_for_each(Self::logs_are_in_sight)
+                    }
                     _ => Ok(()),
                 }
             }
@@ -69,9 +94,16 @@ impl Cluster {
 
     /// Refuses a condition that waiting could never make true. Topics may still be created.
     pub(super) fn check_names(&self, condition: &Condition) -> Result<(), LabError> {
+        let (region, condition) = self.whole.locate_condition(condition).map_err(LabError::Invalid)?;
         let checked = match condition {
-            Condition::Client(condition) => self.check_client_names(condition),
-            _ => self.topology.check_condition(condition),
+            Condition::Client(ClientCondition::Client(_, name, _))
+                if let Err(error) = self.cluster_of_client(name, region) =>
+            {
+                Err(error)
+            }
+            Condition::Client(condition) => self.cluster_in(region).check_client_names(condition),
+            Condition::Count(Count::Lag(flow) | Count::Checkpoint(flow, ..), _) => flow.check(self.mirror_config()),
+            _ => self.cluster_in(region).topology.check_condition(condition),
         };
         checked.map_err(LabError::Invalid)
     }
@@ -95,8 +127,8 @@ impl Cluster {
 
     fn active_controller_is(&self, wanted: impl Fn(Option<NodeId>) -> bool) -> Verdict {
         let active = self.decisions().active_controller.filter(|id| self.nodes[id].is_up());
-        require(wanted(active), || match self.topology.controller_ids().position(|id| Some(id) == active) {
-            Some(place) => format!("controller {} is active", place + 1),
+        require(wanted(active), || match active {
+            Some(id) => format!("controller {} is active", controller_number(id)),
             None => "no controller is active".to_owned(),
         })
     }
@@ -120,6 +152,7 @@ impl Cluster {
         let metadata = survey.active_controller.filter(is_up).and(survey.metadata.clone());
         let metadata = metadata.ok_or("no controller is active")?;
         require(survey.are_all_voting, || "a controller does not vote yet".to_owned())?;
+        self.guard.is_in_place()?;
         let admitted = |id: NodeId| metadata.brokers.iter().find(|broker| broker.id == id && !broker.fenced);
         for id in self.topology.broker_ids() {
             let trouble = if is_up(&id) { "does not serve" } else { "is down, and not yet fenced" };
@@ -159,16 +192,19 @@ impl Cluster {
         })
     }
 
-    fn count(&self, count: &Count) -> Result<u64, String> {
+    fn count(&self, count: &Count, region: Option<Region>) -> Result<u64, String> {
         Ok(match count {
+            Count::Audit(name) if region.is_some() => self.own_audit_counts().count(name),
             Count::Audit(name) => self.audit_counts().count(name),
             Count::Mark(mark, partition, broker) => self.mark(*mark, partition, *broker)?.max(0) as u64,
             Count::Committed(group, partition) => {
                 let offset = self.committed_offset(group, partition)?;
                 offset.ok_or_else(|| format!("group {group:?} has committed nothing for {partition}"))?.0.max(0) as u64
             }
+            Count::Lag(flow) => self.mirror_lag(flow)?,
+            Count::Checkpoint(flow, group, partition) => self.mirror_checkpoint(flow, group, partition)?,
             Count::Held => self.sim.network().held_frames() as u64,
-            Count::Intercepted => self.rules.strikes(),
+            Count::Intercepted => self.ground.rules.strikes(),
         })
     }
 

@@ -21,10 +21,11 @@ impl Cluster {
 
     /// Of `broker 1` or `controller 2`.
     pub fn describe_node(&self, name: &str) -> Result<Vec<Described>, String> {
-        let id = self.topology.node_ids().find(|id| node_name(*id) == name);
-        let node = &self.nodes[&id.ok_or_else(|| format!("there is no node {name:?}"))?];
-        let (cluster, own) = (self.journal.dynamic_settings(ALL_BROKERS), self.journal.dynamic_settings(name));
-        Ok(node.settings.with_dynamic(&cluster, &own).describe())
+        let id = self.whole.node_ids().find(|id| node_name(*id) == name && self.cluster_of_node(*id).is_some());
+        let id = id.ok_or_else(|| format!("there is no node {name:?}"))?;
+        let journal = &self.cluster_in(self.whole.region_of(id)).journal;
+        let (cluster, own) = (journal.dynamic_settings(ALL_BROKERS), journal.dynamic_settings(name));
+        Ok(self.node(id).settings.with_dynamic(&cluster, &own).describe())
     }
 
     /// As on a broker that has no dynamic settings of its own.

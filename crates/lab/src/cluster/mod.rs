@@ -1,21 +1,32 @@
 //! A whole cluster on the simulator: its nodes, its simulated clients, and the ways to look at them.
 //!
+//! A lab of two clusters is two [`Cluster`]s. Each has its own nodes, ledger and simulated clients, and they share the
+//! ground that they stand on. The first owns the second, and is the lab's handle: only it is given actions, and what it
+//! tells covers both, unless the method's name begins with `own`.
+//!
 //! Looking changes nothing: it draws no randomness, wakes no task and leaves the trace hash as it was.
 
 mod administer;
+mod borders;
 mod conditions;
 mod configs;
 mod contents;
 mod faults;
+mod guard;
+mod lag;
+mod mirrors;
 mod nodes;
 mod perform;
 mod processes;
+mod regions;
 mod roll;
 mod rules;
 mod survey;
 mod targets;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use klamm_events::{ControllerView, Reporter, View};
@@ -24,6 +35,7 @@ use klamm_sim::{Conditions, Sim, SimMachine};
 use klamm_wire::NodeId;
 use parking_lot::Mutex;
 
+pub use mirrors::MirrorReport;
 pub(crate) use perform::Awaited;
 pub use perform::Pending;
 pub use roll::{Ailments, NodeReport, ProcessState, home_index};
@@ -37,7 +49,7 @@ use crate::check::Budget;
 use crate::journal::{Happening, Journal};
 use crate::topology::{self, BROKER_PORT, OUTSIDE_PORT};
 use crate::workload::Workload;
-use crate::{LabError, Topology};
+use crate::{LabError, Region, Topology};
 
 /// The machine from which the lab itself acts.
 const OWN_MACHINE: &str = "lab";
@@ -47,9 +59,15 @@ type Watcher = Box<dyn Fn(&Cluster)>;
 /// Nodes and clients in virtual time, which passes only in [`perform`](Self::perform) or through [`sim`](Self::sim).
 /// Keep it on a plain thread, outside any tokio runtime.
 pub struct Cluster {
-    /// First, so that every process is dead before the rest is dropped.
-    sim: Sim,
+    /// These two come first, so that every process is dead before the rest is dropped.
+    second: Option<Box<Cluster>>,
+    sim: Rc<Sim>,
+    /// `None` in a lab of one cluster.
+    name: Option<Region>,
+    /// Lists only its own nodes.
     topology: Topology,
+    /// The lab's.
+    whole: Topology,
     pub(crate) host: Host,
     pub(crate) journal: Arc<Journal>,
     pub(crate) ledger: Arc<Mutex<Ledger>>,
@@ -58,11 +76,12 @@ pub struct Cluster {
     pub(crate) nodes: BTreeMap<NodeId, nodes::Node>,
     /// What struck each node down, until it is started again.
     downfalls: BTreeMap<NodeId, ProcessChange>,
-    clients: Mutex<BTreeMap<String, Host>>,
     pub(crate) workload: Workload,
-    pub(crate) registry: crate::registry::Registry,
-    impairments: faults::Impairments,
-    rules: rules::Rules,
+    ground: Rc<Ground>,
+    pub(crate) registry: Rc<crate::registry::Registry>,
+    /// Only the lab's handle has them.
+    mirrors: mirrors::Mirrors,
+    guard: guard::Guard,
     actions_begun: u64,
     /// The newest that any controller has shown.
     metadata: Mutex<Option<Arc<ControllerView>>>,
@@ -71,51 +90,79 @@ pub struct Cluster {
     watcher: Option<Watcher>,
 }
 
+/// What the clusters of a lab share.
+#[derive(Default)]
+struct Ground {
+    clients: Mutex<BTreeMap<String, Host>>,
+    /// By machine. Empty in a lab without regions.
+    places: RefCell<BTreeMap<String, Region>>,
+    impairments: RefCell<faults::Impairments>,
+    rules: rules::Rules,
+    ledgers: audit::Ledgers,
+}
+
 impl Cluster {
     /// Boots every node, and lets no time pass. Clients can be served once `wait until settled` has returned.
     pub fn start(topology: Topology, seed: u64) -> Result<Self, LabError> {
         topology.check_shape().map_err(LabError::Invalid)?;
-        let sim = Sim::new(seed);
-        sim.network().set_conditions(Conditions { latency: topology.latency, ..Conditions::default() });
+        let config = topology.mirror_config()?;
+        let (sim, ground) = (Rc::new(Sim::new(seed)), Rc::<Ground>::default());
+        let (latency, distance) = (topology.latency, topology.wan_latency);
+        sim.network().set_conditions(Conditions { latency, distance, ..Conditions::default() });
         let host = sim.machine(OWN_MACHINE).boot();
-        let ledger = Arc::default();
-        audit::tap(&sim.network(), Arc::clone(&ledger));
-        let journal = Journal::new(host.clone(), Arc::clone(&ledger));
-        let mut cluster = Self {
-            sim,
-            topology,
-            host,
-            journal,
-            ledger,
-            budget: Budget::default(),
-            nodes: BTreeMap::new(),
-            downfalls: BTreeMap::new(),
-            clients: Mutex::default(),
-            workload: Workload::default(),
-            registry: Default::default(),
-            impairments: faults::Impairments::default(),
-            rules: rules::Rules::default(),
-            actions_begun: 0,
-            metadata: Mutex::default(),
-            resolved_settings: Default::default(),
-            warnings: BTreeSet::new(),
-            watcher: None,
+        audit::tap(&sim.network(), Arc::clone(&ground.ledgers));
+        let found = |name: Option<Region>, first: Option<&Self>| {
+            let ledger = Arc::default();
+            let mut cluster = Self {
+                second: None,
+                sim: Rc::clone(&sim),
+                name,
+                topology: topology.of_cluster(name),
+                whole: topology.clone(),
+                host: host.clone(),
+                journal: Journal::new(host.clone(), name, Arc::clone(&ledger), first.map(|first| &*first.journal)),
+                ledger,
+                budget: Budget::default(),
+                nodes: BTreeMap::new(),
+                downfalls: BTreeMap::new(),
+                workload: first.map(|first| first.workload.beside()).unwrap_or_default(),
+                ground: Rc::clone(&ground),
+                registry: first.map(|first| Rc::clone(&first.registry)).unwrap_or_default(),
+                mirrors: mirrors::Mirrors::default(),
+                guard: guard::Guard::default(),
+                actions_begun: 0,
+                metadata: Mutex::default(),
+                resolved_settings: Default::default(),
+                warnings: BTreeSet::new(),
+                watcher: None,
+            };
+            cluster.topology.node_ids().try_for_each(|id| cluster.add_node(id))?;
+            cluster.guard_copies();
+            Ok::<_, LabError>(cluster)
         };
-        cluster.topology.node_ids().try_for_each(|id| cluster.add_node(id))?;
-        Ok(cluster)
+        let names = topology.cluster_names();
+        let mut lab = found(names[0], None)?;
+        lab.second = names.get(1).map(|name| found(*name, Some(&lab))).transpose()?.map(Box::new);
+        config.into_iter().try_for_each(|config| lab.add_mirrors(config))?;
+        Ok(lab)
     }
 
     pub fn sim(&self) -> &Sim {
         &self.sim
     }
 
+    /// The whole lab's, whichever cluster is asked.
     pub fn topology(&self) -> &Topology {
+        &self.whole
+    }
+
+    pub fn own_topology(&self) -> &Topology {
         &self.topology
     }
 
     /// One for each setting so far that does not do what its writer may expect.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().cloned().collect()
+        BTreeSet::from_iter(self.clusters().flat_map(|cluster| &cluster.warnings)).into_iter().cloned().collect()
     }
 
     /// Where simulated clients reach a broker.
@@ -123,6 +170,7 @@ impl Cluster {
         topology::address(broker, BROKER_PORT)
     }
 
+    /// Its own brokers.
     pub fn bootstrap(&self) -> Vec<Address> {
         self.topology.broker_ids().map(|broker| self.address(broker)).collect()
     }
@@ -132,13 +180,22 @@ impl Cluster {
         topology::address(broker, OUTSIDE_PORT)
     }
 
-    /// The process on the client machine of this name, which is started if need be.
+    /// The process on the client machine of this name, which is started if need be. A new machine stands in this
+    /// cluster's region, or else in the lab's first.
     pub fn client_host(&self, name: &str) -> Host {
+        self.client_host_in(name, None)
+    }
+
+    /// As [`client_host`](Self::client_host), and moves the machine to one of the lab's regions.
+    pub fn client_host_in(&self, name: &str, region: Option<Region>) -> Host {
         let machine = self.client_machine(name);
-        let mut clients = self.clients.lock();
-        if !clients.contains_key(name) {
-            self.connect_newcomer(&machine, false);
+        if !self.ground.clients.lock().contains_key(name) {
+            self.connect_newcomer(&machine, region.or(self.home_region()));
+        } else if region.is_some_and(|region| self.region_of_machine(machine.name()) != Some(region)) {
+            self.heal_machine(&machine);
+            self.connect_newcomer(&machine, region);
         }
+        let mut clients = self.ground.clients.lock();
         if !machine.is_running() {
             self.journal.forget_probes(machine.name());
             clients.insert(name.to_owned(), machine.boot());
@@ -163,15 +220,16 @@ impl Cluster {
 
     /// The state of every component of every running process, each with the name of its node or client.
     pub fn views(&self) -> Vec<(String, View)> {
+        self.clusters().flat_map(Self::own_views).collect()
+    }
+
+    /// Of its nodes, and of the clients in its region.
+    pub fn own_views(&self) -> Vec<(String, View)> {
         let nodes = self.nodes.iter().filter(|(_, node)| node.machine.is_running());
         let mut sources: Vec<String> = nodes.map(|(id, _)| topology::node_name(*id)).collect();
-        sources.extend(
-            self.clients
-                .lock()
-                .keys()
-                .filter(|name| self.client_machine(name).is_running())
-                .map(|name| machine_name(name)),
-        );
+        let is_own = |machine: &String| self.name.is_none() || self.region_of_machine(machine) == self.name;
+        let clients = Vec::from_iter(self.ground.clients.lock().keys().map(|name| machine_name(name)));
+        sources.extend(clients.into_iter().filter(is_own).filter(|machine| self.sim.machine(machine).is_running()));
         let views =
             |source: &String| self.journal.views(source).into_iter().map(|view| (source.clone(), view)).collect();
         sources.iter().flat_map::<Vec<_>, _>(views).collect()
@@ -184,7 +242,7 @@ impl Cluster {
 
     /// What the files on all the nodes' disks add up to.
     pub fn disk_bytes(&self) -> u64 {
-        self.nodes.values().map(|node| node.machine.disk().used_bytes()).sum()
+        self.all_nodes().map(|node| node.machine.disk().used_bytes()).sum()
     }
 
     pub(crate) fn client_machine(&self, name: &str) -> SimMachine {
@@ -194,7 +252,11 @@ impl Cluster {
 
 /// An outside client may call itself anything, even what a node is called.
 fn machine_name(client: &str) -> String {
-    if check_client_name(client).is_ok() { client.to_owned() } else { format!("client {client:?}") }
+    if is_plain(client) && !is_reserved(client) { client.to_owned() } else { format!("client {client:?}") }
+}
+
+fn is_plain(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 fn is_reserved(name: &str) -> bool {
@@ -205,12 +267,12 @@ fn is_reserved(name: &str) -> bool {
 
 /// A simulated client's name is also its machine's.
 pub(crate) fn check_client_name(name: &str) -> Result<(), String> {
-    if !(1..=64).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+    if !is_plain(name) {
         return Err(format!(
             "{name:?} is not a client's name, of up to 64 letters, digits, dots, dashes and underscores"
         ));
     }
-    if is_reserved(name) {
+    if is_reserved(name) || ["mirror-west-east", "mirror-east-west"].contains(&name) {
         return Err(format!("one of the lab's own machines is named {name:?}; give the client another name"));
     }
     Ok(())

@@ -11,7 +11,7 @@ use klamm_wire::NodeId;
 
 use super::Cluster;
 use super::faults::Party;
-use crate::action::{Action, Condition, Count, DEFAULT_TIMEOUT, Span};
+use crate::action::{Action, Condition, Count, DEFAULT_TIMEOUT, Span, Target};
 use crate::topology::node_name;
 use crate::{LabError, limits};
 
@@ -63,15 +63,23 @@ impl Cluster {
 
     /// Lets no time pass.
     pub fn begin(&mut self, action: &Action) -> Result<Pending, LabError> {
-        let parties = action.ends().iter().map(|end| self.party(end)).collect::<Result<Vec<_>, _>>()?;
+        let (whole_action, (region, action)) = (action, self.whole.locate(action).map_err(LabError::Invalid)?);
+        let parties = action.ends().iter().map(|end| self.party(end, region)).collect::<Result<Vec<_>, _>>()?;
         let mut struck: Vec<NodeId> = parties.iter().flat_map(Party::nodes).collect();
         if let Action::RemoveBroker(id) = action {
-            struck.extend(self.topology.broker(*id));
+            struck.extend(self.whole.broker(*id));
         }
-        self.before_action();
-        self.note_action(action, &struck);
+        self.for_each_cluster(|cluster| {
+            cluster.before_action();
+            let own = Vec::from_iter(struck.iter().copied().filter(|id| cluster.nodes.contains_key(id)));
+            cluster.note_action(whole_action, &own);
+        });
         self.actions_begun += 1;
         let awaited = match action {
+            Action::In(..) => unreachable!("its region has been taken off"),
+            Action::Process(change, Target::Region(name)) => {
+                self.change_region(*change, self.region_named(name)?, &struck)?
+            }
             Action::Process(change, _) => self.change_processes(*change, &struck)?,
             Action::Isolate(_)
             | Action::Cut(..)
@@ -83,12 +91,15 @@ impl Cluster {
             | Action::HalfOpen(_)
             | Action::Rule(_)
             | Action::Disk(..)
-            | Action::SkewClock(..) => Awaited::Nothing(self.impair(action, &parties)?),
+            | Action::SkewClock(..) => Awaited::Nothing(self.impair(action, &parties, region)?),
             Action::Registry(change) => self.change_registry(*change),
+            Action::Mirror(change, flow) => self.change_mirror(*change, flow)?,
+            Action::FailOver { to } => self.fail_over(to.as_deref())?,
+            Action::FailBack => self.fail_back()?,
             Action::Release => Awaited::Nothing(self.release()),
-            Action::Heal => Awaited::Nothing(self.heal()),
-            Action::Reset => self.reset(),
-            Action::AddBroker { rack } => self.add_broker(rack.as_deref())?,
+            Action::Heal => Awaited::Nothing(self.heal(region)),
+            Action::Reset => self.reset(region),
+            Action::AddBroker { rack } => self.add_broker(rack.as_deref(), region)?,
             Action::RemoveBroker(id) => self.remove_broker(*id)?,
             Action::CreateTopic(_)
             | Action::DeleteTopic(_)
@@ -97,8 +108,8 @@ impl Cluster {
             | Action::CancelReassignment(_)
             | Action::Elect(..)
             | Action::DeleteRecords(..)
-            | Action::Set(..) => self.begin_change(action)?,
-            Action::Client(action) => self.begin_client(action)?,
+            | Action::Set(..) => self.cluster_in_mut(region).begin_change(action)?,
+            Action::Client(action) => self.direct_client(action, region)?,
             Action::Wait(_) => Awaited::Deadline,
             Action::WaitUntil { condition, .. } => {
                 self.check_names(condition)?;
@@ -120,7 +131,7 @@ impl Cluster {
         let is_late = self.sim.now() >= pending.deadline();
         let done = |outcome: Result<String, String>| Poll::Ready(outcome.map_err(LabError::Failed));
         let failure =
-            |id: &NodeId| Some(format!("{} failed: {}", node_name(*id), self.nodes[id].status.get().failure?));
+            |id: &NodeId| Some(format!("{} failed: {}", node_name(*id), self.node(*id).status.get().failure?));
         let ended =
             |ids: &[NodeId], told: &str| done(ids.iter().find_map(failure).map_or_else(|| Ok(told.into()), Err));
         let progress = self.sim.steps() + self.actions_begun;
@@ -135,11 +146,11 @@ impl Cluster {
                 Ok(()) => return done(Ok(condition.to_string())),
                 Err(instead) => instead,
             },
-            Awaited::Started(ids, told) => match ids.iter().find(|id| self.nodes[id].is_starting()) {
+            Awaited::Started(ids, told) => match ids.iter().find(|id| self.node(**id).is_starting()) {
                 Some(id) => format!("{} is still starting", node_name(*id)),
                 None => return ended(ids, told),
             },
-            Awaited::Stopped(ids, told) => match ids.iter().find(|id| self.nodes[id].machine.is_running()) {
+            Awaited::Stopped(ids, told) => match ids.iter().find(|id| self.node(**id).machine.is_running()) {
                 Some(id) => format!("{} still runs", node_name(*id)),
                 None => return ended(ids, told),
             },
@@ -155,9 +166,11 @@ impl Cluster {
     pub fn next_look(&self, pending: &Pending) -> Instant {
         let (shortest, longest) = match &pending.awaited {
             Awaited::Deadline => (WAIT_SLICE, WAIT_SLICE),
-            Awaited::Condition(Condition::PromisesKept | Condition::Count(Count::Audit(_), _)) => COSTLY_LOOKS,
-            Awaited::Condition(Condition::Contents(_)) => COSTLY_LOOKS,
-            Awaited::Condition(Condition::Client(condition)) if condition.is_costly() => COSTLY_LOOKS,
+            Awaited::Condition(condition) => match condition.bare() {
+                Condition::PromisesKept | Condition::Count(Count::Audit(_), _) | Condition::Contents(_) => COSTLY_LOOKS,
+                Condition::Client(condition) if condition.is_costly() => COSTLY_LOOKS,
+                _ => LOOKS,
+            },
             _ => LOOKS,
         };
         let now = self.sim.now();

@@ -6,6 +6,7 @@ use klamm_wire::NodeId;
 
 use super::Cluster;
 use super::nodes::Wish;
+use crate::Region;
 use crate::action::{Action, DiskFault, ProcessChange};
 use crate::topology::node_name;
 
@@ -16,6 +17,7 @@ pub struct NodeReport {
     /// Such as `broker 1`.
     pub name: String,
     pub rack: Option<String>,
+    pub region: Option<Region>,
     pub process: ProcessState,
 }
 
@@ -70,12 +72,17 @@ impl Ailments {
 }
 
 impl Cluster {
-    /// Brokers first. Those that were removed are left out.
+    /// Cluster by cluster, and brokers first. Those that were removed are left out.
     pub fn node_reports(&self) -> Vec<NodeReport> {
+        self.clusters().flat_map(Self::own_node_reports).collect()
+    }
+
+    pub fn own_node_reports(&self) -> Vec<NodeReport> {
         let report = |id| NodeReport {
             id,
             name: node_name(id),
             rack: self.topology.rack_of(id).map(str::to_owned),
+            region: self.topology.region_of(id),
             process: self.process_state(id),
         };
         self.topology.node_ids().map(report).collect()
@@ -86,9 +93,15 @@ impl Cluster {
         self.actions_begun
     }
 
-    /// The names of the clients that have a machine and were never simulated.
+    /// The names of the clients that have a machine and are neither a mirror nor were ever simulated.
     pub fn outside_clients(&self) -> Vec<String> {
-        self.clients.lock().keys().filter(|name| !self.was_simulated(name)).cloned().collect()
+        self.ground
+            .clients
+            .lock()
+            .keys()
+            .filter(|name| !self.was_simulated(name) && !self.is_mirror(name))
+            .cloned()
+            .collect()
     }
 
     fn process_state(&self, id: NodeId) -> ProcessState {

@@ -21,9 +21,9 @@ type Layer = BTreeMap<String, String>;
 #[derive(Default)]
 pub(super) struct ResolvedSettings(Mutex<BTreeMap<[Layer; 2], Arc<TopicSettings>>>);
 
-/// The newest metadata that some looks at a cluster have come upon.
+/// The newest metadata that some looks at a cluster have come upon, for each cluster of a lab.
 #[derive(Clone, Default)]
-pub(crate) struct Recollection(Option<Arc<ControllerView>>);
+pub(crate) struct Recollection([Option<Arc<ControllerView>>; 2]);
 
 /// The views of the running nodes, at one moment.
 #[derive(Default)]
@@ -108,15 +108,20 @@ impl Cluster {
     }
 
     /// Makes the cluster recall this in place of what it did. That counts only while no controller knows as much.
-    pub(crate) fn swap_recollection(&self, recollection: Recollection) -> Recollection {
-        Recollection(std::mem::replace(&mut self.metadata.lock(), recollection.0))
+    pub(crate) fn swap_recollection(&self, mut recollection: Recollection) -> Recollection {
+        for (cluster, other) in self.clusters().zip(&mut recollection.0) {
+            std::mem::swap(&mut *cluster.metadata.lock(), other);
+        }
+        recollection
     }
 
     /// Keeps the newer of this and what the cluster recalls.
-    pub(crate) fn remind(&self, Recollection(other): Recollection) {
-        let mut known = self.metadata.lock();
-        if other.as_ref().map(|view| view.applied) > known.as_ref().map(|view| view.applied) {
-            *known = other;
+    pub(crate) fn remind(&self, Recollection(others): Recollection) {
+        for (cluster, other) in self.clusters().zip(others) {
+            let mut known = cluster.metadata.lock();
+            if other.as_ref().map(|view| view.applied) > known.as_ref().map(|view| view.applied) {
+                *known = other;
+            }
         }
     }
 

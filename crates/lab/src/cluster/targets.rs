@@ -5,8 +5,8 @@ use klamm_wire::NodeId;
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 
 use super::{Cluster, Survey};
-use crate::LabError;
 use crate::action::Target;
+use crate::{LabError, Region};
 
 impl Cluster {
     /// The one node that plays this part now.
@@ -17,9 +17,29 @@ impl Cluster {
         }
     }
 
-    /// At least one node.
+    /// As [`resolve_all`](Self::resolve_all), for an action that ends in `in REGION`.
+    pub fn resolve_in(&self, target: &Target, region: Option<Region>) -> Result<Vec<NodeId>, LabError> {
+        let is_fixed = self.whole.nodes_of(target).map_err(LabError::Invalid)?.is_some();
+        let ids = match target {
+            Target::Follower(partition) if self.whole.layout.is_stretched() && region.is_some() => {
+                let decisions = self.decisions();
+                let state = decisions.named(partition)?;
+                state.isr.iter().copied().filter(|member| Some(*member) != state.leader).collect()
+            }
+            _ => self.cluster_in(region).resolve_all(target)?,
+        };
+        let what = if is_fixed { target.to_string() } else { "the followers in sync".to_owned() };
+        let ids = self.whole.among(ids, region, &what).map_err(if is_fixed {
+            LabError::Invalid
+        } else {
+            LabError::Failed
+        })?;
+        Ok(if is_fixed { ids } else { ids.into_iter().min().into_iter().collect() })
+    }
+
+    /// At least one node. A part is played in this cluster, and all else is looked for in the whole lab.
     pub fn resolve_all(&self, target: &Target) -> Result<Vec<NodeId>, LabError> {
-        if let Some(ids) = self.topology.nodes_of(target).map_err(LabError::Invalid)? {
+        if let Some(ids) = self.whole.nodes_of(target).map_err(LabError::Invalid)? {
             return Ok(ids);
         }
         let decisions = self.decisions();

@@ -71,7 +71,7 @@ impl<'a> Known<'a> {
                 }
                 _ => Ok(()),
             },
-            Action::AddBroker { rack } => self.topology.add_broker(rack.as_deref()).map(drop),
+            Action::AddBroker { rack } => self.topology.add_broker(rack.as_deref(), None).map(drop),
             Action::RemoveBroker(id) => self.topology.remove_broker(*id),
             Action::CreateTopic(plan) => self.create(plan),
             Action::DeleteTopic(topic) | Action::Set(Resource::Topic(topic), _) => self.topic(topic),

@@ -6,7 +6,8 @@ use klamm_host::Address;
 use klamm_settings::NodeSettings;
 use klamm_wire::NodeId;
 
-use super::{BROKER_PORT, DATA_FOLDER, OUTSIDE_PORT, Topology, address, host_name, is_broker};
+use super::mirror::{MIRROR_PASSWORD, MIRROR_USER, PLAIN_LOGIN};
+use super::{BROKER_PORT, DATA_FOLDER, Layout, MIRROR_PORT, OUTSIDE_PORT, Topology, address, host_name, is_broker};
 use crate::settings::{self, Checked, SettingFault};
 
 const CONTROLLER_PORT: u16 = 9093;
@@ -17,6 +18,13 @@ const FAST_FAILOVER: [(&str, &str); 5] = [
     ("replica.lag.time.max.ms", "2000"),
     ("group.initial.rebalance.delay.ms", "0"),
     ("group.min.session.timeout.ms", "1000"),
+];
+
+/// Only the copies in `active-active` have ACLs, so all else stays open.
+const GUARDED: [(&str, &str); 3] = [
+    ("authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer"),
+    ("allow.everyone.if.no.acl.found", "true"),
+    ("sasl.enabled.mechanisms", "PLAIN"),
 ];
 
 /// The settings that follow from the shape.
@@ -52,8 +60,8 @@ impl Topology {
             let message = format!("the lab sets {key} itself, from the shape of the cluster; remove it");
             return Err(SettingFault { key: Some(key.clone()), message });
         }
-        let mut pairs = self.identity(id);
-        let replicas = self.brokers.min(3);
+        let mut pairs = self.of_cluster(self.region_of(id)).identity(id);
+        let replicas = self.replicas();
         pairs.push(("default.replication.factor", replicas.to_string()));
         pairs.push(("offsets.topic.replication.factor", replicas.to_string()));
         pairs.push(("transaction.state.log.replication.factor", replicas.to_string()));
@@ -62,7 +70,15 @@ impl Topology {
         if self.fast_failover {
             pairs.extend(FAST_FAILOVER.map(|(key, value)| (key, value.to_owned())));
         }
+        if self.layout == Layout::ActiveActive {
+            pairs.extend(GUARDED.map(|(key, value)| (key, value.to_owned())));
+        }
         settings::node(&pairs, &self.settings)
+    }
+
+    /// Of a topic that asks for no number. Two sites hold two each, so that either can go on alone.
+    pub(super) fn replicas(&self) -> u32 {
+        self.brokers.min(if self.layout == Layout::TwoSites { 4 } else { 3 })
     }
 
     fn identity(&self, id: NodeId) -> Vec<(&'static str, String)> {
@@ -71,6 +87,7 @@ impl Topology {
             listeners.push(format!("{name}://{}:{port}", host_name(id)));
             advertised.push(format!("{name}://{address}"));
         };
+        let mut protocols = "PLAINTEXT:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT".to_owned();
         let mut pairs = vec![];
         if is_broker(id) {
             let place = id.0 as usize - 1;
@@ -78,6 +95,12 @@ impl Topology {
             listen("PLAINTEXT", BROKER_PORT, address(id, BROKER_PORT));
             if let Some(outside) = self.outside.get(place) {
                 listen("OUTSIDE", OUTSIDE_PORT, outside.clone());
+            }
+            if self.layout == Layout::ActiveActive {
+                listen("MIRROR", MIRROR_PORT, address(id, MIRROR_PORT));
+                protocols.push_str(",MIRROR:SASL_PLAINTEXT");
+                let users = format!("{PLAIN_LOGIN} user_{MIRROR_USER}=\"{MIRROR_PASSWORD}\";");
+                pairs.push(("listener.name.mirror.plain.sasl.jaas.config", users));
             }
             pairs.push(("inter.broker.listener.name", "PLAINTEXT".to_owned()));
             pairs.extend(self.rack_of(id).map(|rack| ("broker.rack", rack.to_owned())));
@@ -92,7 +115,7 @@ impl Topology {
             ("process.roles", roles.join(",")),
             ("listeners", listeners.join(",")),
             ("advertised.listeners", advertised.join(",")),
-            ("listener.security.protocol.map", "PLAINTEXT:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT".to_owned()),
+            ("listener.security.protocol.map", protocols),
             ("controller.listener.names", "CONTROLLER".to_owned()),
             ("controller.quorum.voters", voters.join(",")),
             ("log.dirs", DATA_FOLDER.to_owned()),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_wire::NodeId;
 
-use super::{CONTROLLER_IDS_FROM, Topology};
+use super::{Topology, controller_number};
 use crate::action::{Action, Condition, Count, Ids, Resource, Target, missing};
 
 impl Topology {
@@ -17,12 +17,19 @@ impl Topology {
 
     pub(super) fn past_or_present_broker(&self, id: NodeId) -> Result<NodeId, String> {
         let found = Some(id).filter(|id| (1..self.next_broker().0).contains(&id.0));
-        found.ok_or_else(|| format!("there is no broker {id}; the brokers are {}", self.listed_brokers()))
+        found.ok_or_else(|| format!("there is no broker {id}; the brokers are {}", self.listed_brokers()))?;
+        match (self.roster.only, self.region_of(id)) {
+            (Some(only), Some(region)) if region != only => {
+                Err(format!("broker {id} is in {region}, and this is about {only}; end it with `in {region}`"))
+            }
+            _ => Ok(id),
+        }
     }
 
     pub(crate) fn controller(&self, number: i32) -> Result<NodeId, String> {
-        let found = self.controller_ids().find(|id| id.0 == number || id.0 % CONTROLLER_IDS_FROM == number);
-        found.ok_or_else(|| format!("there is no controller {number}; the controllers are 1 to {}", self.controllers))
+        let found = self.controller_ids().find(|id| id.0 == number || controller_number(*id) == number);
+        let all = || listed(self.controller_ids().map(|id| NodeId(controller_number(id))).collect());
+        found.ok_or_else(|| format!("there is no controller {number}; the controllers are {}", all()))
     }
 
     /// The nodes that a target means, or `None` if that depends on the state of the cluster.
@@ -33,6 +40,10 @@ impl Topology {
             Target::Rack(rack) => {
                 missing("rack", rack, BTreeSet::from_iter(self.broker_ids().filter_map(|id| self.rack_of(id))))?;
                 self.broker_ids().filter(|id| self.rack_of(*id) == Some(rack)).collect()
+            }
+            Target::Region(name) => {
+                let region = self.region(name)?;
+                self.node_ids().filter(|id| self.region_of(*id) == Some(region)).collect()
             }
             Target::AllBrokers => self.broker_ids().collect(),
             Target::AllControllers => self.controller_ids().collect(),
@@ -57,7 +68,7 @@ impl Topology {
                 let broker = match resource {
                     Resource::Topic(_) => return Ok(()),
                     Resource::Broker(id) => self.broker(*id)?,
-                    Resource::Cluster => NodeId(1),
+                    Resource::Cluster => self.broker_ids().next().expect("a cluster has a broker"),
                 };
                 let (node, _) = self.node_settings(broker).map_err(|fault| fault.message)?;
                 let settings = BTreeMap::from_iter(settings.iter().filter(|(_, value)| !value.is_empty()).cloned());
@@ -82,9 +93,14 @@ impl Topology {
     }
 
     fn listed_brokers(&self) -> String {
-        match self.roster.removed.is_empty() {
-            true => format!("1 to {}", self.next_broker().0 - 1),
-            false => Ids(&Vec::from_iter(self.broker_ids())).to_string(),
-        }
+        let ids = Vec::from_iter(self.broker_ids());
+        if self.roster.removed.is_empty() { listed(ids) } else { Ids(&ids).to_string() }
+    }
+}
+
+fn listed(ids: Vec<NodeId>) -> String {
+    match (ids.first(), ids.last()) {
+        (Some(first), Some(last)) if last.0 - first.0 + 1 == ids.len() as i32 => format!("{first} to {last}"),
+        _ => Ids(&ids).to_string(),
     }
 }

@@ -1,32 +1,55 @@
-//! Brokers that join and leave a running cluster. An id is never used again.
+//! Brokers that join and leave a running lab. An id is never used again.
 
 use klamm_wire::NodeId;
 
-use super::{Topology, is_rack};
+use super::{Region, Topology, is_rack};
 use crate::limits;
 
-/// What `add broker` and `remove broker` have done to a [`Topology`].
+/// Which nodes a [`Topology`] lists, beside those of the start.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Roster {
-    /// Each with the rack that it asked for.
-    added: Vec<Option<String>>,
+    pub(super) added: Vec<Added>,
     pub(super) removed: Vec<NodeId>,
+    /// Leaves out the nodes of the other cluster.
+    pub(super) only: Option<Region>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Added {
+    /// The one that it asked for.
+    rack: Option<String>,
+    pub region: Option<Region>,
 }
 
 impl Topology {
-    /// The id that the next `add broker` gives.
+    /// The id that the next `add broker` gives, in whichever cluster.
     pub fn next_broker(&self) -> NodeId {
-        NodeId(self.brokers as i32 + self.roster.added.len() as i32 + 1)
+        NodeId(self.first_brokers() as i32 + self.roster.added.len() as i32 + 1)
     }
 
     pub fn rack_of(&self, broker: NodeId) -> Option<&str> {
         let place = usize::try_from(broker.0 - 1).ok().filter(|_| broker < self.next_broker())?;
-        let asked = place.checked_sub(self.brokers as usize).and_then(|place| self.roster.added[place].as_ref());
-        asked.or_else(|| self.racks.get(place.checked_rem(self.racks.len())?)).map(String::as_str)
+        let region = self.region_of(broker);
+        if self.layout.is_stretched() {
+            return region;
+        }
+        let added = place.checked_sub(self.first_brokers() as usize).map(|place| &self.roster.added[place]);
+        let turn = (1..broker.0).filter(|earlier| self.region_of(NodeId(*earlier)) == region).count();
+        let asked = added.and_then(|added| added.rack.as_ref());
+        asked.or_else(|| self.racks.get(turn.checked_rem(self.racks.len())?)).map(String::as_str)
     }
 
-    pub(crate) fn add_broker(&mut self, rack: Option<&str>) -> Result<NodeId, String> {
+    /// Without a region it joins the first cluster, and in a stretched one the region whose turn it is.
+    pub(crate) fn add_broker(&mut self, rack: Option<&str>, region: Option<Region>) -> Result<NodeId, String> {
         let id = self.next_broker();
+        let (rack, region) = match (rack, region) {
+            _ if !self.layout.is_stretched() => (rack, self.cluster_in(region)),
+            (Some(rack), Some(region)) if rack != region => {
+                return Err(format!("in a stretched cluster, a broker's rack is its region; remove rack={rack}"));
+            }
+            (Some(name), _) | (_, Some(name)) => (None, Some(self.region(name)?)),
+            (None, None) => (None, self.broker_regions().iter().copied().cycle().nth(id.0 as usize - 1)),
+        };
         Err(if id.0 > limits::BROKERS as i32 {
             format!("a lab has at most {} brokers, those that were removed included", limits::BROKERS)
         } else if let Some(rack) = rack.filter(|rack| !is_rack(rack)) {
@@ -36,7 +59,7 @@ impl Topology {
         } else if !self.outside.is_empty() && self.outside.len() < id.0 as usize {
             format!("broker {id} has no address for clients from outside")
         } else {
-            self.roster.added.push(rack.map(str::to_owned));
+            self.roster.added.push(Added { rack: rack.map(str::to_owned), region });
             return Ok(id);
         })
     }
@@ -47,7 +70,7 @@ impl Topology {
         if self.controller_ids().any(|controller| controller == id) {
             return Err(format!("broker {id} is a controller too, and the controllers cannot change; stop it instead"));
         }
-        if self.broker_ids().eq([id]) {
+        if self.of_cluster(self.region_of(id)).broker_ids().eq([id]) {
             return Err(format!("broker {id} is the last one; add another first"));
         }
         if !self.roster.removed.contains(&id) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::regions::REGION;
 use super::words::Trait;
 use super::{ClientAction, ClientCondition, ClientKind, ClientPlan, DEFAULT_PRODUCER};
 use crate::action::missing;
@@ -51,6 +52,9 @@ impl Cast {
                 self.plans.retain(|plan| plan.name != *name);
                 Ok(())
             }
+            ClientAction::Set(change) if change.get(REGION).is_some() => {
+                Err("a client keeps its region; remove it and add it again, or `fail over`".to_owned())
+            }
             ClientAction::Set(change) => {
                 let plan = self.plan(change.kind, &change.name)?.changed(&change.keys);
                 plan.check().map_err(|fault| fault.message)?;
@@ -91,6 +95,10 @@ impl Cast {
         missing("client", name, self.plans.iter().map(|plan| plan.name.as_str()))
     }
 
+    pub fn plans(&self) -> &[ClientPlan] {
+        &self.plans
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.plans.iter().any(|plan| plan.name == name)
     }
@@ -113,7 +121,8 @@ impl Cast {
         !self.groups.is_empty()
     }
 
-    fn enter(&mut self, plan: ClientPlan) {
+    /// In place of any earlier plan of that name.
+    pub fn enter(&mut self, plan: ClientPlan) {
         self.groups.extend((plan.kind != ClientKind::Producer).then(|| plan.group().to_owned()));
         self.applications.extend((plan.kind == ClientKind::Streams).then(|| plan.group().to_owned()));
         self.transactional_ids.extend(plan.get("transactional.id").map(str::to_owned));

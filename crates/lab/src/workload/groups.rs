@@ -34,7 +34,11 @@ impl Cluster {
     }
 
     pub(super) fn check_group(&self, group: &str) -> Result<(), String> {
-        self.workload.cast.group(group).or_else(|unknown| self.group_view(group).map(drop).map_err(|_| unknown))
+        self.workload
+            .cast
+            .borrow()
+            .group(group)
+            .or_else(|unknown| self.group_view(group).map(drop).map_err(|_| unknown))
     }
 
     /// The simulated clients that are in the group, or would be if they ran.

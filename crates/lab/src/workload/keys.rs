@@ -11,6 +11,8 @@ const SIZE: Key = ("size", "Pads each value to so many bytes.");
 const ABORT_EVERY: Key = ("abort-every", "Aborts every Nth transaction, once its records are written.");
 const VERSION: Key = ("transaction-version", "1 or 2 (KIP-890). The default is 2.");
 
+const REGION: Key = ("region", "Where its machine stands, and so which cluster it uses. The default is west.");
+
 const PRODUCER: &[Key] = &[
     ("topic", "Where its steady records go. Several topics take turns."),
     TOPICS,
@@ -24,8 +26,9 @@ const PRODUCER: &[Key] = &[
     ("transaction-size", "The records in each steady transaction. The default is 10."),
     ABORT_EVERY,
     VERSION,
+    REGION,
 ];
-const CONSUMER: &[Key] = &[("topic", "The topic that it reads, or a list."), TOPICS, WORK, COMMIT];
+const CONSUMER: &[Key] = &[("topic", "The topic that it reads, or a list."), TOPICS, WORK, COMMIT, REGION];
 const PROCESSOR: &[Key] = &[
     ("from", "The topic that it reads, or a list."),
     ("to", "The topic that it writes."),
@@ -35,6 +38,7 @@ const PROCESSOR: &[Key] = &[
     SIZE,
     ABORT_EVERY,
     VERSION,
+    REGION,
 ];
 const STREAMS: &[Key] = &[
     ("app", "The example that it runs: totals, orders or clicks."),
@@ -43,6 +47,7 @@ const STREAMS: &[Key] = &[
     ("grace", "For clicks: how long after its end a window still takes clicks. The default is 30s."),
     ("within", "For clicks: how far apart a click and a view may be. The default is 5m."),
     ("repartition", "For clicks: whether they pass through a repartition topic before the joins."),
+    REGION,
 ];
 
 impl ClientKind {

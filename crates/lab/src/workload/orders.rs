@@ -6,9 +6,9 @@ use klamm_client::{Host, OffsetSpec};
 use klamm_wire::Timestamp;
 use tokio::sync::{mpsc, oneshot};
 
+use super::DEFAULT_PRODUCER;
 use super::app::{Aim, Life, Order};
 use super::words::{Place, Sending};
-use super::{ClientKind, ClientPlan, DEFAULT_PRODUCER};
 use crate::cluster::Awaited;
 use crate::{Cluster, LabError};
 
@@ -31,14 +31,11 @@ impl Cluster {
         })
     }
 
-    pub(super) fn send(&mut self, sending: &Sending) -> Result<Awaited, LabError> {
+    pub(super) fn send(&self, sending: &Sending) -> Result<Awaited, LabError> {
         if self.is_out_of_records() {
             return Err(LabError::Invalid("the lab's clients have sent as many records, or bytes, as they may".into()));
         }
         let name = sending.producer.as_deref().unwrap_or(DEFAULT_PRODUCER);
-        if !self.is_simulated(name) {
-            self.launch(&ClientPlan::new(ClientKind::Producer, name, &[]))?;
-        }
         if sending.order.is_some() {
             self.start_registry();
         }

@@ -14,20 +14,24 @@ use super::tally::Tally;
 use super::words::Change;
 use super::{ClientKind, ClientPlan};
 use crate::cluster::Awaited;
-use crate::{Cluster, LabError};
+use crate::{Cluster, LabError, Region};
 
 /// How long a start waits for the client to take its transactional id. The client itself goes on trying.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Cluster {
     /// Resumes the clients that are paused, and starts those that were killed and have no successor.
-    pub(crate) fn revive_clients(&mut self) {
+    pub(crate) fn revive_clients(&self, region: Option<Region>) {
         let clients = self.workload.clients.values().filter(|client| self.is_simulated(&client.name));
-        for client in clients {
+        for client in clients.filter(|client| self.is_client_in(&client.name, region)) {
             self.client_machine(&client.name).resume();
-            if self.state_of(client) == "killed" && !client.has_successor() {
-                self.boot(client);
-            }
+            self.revive_client(client);
+        }
+    }
+
+    pub(super) fn revive_client(&self, client: &Arc<Client>) {
+        if self.state_of(client) == "killed" && !client.has_successor() {
+            self.boot(client);
         }
     }
 
@@ -46,24 +50,20 @@ impl Cluster {
         if state == "running" && client.spec().instance.is_some() && !is_at_work() { "rebalancing" } else { state }
     }
 
-    pub(super) fn launch(&mut self, plan: &ClientPlan) -> Result<Awaited, LabError> {
-        let spec = self.specify(plan)?;
-        let mut tally = Tally::default();
-        if let Some(removed) = self.workload.clients.get(&plan.name) {
-            self.kill_client(removed);
-            tally = Tally::after(&removed.tally.lock());
-        }
+    /// Makes a client one of this cluster's. It has no process yet.
+    pub(super) fn enrol(&mut self, spec: Arc<Spec>, tally: Tally) -> Arc<Client> {
+        let name = spec.plan.name.clone();
         let client = Arc::new(Client {
-            name: plan.name.as_str().into(),
+            name: name.as_str().into(),
+            cluster: self.name(),
             control: Latest::new(Control::new(spec)),
             tally: Mutex::new(tally),
             commons: Arc::clone(&self.workload.commons),
             ledger: Arc::clone(&self.ledger),
             clock: self.host.clone(),
         });
-        self.workload.clients.insert(plan.name.clone(), Arc::clone(&client));
-        self.boot(&client);
-        Ok(self.await_start(&client, "has started"))
+        self.workload.clients.insert(name, Arc::clone(&client));
+        client
     }
 
     pub(super) fn remove_client(&mut self, name: &str) -> Awaited {
@@ -145,6 +145,7 @@ impl Cluster {
             return Err(LabError::Failed(format!("{label} is paused, so it cannot restart; resume or kill it")));
         }
         self.respecify(&client, &client.spec().plan.changed(&change.keys))?;
+        client.control.update(|control| control.home = control.home.take().map(|home| home.changed(&change.keys)));
         Ok(match is_staying {
             false => Awaited::Nothing(format!("{label} will have the new settings when it starts")),
             true if is_followed => Awaited::Nothing(format!("{label} goes on with the new settings")),
@@ -152,7 +153,7 @@ impl Cluster {
         })
     }
 
-    fn specify(&mut self, plan: &ClientPlan) -> Result<Arc<Spec>, LabError> {
+    pub(super) fn specify(&mut self, plan: &ClientPlan) -> Result<Arc<Spec>, LabError> {
         let spec = Spec::read(plan, &self.bootstrap())?;
         self.warnings.extend(spec.warnings.iter().cloned());
         Ok(Arc::new(spec))
@@ -165,18 +166,20 @@ impl Cluster {
         Ok(())
     }
 
-    fn boot(&self, client: &Arc<Client>) {
+    pub(super) fn boot(&self, client: &Arc<Client>) {
         if client.spec().instance.as_ref().is_some_and(|instance| matches!(instance.example, Example::Orders(_))) {
             self.start_registry();
         }
-        let host = self.client_host(&client.name);
+        let region =
+            client.spec().plan.region(self.topology(), None).expect("a client is added in a region of the lab");
+        let host = self.client_host_in(&client.name, region.or(self.home_region()));
         client.claim_titles();
         client.control.update(|control| control.life = Life::Running);
         let app = App { client: Arc::clone(client), host: host.clone(), reporter: self.reporter(&client.name) };
         host.spawn(app.live()).detach();
     }
 
-    fn kill_client(&self, client: &Client) {
+    pub(super) fn kill_client(&self, client: &Client) {
         self.client_machine(&client.name).kill();
         client.end_session(false);
         client.go_down(Life::Killed);
@@ -188,7 +191,7 @@ impl Cluster {
         self.await_start(client, told)
     }
 
-    fn await_start(&self, client: &Arc<Client>, told: &'static str) -> Awaited {
+    pub(super) fn await_start(&self, client: &Arc<Client>, told: &'static str) -> Awaited {
         let (spec, label) = (client.spec(), client.label());
         let id = spec.transactional_id().map(str::to_owned);
         if id.is_none() && client.control.read(|control| control.leaving.is_none()) {

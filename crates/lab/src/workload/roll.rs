@@ -5,12 +5,16 @@ use klamm_wire::TopicName;
 use super::ClientPlan;
 use super::app::{Client, Life};
 use super::tally::name_of;
-use crate::Cluster;
+use crate::{Cluster, Region};
 
 /// A simulated client as it stands. Its counts add up over its processes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClientReport {
     pub plan: ClientPlan,
+    /// Where its machine stands now.
+    pub region: Option<Region>,
+    /// Whether a failover has taken it from its own cluster.
+    pub has_failed_over: bool,
     /// In the words of the condition `is`.
     pub state: &'static str,
     /// Whether it has a process, paused or not.
@@ -34,12 +38,16 @@ pub struct ClientReport {
 impl Cluster {
     /// One that was removed is among them until its process has ended.
     pub fn client_reports(&self) -> Vec<ClientReport> {
+        self.clusters().flat_map(Self::own_client_reports).collect()
+    }
+
+    pub fn own_client_reports(&self) -> Vec<ClientReport> {
         let reports = self.workload.clients.values().map(|client| self.report_on(client));
-        reports.filter(|report| report.is_alive || self.workload.cast.has(&report.plan.name)).collect()
+        reports.filter(|report| report.is_alive || self.workload.cast.borrow().has(&report.plan.name)).collect()
     }
 
     pub(crate) fn was_simulated(&self, client: &str) -> bool {
-        self.workload.clients.contains_key(client)
+        self.clusters().any(|cluster| cluster.workload.clients.contains_key(client))
     }
 
     fn report_on(&self, client: &Client) -> ClientReport {
@@ -50,6 +58,8 @@ impl Cluster {
         let failure = tally.failure.clone().map(|failure| (failure.clone(), failure));
         ClientReport {
             plan: spec.plan.clone(),
+            region: self.region_of_machine(&client.name),
+            has_failed_over: client.control.read(|control| control.home.is_some()),
             state,
             is_alive,
             inputs: spec.inputs.clone(),

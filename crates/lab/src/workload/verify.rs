@@ -16,7 +16,7 @@ impl Cluster {
     pub(crate) fn verify_client(&self, condition: &ClientCondition) -> Verdict {
         match condition {
             ClientCondition::Client(_, name, said) => {
-                self.workload.cast.condition(condition)?;
+                self.workload.cast.borrow().condition(condition)?;
                 self.client_has(&self.workload.clients[name], said)
             }
             ClientCondition::Group(group, said) => self.group_has(&self.group_view(group)?, said),

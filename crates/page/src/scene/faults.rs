@@ -37,8 +37,8 @@ impl Faults {
         let links = cluster.faulty_links().into_iter();
         let links = links.filter_map(|(from, to, state)| Some(link(machine_id(&from)?, machine_id(&to)?, state)));
         self.links = super::table(&self.links, links, |link| &link.id);
-        let ailing = cluster.ailments().iter();
-        self.badges = ailing.filter_map(|(name, ailments)| Some((machine_id(name)?, badges(ailments)))).collect();
+        let ailing = cluster.ailments().into_iter();
+        self.badges = ailing.filter_map(|(name, ailments)| Some((machine_id(&name)?, badges(&ailments)))).collect();
         self.add_rules(cluster);
     }
 

@@ -78,8 +78,8 @@ impl Wires {
     }
 
     pub(super) fn hurry(&mut self, world: &World) {
-        let latest = world.now() + self.conditions.latency + self.conditions.jitter;
         for (id, ends) in &mut self.connections {
+            let latest = world.now() + self.conditions.latency_between(&self.kernels, ends) + self.conditions.jitter;
             for (end, side) in ends.iter_mut().zip([Side::Client, Side::Server]) {
                 if end.in_flight.front().is_some_and(|(arrival, _)| *arrival > latest) {
                     world.agenda.lock().add(latest, Due::Arrival((*id, side)));
@@ -91,9 +91,10 @@ impl Wires {
 
     pub(super) fn retry_stalled(&mut self, world: &World) {
         for (id, ends) in &mut self.connections {
+            let latency = self.conditions.latency_between(&self.kernels, ends);
             for (end, side) in ends.iter_mut().zip([Side::Client, Side::Server]) {
                 if std::mem::take(&mut end.is_stalled) {
-                    let time = world.now() + self.conditions.latency + self.dice.up_to(self.conditions.jitter);
+                    let time = world.now() + latency + self.dice.up_to(self.conditions.jitter);
                     world.agenda.lock().add(time, Due::Arrival((*id, side)));
                 }
             }

@@ -28,6 +28,8 @@ use crate::world::World;
 pub struct Conditions {
     /// The least time that bytes take from one machine to another.
     pub latency: Duration,
+    /// What comes on top of `latency` between machines at different [sites](Network::place).
+    pub distance: Duration,
     /// The most that the seed adds to `latency`.
     pub jitter: Duration,
     /// How much a connection holds unread in one direction.
@@ -40,6 +42,7 @@ impl Default for Conditions {
     fn default() -> Self {
         Self {
             latency: Duration::from_micros(100),
+            distance: Duration::ZERO,
             jitter: Duration::from_micros(200),
             window_bytes: 512 * 1024,
             short_reads: true,
@@ -68,6 +71,11 @@ impl Network {
     pub fn set_conditions(&self, conditions: Conditions) {
         assert!(conditions.window_bytes > 0, "nothing passes through an empty window");
         self.0.wires.lock().conditions = conditions;
+    }
+
+    /// Puts a machine at a site. One that is at none is near every other.
+    pub fn place(&self, machine: &SimMachine, site: u32) {
+        self.0.wires.lock().kernels[machine.id()].site = Some(site);
     }
 
     pub fn link(&self, from: &SimMachine, to: &SimMachine) -> Link {

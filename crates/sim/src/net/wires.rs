@@ -99,9 +99,20 @@ pub(super) struct Port {
 
 pub(super) struct Kernel {
     pub name: String,
+    pub site: Option<u32>,
     has_power: bool,
     pub ports: BTreeMap<u16, Port>,
     ports_given: u16,
+}
+
+impl Conditions {
+    /// The least time that bytes take between the ends of a connection, if they are on two machines.
+    pub(super) fn latency_between(&self, kernels: &[Kernel], ends: &[End; 2]) -> Duration {
+        match (kernels[ends[0].machine].site, kernels[ends[1].machine].site) {
+            (Some(one), Some(other)) if one != other => self.latency + self.distance,
+            _ => self.latency,
+        }
+    }
 }
 
 impl Kernel {
@@ -142,7 +153,8 @@ impl Wires {
     }
 
     pub fn add_machine(&mut self, name: &str) -> MachineId {
-        self.kernels.push(Kernel { name: name.to_owned(), has_power: true, ports: BTreeMap::new(), ports_given: 0 });
+        let name = name.to_owned();
+        self.kernels.push(Kernel { name, site: None, has_power: true, ports: BTreeMap::new(), ports_given: 0 });
         self.kernels.len() - 1
     }
 
@@ -184,7 +196,10 @@ impl Wires {
         let Some(ends) = self.connections.get_mut(&id) else { return };
         let route = (ends[side as usize].machine, ends[side.other() as usize].machine);
         let link = self.links.get(&route).copied().unwrap_or_default();
-        let latency = if route.0 == route.1 { LOOPBACK_LATENCY } else { self.conditions.latency + jitter };
+        let latency = match route.0 == route.1 {
+            true => LOOPBACK_LATENCY,
+            false => self.conditions.latency_between(&self.kernels, ends) + jitter,
+        };
         let (length, delay) = match &packet {
             Packet::Data(bytes) => (bytes.len(), link.delay),
             Packet::Late { bytes, delay, .. } => (bytes.len(), link.delay + *delay),

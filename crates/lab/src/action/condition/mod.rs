@@ -10,7 +10,7 @@ use klamm_wire::{NodeId, TopicPartition};
 pub(crate) use contents::list_offsets;
 pub use contents::{Claim, Contents};
 
-use super::{Ids, Quoted};
+use super::{FlowName, Ids, Quoted};
 use crate::ClientCondition;
 
 /// A statement about a cluster that holds or does not. [`FORMS`](Self::FORMS) says how each is written.
@@ -38,6 +38,8 @@ pub enum Condition {
     Count(Count, Comparison),
     Contents(Contents),
     Client(ClientCondition),
+    /// It is about the cluster in this region.
+    In(String, Box<Condition>),
 }
 
 /// Some of a partition's replicas.
@@ -65,6 +67,10 @@ pub enum Count {
     Mark(Mark, TopicPartition, Option<NodeId>),
     /// The offset that this group has committed.
     Committed(String, TopicPartition),
+    /// The offsets of the source that a mirror has yet to copy.
+    Lag(FlowName),
+    /// The group's offset in a partition of the source, as a mirror has last translated it.
+    Checkpoint(FlowName, String, TopicPartition),
     /// The messages that wait for `release`.
     Held,
     /// The rules that have struck.
@@ -177,6 +183,7 @@ impl fmt::Display for Condition {
             Self::Count(count, comparison) => write!(f, "{count} {comparison}"),
             Self::Contents(contents) => contents.fmt(f),
             Self::Client(condition) => condition.fmt(f),
+            Self::In(region, condition) => write!(f, "{condition} in {}", Quoted(region)),
         }
     }
 }
@@ -189,6 +196,10 @@ impl fmt::Display for Count {
             Self::Mark(mark, partition, None) => write!(f, "{} {partition} is", mark.word()),
             Self::Mark(mark, partition, Some(broker)) => write!(f, "{} {partition} on broker {broker} is", mark.word()),
             Self::Committed(group, partition) => write!(f, "committed {} {partition} is", Quoted(group)),
+            Self::Lag(flow) => write!(f, "mirror {flow} lag is"),
+            Self::Checkpoint(flow, group, partition) => {
+                write!(f, "mirror {flow} checkpoint {} {partition} is", Quoted(group))
+            }
             Self::Held => f.write_str("held is"),
             Self::Intercepted => f.write_str("intercepted is"),
         }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use klamm_wire::NodeId;
 
 use super::{Comparison, Condition, Contents, Count, Mark, ReplicaSet, Standing};
+use crate::action::FlowName;
 use crate::action::words::{ParseError, Parsed, Words, ids, number};
 use crate::{Audit, ClientCondition};
 
@@ -21,13 +22,27 @@ impl FromStr for Condition {
 impl Condition {
     /// The first words of the conditions on the cluster itself.
     pub(in crate::action) fn subjects() -> Vec<&'static str> {
-        let others =
-            ["leader", "active", "broker", "committed", "settled", "stable", "promises", "held", "intercepted"];
+        let others = [
+            "leader",
+            "active",
+            "broker",
+            "committed",
+            "settled",
+            "stable",
+            "promises",
+            "held",
+            "intercepted",
+            "mirror",
+        ];
         [ReplicaSet::ALL.map(ReplicaSet::word).as_slice(), &Mark::ALL.map(Mark::word), &Contents::SUBJECTS, &others]
             .concat()
     }
 
     pub(in crate::action) fn read(words: &mut Words) -> Parsed<Self> {
+        Self::read_bare(words)?.read_region(words)
+    }
+
+    fn read_bare(words: &mut Words) -> Parsed<Self> {
         if let Some(condition) = ClientCondition::read(words) {
             return condition.map(Self::Client);
         }
@@ -81,6 +96,10 @@ impl Condition {
                 }
                 Ok(Self::Count(Count::Committed(group, partition), Comparison::read(words)?))
             }
+            "mirror" => match (FlowName::read(words)?, words.one_of(&["lag", "checkpoint"])?) {
+                (flow, "lag") => compare(Count::Lag(flow), words),
+                (flow, _) => compare(Count::Checkpoint(flow, words.name("a group's name")?, words.partition()?), words),
+            },
             "held" => compare(Count::Held, words),
             "intercepted" => compare(Count::Intercepted, words),
             count => compare(Count::Audit(count), words),

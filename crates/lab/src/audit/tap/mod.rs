@@ -32,26 +32,31 @@ const REQUEST_HEAD: usize = 8;
 /// A correlation id.
 const REPLY_HEAD: usize = 4;
 
-pub(crate) fn tap(network: &Network, ledger: Arc<Mutex<Ledger>>) {
-    let mut connections: BTreeMap<ConnectionId, Connection> = BTreeMap::new();
+/// The ledger of each node's cluster.
+pub(crate) type Ledgers = Arc<Mutex<BTreeMap<NodeId, Arc<Mutex<Ledger>>>>>;
+
+pub(crate) fn tap(network: &Network, ledgers: Ledgers) {
+    let mut connections: BTreeMap<ConnectionId, (Connection, Arc<Mutex<Ledger>>)> = BTreeMap::new();
     network.tap(move |now, id, traffic| match traffic {
         Traffic::Opened { client, server } if node_of_host(&client.host).is_none() => {
-            if let Some(broker) = node_of_host(&server.host).filter(|node| is_broker(*node)) {
-                let mut ledger = ledger.lock();
+            if let Some(broker) = node_of_host(&server.host).filter(|node| is_broker(*node))
+                && let Some(own) = ledgers.lock().get(&broker)
+            {
+                let mut ledger = own.lock();
                 ledger.tidy(now.since_origin());
                 let is_simulated = ledger.simulated.contains(client.host.as_str());
                 let talk = Talk { id: id.0, machine: client.host.clone(), is_simulated, broker, ..Talk::default() };
-                connections.insert(id, Connection { talk, ..Connection::default() });
+                connections.insert(id, (Connection { talk, ..Connection::default() }, Arc::clone(own)));
             }
         }
         Traffic::Opened { .. } | Traffic::Sent { from: Side::Server, .. } => {}
         Traffic::Closed => {
-            if let Some(connection) = connections.remove(&id) {
+            if let Some((connection, ledger)) = connections.remove(&id) {
                 connection.talk.on_closed(&mut ledger.lock());
             }
         }
         Traffic::Sent { .. } | Traffic::Delivered { .. } => {
-            if let Some(connection) = connections.get_mut(&id) {
+            if let Some((connection, ledger)) = connections.get_mut(&id) {
                 connection.on_traffic(now.since_origin(), traffic, &mut ledger.lock());
             }
         }

@@ -19,9 +19,9 @@ pub(crate) use refusals::check_refusal;
 
 use super::faults::Party;
 use super::{Cluster, OWN_MACHINE};
-use crate::LabError;
 use crate::action::{Api, Direction, Effect, Endpoint, Rule, Span, Target};
-use crate::topology::{is_broker, node_of_host};
+use crate::topology::{controller_number, host_name, is_broker, node_of_host};
+use crate::{LabError, Region};
 
 /// The rules that may wait at once.
 const MOST_RULES: usize = 100;
@@ -114,7 +114,7 @@ impl Cluster {
 
     /// Those from this number on, as far as they are kept.
     pub fn interceptions_since(&self, number: u64) -> Vec<Interception> {
-        let struck = &self.rules.0.lock().struck;
+        let struck = &self.ground.rules.0.lock().struck;
         struck.range(struck.partition_point(|it| it.number < number)..).cloned().collect()
     }
 
@@ -124,7 +124,7 @@ impl Cluster {
             Machines::Named(names) => names.iter().cloned().collect(),
             Machines::Clients | Machines::Nodes => Vec::new(),
         };
-        let book = self.rules.0.lock();
+        let book = self.ground.rules.0.lock();
         book.waiting.iter().map(|it| (it.rule.clone(), [named(&it.asker), named(&it.server)].concat())).collect()
     }
 
@@ -133,11 +133,11 @@ impl Cluster {
         Some(match node_of_host(machine) {
             Some(id) if is_broker(id) => Endpoint::Node(Target::Broker(id)),
             Some(id) => {
-                let place = self.topology.controller_ids().position(|controller| controller == id)?;
-                Endpoint::Node(Target::Controller(place as i32 + 1))
+                let id = self.whole.controller_ids().find(|controller| *controller == id)?;
+                Endpoint::Node(Target::Controller(controller_number(id)))
             }
             None => {
-                let clients = self.clients.lock();
+                let clients = self.ground.clients.lock();
                 let is_on_it = |client: &&String| super::machine_name(client) == machine;
                 let plain = clients.get_key_value(machine).map(|(client, _)| client).filter(is_on_it);
                 Endpoint::Client(plain.or_else(|| clients.keys().find(is_on_it))?.clone())
@@ -145,8 +145,9 @@ impl Cluster {
         })
     }
 
-    /// `parties` are those of the rule's `from` and `to`, where it has them.
-    pub(super) fn set_rule(&self, rule: &Rule, parties: &[Party]) -> Result<String, LabError> {
+    /// `parties` are those of the rule's `from` and `to`, where it has them. A server that it does not name is
+    /// one in the region.
+    pub(super) fn set_rule(&self, rule: &Rule, parties: &[Party], region: Option<Region>) -> Result<String, LabError> {
         rule.check().map_err(LabError::Invalid)?;
         let named = |party: &Party| Machines::Named(party.machines.iter().map(|it| it.name().to_owned()).collect());
         let from = rule.from.as_ref().and(parties.first()).map(named);
@@ -154,9 +155,11 @@ impl Cluster {
         let (asker, server) = if rule.direction == Direction::Request { (from, to) } else { (to, from) };
         let is_of_clients = asker.is_none() && !rule.api.is_between_nodes();
         let asker = asker.unwrap_or(if is_of_clients { Machines::Clients } else { Machines::Nodes });
+        let inside = |region| self.whole.node_ids().filter(move |id| self.whole.region_of(*id) == Some(region));
+        let server = server.or(region.map(|region| Machines::Named(inside(region).map(host_name).collect())));
         let server = server.unwrap_or(Machines::Nodes);
         {
-            let mut book = self.rules.0.lock();
+            let mut book = self.ground.rules.0.lock();
             if book.waiting.len() == MOST_RULES {
                 return Err(LabError::Failed(format!("{MOST_RULES} rules are waiting already; `heal` withdraws them")));
             }
@@ -165,7 +168,7 @@ impl Cluster {
             }
             book.waiting.push(Waiting { rule: rule.clone(), asker, server, to_pass: rule.nth.saturating_sub(1) });
         }
-        self.sim.network().set_gate(self.rules.clone());
+        self.sim.network().set_gate(self.ground.rules.clone());
         let client = match rule.direction {
             _ if !is_of_clients => "",
             Direction::Request => " from a client",

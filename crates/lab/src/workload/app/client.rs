@@ -11,16 +11,18 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::audit::Ledger;
 use crate::history::{Deed, Entry};
-use crate::limits;
 use crate::workload::spec::Spec;
 use crate::workload::tally::Tally;
 use crate::workload::words::Sending;
+use crate::{ClientPlan, Region, limits};
 
 /// The keys and values that all the simulated clients of one cluster send.
 const BYTES: u64 = 512 << 20;
 
 pub(in crate::workload) struct Client {
     pub name: Arc<str>,
+    /// In a lab of two. A failover makes a new `Client` in the other.
+    pub cluster: Option<Region>,
     pub control: Latest<Control>,
     pub tally: Mutex<Tally>,
     pub commons: Arc<Mutex<Commons>>,
@@ -33,6 +35,10 @@ pub(in crate::workload) struct Control {
     pub spec: Arc<Spec>,
     pub life: Life,
     pub leaving: Option<Leaving>,
+    /// Its plan in the cluster that it has failed over from.
+    pub home: Option<ClientPlan>,
+    /// It begins no session until a failover has given its group its offsets.
+    pub is_held: bool,
     /// A producer that was stopped keeps its client, and still sends when told to.
     pub is_idle: bool,
     /// Counts the changes of `spec` and `is_idle`.
@@ -90,8 +96,8 @@ pub(in crate::workload) type Fates = mpsc::UnboundedSender<Result<(), Error>>;
 pub(in crate::workload) struct Commons {
     pub records_left: u64,
     pub bytes_left: u64,
-    /// Who was last started under each name that only one client can have.
-    holders: BTreeMap<Title, Arc<str>>,
+    /// Who was last started under each name that only one client of a cluster can have.
+    holders: BTreeMap<(Option<Region>, Title), Arc<str>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -123,6 +129,8 @@ impl Control {
             spec,
             life: Life::Stopped,
             leaving: None,
+            home: None,
+            is_held: false,
             is_idle: false,
             version: 0,
             has_session: false,
@@ -182,10 +190,11 @@ impl Client {
         self.titles().any(|title| self.commons.lock().holders.get(&title).is_some_and(|holder| *holder != self.name))
     }
 
-    fn titles(&self) -> impl Iterator<Item = Title> + use<> {
-        let spec = self.spec();
+    fn titles(&self) -> impl Iterator<Item = (Option<Region>, Title)> + use<> {
+        let (spec, cluster) = (self.spec(), self.cluster);
         let instance = spec.consumer.as_ref().and_then(|it| it.group_id.clone().zip(it.group_instance_id.clone()));
         let instance = instance.map(|(group, id)| Title::Instance { group, id });
-        spec.transactional_id().map(|id| Title::TransactionalId(id.to_owned())).into_iter().chain(instance)
+        let id = spec.transactional_id().map(|id| Title::TransactionalId(id.to_owned()));
+        id.into_iter().chain(instance).map(move |title| (cluster, title))
     }
 }

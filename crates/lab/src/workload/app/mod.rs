@@ -38,6 +38,12 @@ impl App {
         if self.spec().instance.is_some() {
             return instance::live(&self).await;
         }
+        while self.control.read(|control| control.is_held) {
+            self.control.wait_until(|control| !control.is_held || control.leaving.is_some()).await;
+            if self.control.update(|control| control.leaving.take()) == Some(Leaving::ForGood) {
+                return self.go_down(Life::Stopped);
+            }
+        }
         loop {
             let spec = self.spec();
             self.control.update(|control| control.has_session = true);

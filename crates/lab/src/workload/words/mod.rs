@@ -121,8 +121,24 @@ impl ClientAction {
         }
     }
 
+    /// The simulated client that it names.
+    pub(crate) fn client(&self) -> Option<&str> {
+        match self {
+            Self::Add(plan) | Self::Set(plan) => Some(&plan.name),
+            Self::Send(sending) => sending.producer.as_deref(),
+            Self::Remove(_, name)
+            | Self::Process(_, _, name)
+            | Self::Begin(name)
+            | Self::End { producer: name, .. }
+            | Self::Commit(_, name)
+            | Self::Seek(_, name, ..)
+            | Self::Expire(_, name) => Some(name),
+            Self::ExpireMember { .. } | Self::Rebalance(_) | Self::Reset { .. } => None,
+        }
+    }
+
     /// The group that it names.
-    pub(super) fn group(&self) -> Option<&str> {
+    pub(crate) fn group(&self) -> Option<&str> {
         match self {
             Self::ExpireMember { group, .. } | Self::Rebalance(group) | Self::Reset { group, .. } => Some(group),
             _ => None,
