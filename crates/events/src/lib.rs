@@ -8,6 +8,7 @@ mod client;
 mod controller;
 mod group;
 mod log;
+mod mirror;
 mod node;
 mod replica;
 mod reporter;
@@ -23,6 +24,7 @@ pub use client::*;
 pub use controller::*;
 pub use group::*;
 pub use log::*;
+pub use mirror::*;
 pub use node::*;
 pub use replica::*;
 pub use reporter::{Observer, Probe, Reporter};
@@ -79,6 +81,7 @@ events! {
     Controller(ControllerEvent),
     Group(GroupEvent),
     Log(LogEvent),
+    Mirror(MirrorEvent),
     Node(NodeEvent),
     Replica(ReplicaEvent),
     Streams(StreamsEvent),
@@ -93,6 +96,7 @@ pub enum View {
     Consumer(ConsumerView),
     Controller(ControllerView),
     Group(GroupView),
+    Mirror(MirrorView),
     Producer(ProducerView),
     Replica(ReplicaView),
     Streams(StreamsView),

@@ -13,6 +13,7 @@ mod check;
 mod explore;
 mod journal;
 mod lab;
+mod mirror;
 mod node_log;
 mod parallel;
 mod registry;
@@ -57,6 +58,8 @@ enum Command {
     Serve(serve::Args),
     /// Run a Schema Registry, which keeps its schemas in a topic of Klamm or Apache Kafka
     Registry(registry::Args),
+    /// Copy topics between clusters, Klamm or Apache Kafka, as an mm2.properties file says
+    Mirror(mirror::Args),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +74,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Registry(args) => registry::run(args),
+        Command::Mirror(args) => mirror::run(args),
     };
     if let Err(error) = &outcome {
         journal::write(format_args!("error: {}", explain(error)));

@@ -1,4 +1,4 @@
-//! The log of `klamm serve`: events as `2026-01-01T12:00:00.000Z INFO  node 1: …`.
+//! The log of `klamm serve` and `klamm mirror`: events as `2026-01-01T12:00:00.000Z INFO  node 1: …`.
 
 use std::fmt::Display;
 use std::time::{Duration, Instant, SystemTime};
@@ -14,7 +14,8 @@ use crate::journal;
 const EVENTS_PER_BURST: u32 = 100;
 
 pub struct NodeLog {
-    node: NodeId,
+    /// Leads every message.
+    label: String,
     is_verbose: bool,
     started: Instant,
     bursts: Latest<Bursts>,
@@ -22,7 +23,16 @@ pub struct NodeLog {
 
 impl NodeLog {
     pub fn new(node: NodeId, is_verbose: bool) -> Self {
-        Self { node, is_verbose, started: Instant::now(), bursts: Latest::new(Bursts::showing(EVENTS_PER_BURST)) }
+        Self { label: format!("node {node}: "), ..Self::unlabelled(is_verbose) }
+    }
+
+    pub fn unlabelled(is_verbose: bool) -> Self {
+        Self {
+            label: String::new(),
+            is_verbose,
+            started: Instant::now(),
+            bursts: Latest::new(Bursts::showing(EVENTS_PER_BURST)),
+        }
     }
 
     pub fn write(&self, severity: Severity, message: impl Display) {
@@ -33,7 +43,7 @@ impl NodeLog {
             Severity::Error => "ERROR",
         };
         let time = humantime::format_rfc3339_millis(SystemTime::now().max(SystemTime::UNIX_EPOCH));
-        journal::write(format_args!("{time} {level:<5} node {}: {}", self.node, journal::printable(message)));
+        journal::write(format_args!("{time} {level:<5} {}{}", self.label, journal::printable(message)));
     }
 
     /// Sums up each burst when it is over. Never ends.

@@ -53,12 +53,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn read_properties(path: &Path) -> Result<Properties> {
+    Ok(Properties::parse(&path.to_string_lossy(), &read_properties_file(path)?)?)
+}
+
+pub fn read_properties_file(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(PROPERTIES_FILE_BYTES + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {path:?}"))?;
     ensure!(bytes.len() as u64 <= PROPERTIES_FILE_BYTES, "{path:?} is over 1 MiB, too large for a properties file");
-    Ok(Properties::parse(&path.to_string_lossy(), &bytes)?)
+    Ok(bytes)
 }
 
 async fn serve(host: Host, settings: NodeSettings, log: Arc<NodeLog>) -> Result<()> {
