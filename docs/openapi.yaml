@@ -218,7 +218,11 @@ components:
       type: object
       properties:
         status: { type: string, const: ready }
-        bootstrap: { type: string, description: The value of bootstrap.servers }
+        bootstrap: { type: string, description: "The value of bootstrap.servers; of two clusters, the first one's" }
+        regions:
+          description: The same for the brokers of each region that has any. Empty in a lab without regions
+          type: object
+          additionalProperties: { type: string }
         http: { type: string, description: The URL of this API }
         registry: { type: string, description: The URL of the Schema Registry }
         seed: { type: integer }
@@ -266,6 +270,14 @@ components:
         redelivered: { type: integer, description: Summed over the groups }
         skipped: { type: integer, description: Summed over the groups }
         read_aborted: { type: integer, description: Summed over the groups }
+        mirrored: { type: integer, description: With a copy in the other cluster }
+        unmirrored: { type: integer, description: To be copied to the other cluster and not there yet }
+        mirrored_twice: { type: integer, description: With more than one copy in the other cluster }
+        mirrored_aborted: { type: integer, description: Copied though their transaction was aborted }
+        looped: { type: integer, description: Copies that were copied back }
+        left_behind: { type: integer, description: Summed over the failovers }
+        read_twice: { type: integer, description: Summed over the failovers }
+        torn: { type: integer, description: Committed transactions of which the other cluster has only a part }
         redelivered_inferred: { type: integer, description: The part of `redelivered` that is inferred from the wire }
         deleted: { type: integer, description: Sent to a topic that has been deleted since }
         identified: { type: integer, description: With the id that `--record-id` names }
@@ -277,6 +289,10 @@ components:
         groups:
           type: array
           items: { $ref: "#/components/schemas/Group" }
+        failovers:
+          description: Each failover and failback, in order
+          type: array
+          items: { $ref: "#/components/schemas/Failover" }
         findings:
           description: The records with a bad fate
           type: array
@@ -299,6 +315,7 @@ components:
       properties:
         group: { type: string }
         topic: { type: string }
+        cluster: { type: [string, "null"], description: Null in a lab of one cluster }
         basis: { type: string, enum: [history, wire, testimony], description: What the verdict rests on }
         delivered: { type: integer, description: "Processed. On the wire: served, and then committed past" }
         redelivered: { type: integer, description: The times that a record was processed again }
@@ -309,10 +326,54 @@ components:
         refetched: { type: integer, description: The times that a record was served again }
         shares_client_id: { type: boolean, description: Whether another group has a client of the same client.id }
 
+    Failover:
+      description: What one failover or failback has cost
+      type: object
+      properties:
+        from: { type: string, description: The cluster that the clients left }
+        to: { type: string }
+        is_back: { type: boolean }
+        began_ms: { type: integer, description: In simulated time }
+        ended_ms: { type: integer }
+        left_behind: { type: integer, description: Acknowledged on the old cluster and not on the new one at the end }
+        arrived_later: { type: integer, description: The part of `left_behind` that has been copied since }
+        torn: { type: integer, description: Committed transactions of which the new cluster had only a part then }
+        read_twice: { type: integer, description: Summed over the groups }
+        skipped: { type: integer, description: Summed over the groups }
+        writers_without_service_ms:
+          description: From the last acknowledgement on the old cluster to the first that its writers got on the new one
+          type: [integer, "null"]
+        readers_without_service_ms:
+          description: From the last read on the old cluster to the first of its groups on the new one
+          type: [integer, "null"]
+        groups:
+          type: array
+          items:
+            type: object
+            properties:
+              group: { type: string }
+              read_twice: { type: integer, description: Processed on the old cluster and again on the new one }
+              skipped: { type: integer, description: Reached on neither cluster and before where the group went on }
+        only_in:
+          description: For a failback, what each cluster held and the other did not
+          type: array
+          items:
+            type: object
+            properties:
+              cluster: { type: string }
+              topic: { type: string }
+              partition: { type: integer }
+              first: { type: integer, description: An offset }
+              last: { type: integer }
+
     Finding:
       type: object
       properties:
-        fate: { type: string, enum: [lost, dropped, duplicated, reordered, skipped] }
+        fate:
+          type: string
+          enum: [lost, dropped, duplicated, reordered, skipped, left-behind, torn, read-twice, mirrored-twice,
+            mirrored-aborted, looped]
+        cluster: { type: [string, "null"], description: Null in a lab of one cluster }
         topic: { type: string }
         partition: { type: [integer, "null"] }
         offsets:
@@ -320,7 +381,7 @@ components:
           type: array
           items: { type: integer }
         client: { type: [string, "null"], description: Its producer }
-        group: { type: [string, "null"], description: The group that skipped it or processed it late }
+        group: { type: [string, "null"], description: "The group that skipped it, read it twice or processed it late" }
         id: { type: [string, "null"] }
         key: { type: [string, "null"] }
         value: { type: [string, "null"] }

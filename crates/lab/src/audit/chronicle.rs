@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_events::{ControllerEvent, DeletionReason, ElectionKind, Event, LogEvent, ReplicaEvent};
+use klamm_events::{ControllerEvent, DeletionReason, ElectionKind, Event, LogEvent, PartitionView, ReplicaEvent};
 use klamm_wire::topics::is_internal;
 use klamm_wire::{LeaderEpoch, NodeId, Offset, TopicId, TopicName, TopicPartition};
 
@@ -21,7 +21,10 @@ pub(super) struct Chronicle {
     pub reborn: BTreeMap<TopicName, Duration>,
     /// Of the topics that now have each name.
     pub incidents: BTreeMap<TopicPartition, Vec<Incident>>,
+    /// The partitions whose cluster has lost its metadata: when, and where their logs then started.
+    pub razed: BTreeMap<(TopicId, i32), (Duration, Offset)>,
     pub acts: Tail<Act>,
+    actions_begun: u64,
 }
 
 /// Something that a node reported of a partition.
@@ -53,6 +56,8 @@ pub(super) struct Reign {
 
 /// An action that strikes a node or a link, or that ends such faults.
 pub(super) struct Act {
+    /// The same in each cluster's chronicle.
+    pub number: u64,
     pub at: Duration,
     pub text: String,
     pub struck: Vec<NodeId>,
@@ -66,7 +71,7 @@ impl Act {
     }
 
     pub fn heals(&self) -> bool {
-        matches!(&*self.text, "heal" | "reset")
+        matches!(self.verb(), "heal" | "reset") && !self.text.starts_with("reset group")
     }
 }
 
@@ -203,6 +208,11 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn on_razed(&mut self, at: Duration, state: &PartitionView) {
+        let start = self.expired.get(&state.partition).copied().unwrap_or_default();
+        self.chronicle.razed.entry((state.topic_id, state.partition.index)).or_insert((at, start));
+    }
+
     /// A client can name any partition. Only one that has had a leader holds anything to delete.
     pub(super) fn on_deletion_asked(&mut self, partition: TopicPartition, offset: Offset) {
         if self.chronicle.incidents.contains_key(&partition) {
@@ -233,8 +243,14 @@ impl Cluster {
     /// Tells the audit of an action that is about to take effect, and of the nodes that it strikes.
     pub(crate) fn note_action(&self, action: &Action, struck: &[NodeId]) {
         let at = self.sim().now().since_origin();
-        let mut act = Act { at, text: action.to_string(), struck: struck.to_vec(), copied: Vec::new() };
-        if struck.is_empty() && !act.heals() && !act.text.contains(" client ") {
+        let number = {
+            let chronicle = &mut self.ledger.lock().chronicle;
+            chronicle.actions_begun += 1;
+            chronicle.actions_begun
+        };
+        let mut act = Act { number, at, text: action.to_string(), struck: struck.to_vec(), copied: Vec::new() };
+        let is_of_mirror = matches!(action, Action::Mirror(..));
+        if struck.is_empty() && !act.heals() && !is_of_mirror && !act.text.contains(" client ") {
             return;
         }
         if matches!(act.verb(), "kill" | "power-off" | "wipe" | "pause") {

@@ -19,6 +19,13 @@ pub enum Fate {
     Duplicated,
     Reordered,
     Skipped,
+    LeftBehind,
+    /// Missing from the other cluster, which has another record of its transaction.
+    Torn,
+    ReadTwice,
+    MirroredTwice,
+    MirroredAborted,
+    Looped,
     Pending,
     Aborted,
     Kept,
@@ -26,13 +33,20 @@ pub enum Fate {
 
 impl Fate {
     pub fn is_bad(self) -> bool {
-        self <= Self::Skipped
+        self < Self::Pending
     }
 }
 
 impl fmt::Display for Fate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+        match self {
+            Self::LeftBehind => f.write_str("left behind"),
+            Self::Torn => f.write_str("missing from a torn transaction"),
+            Self::ReadTwice => f.write_str("read twice"),
+            Self::MirroredTwice => f.write_str("mirrored twice"),
+            Self::MirroredAborted => f.write_str("mirrored though aborted"),
+            _ => f.write_str(&format!("{self:?}").to_lowercase()),
+        }
     }
 }
 
@@ -41,6 +55,8 @@ impl fmt::Display for Fate {
 #[non_exhaustive]
 pub struct Finding {
     pub fate: Fate,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub topic: String,
     /// `None` for a record that its application testifies to, and that never reached the wire.
     pub partition: Option<i32>,
@@ -48,7 +64,7 @@ pub struct Finding {
     pub offsets: Vec<i64>,
     /// Its producer.
     pub client: Option<String>,
-    /// The group that skipped it, or processed it late.
+    /// The group that skipped it, read it twice, or processed it late.
     pub group: Option<String>,
     pub id: Option<String>,
     pub key: Option<String>,
@@ -63,6 +79,7 @@ impl Finding {
     fn write_run(&self, f: &mut fmt::Formatter<'_>, run: &[&Self]) -> fmt::Result {
         write!(f, "{}", self.topic)?;
         self.partition.iter().try_for_each(|index| write!(f, "-{index}"))?;
+        self.cluster.iter().try_for_each(|cluster| write!(f, " in {cluster}"))?;
         write!(f, ": {} record{}", run.len(), if run.len() == 1 { "" } else { "s" })?;
         self.client.iter().try_for_each(|client| write!(f, " from {client}"))?;
         write!(f, " {}", self.fate)?;

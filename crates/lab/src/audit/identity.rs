@@ -149,5 +149,7 @@ fn may_be_resent_as(earlier: Sending<'_>, later: Sending<'_>) -> bool {
         Answer::Failed { before_turn, .. } => before_turn <= later.attempt.turn,
         _ => earlier.attempt.connection != later.attempt.connection,
     };
-    was_given_up && !is_numbered_apart && !one.is_transactional && !other.is_transactional
+    // What a mirror sends under another sequence is another copy.
+    let is_new = one.is_transactional || other.is_transactional || later.attempt.client.is_mirror;
+    was_given_up && !is_numbered_apart && !is_new
 }

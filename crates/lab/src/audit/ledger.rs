@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use klamm_events::PartitionView;
 use klamm_wire::{ErrorCode, NodeId, Offset, ProducerEpoch, ProducerId, TopicId, TopicName, TopicPartition};
 
 use super::chronicle::Chronicle;
+use super::crossing::Route;
 use super::label::{Label, RecordId};
 use super::memory::{Memory, Tail};
-use super::print::{Print, Session};
+use super::print::{Print, Session, Stored};
 use super::testimony::Statement;
 use crate::check::Witness;
 use crate::history::History;
@@ -24,11 +26,14 @@ pub(crate) struct Ledger {
     pub endings: Tail<Ending>,
     pub lookups: Tail<Lookup>,
     pub(super) servings: Tail<Serving>,
+    pub(super) hauls: Tail<Haul>,
     pub(super) statements: Tail<Statement>,
     /// The outside clients that have spoken for each group, each with the last time that it did.
     pub(super) members: BTreeMap<Arc<str>, BTreeMap<u64, Duration>>,
     /// The names of the clients that write the history.
     pub(super) simulated: BTreeSet<Arc<str>>,
+    /// Those of the whole lab.
+    pub routes: Vec<Route>,
     pub(super) chronicle: Chronicle,
     /// How far retention and DeleteRecords have reached on any replica.
     pub expired: BTreeMap<TopicPartition, Offset>,
@@ -44,6 +49,29 @@ pub(crate) struct Ledger {
     pub forgotten_before: Option<Duration>,
 }
 
+impl Ledger {
+    /// Whether a mirror keeps a topic of this name for itself.
+    pub(super) fn is_mirrors_topic(&self, topic: &str) -> bool {
+        self.routes.iter().any(|route| route.owns(topic))
+    }
+
+    /// One past the highest offset of a partition that was acknowledged by this time.
+    pub fn acknowledged_by(&self, state: &PartitionView, by: Duration) -> Option<Offset> {
+        let end = |attempt: &Attempt| match attempt.answer {
+            Answer::Acknowledged { first, at, topic } if at <= by && topic == Some(state.topic_id) => {
+                (attempt.index == state.partition.index).then_some(first + attempt.records.len() as i64)
+            }
+            _ => None,
+        };
+        self.attempts.iter().filter_map(end).max()
+    }
+
+    /// When a fault was last set or ended.
+    pub fn last_fault(&self) -> Duration {
+        self.chronicle.acts.last().map_or(Duration::ZERO, |act| act.at)
+    }
+}
+
 /// The sender of a request.
 #[derive(Debug, Default)]
 pub(crate) struct Client {
@@ -52,6 +80,8 @@ pub(crate) struct Client {
     /// Stands for its machine and `client.id`. Several processes from outside may share one.
     pub key: u64,
     pub is_simulated: bool,
+    /// Whether it is the lab's own mirror, which is no application.
+    pub is_mirror: bool,
 }
 
 /// One sending of one batch. A retry is another attempt.
@@ -182,5 +212,18 @@ pub(super) struct Serving {
     pub from: Offset,
     pub to: Offset,
     pub reads_committed: bool,
+    pub at: Duration,
+}
+
+/// One partition of a Fetch reply that the mirror has read.
+#[derive(Clone, Debug)]
+pub(super) struct Haul {
+    pub topic: TopicKey,
+    pub index: i32,
+    /// From the offset that was asked for. Each has the timestamp that a consumer is given.
+    pub records: Vec<Stored>,
+    pub to: Offset,
+    pub reads_committed: bool,
+    pub asked_at: Duration,
     pub at: Duration,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use klamm_events::PartitionView;
 use klamm_host::{File, Open};
 use klamm_sim::SimDisk;
 use klamm_wire::batch::{Batch, Outcome, batches};
@@ -79,6 +80,18 @@ impl Cluster {
             }));
         });
         logged
+    }
+
+    /// The replica whose disk best shows a partition, whether or not its broker runs, and where its log ends.
+    pub(super) fn keeper(&self, state: &PartitionView) -> Option<(NodeId, Offset)> {
+        let rank = |&broker: &NodeId| {
+            let mut last = None;
+            self.each_batch(broker, &state.partition, |batch| last = Some((batch.leader_epoch(), batch.next_offset())));
+            let is_electable = state.isr.contains(&broker) || state.elr.contains(&broker);
+            (last.filter(|_| is_electable), last, broker)
+        };
+        let (_, last, broker) = state.replicas.iter().map(rank).max()?;
+        Some((broker, last?.1))
     }
 
     pub(crate) fn read_log(&self, broker: NodeId, partition: &TopicPartition) -> Log {

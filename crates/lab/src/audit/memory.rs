@@ -8,7 +8,7 @@ use klamm_wire::{Offset, TopicName, TopicPartition};
 
 use super::chronicle::{Act, Incident, What};
 use super::label::Label;
-use super::ledger::{Attempt, Commit, Ending, Ledger, Lookup, Serving};
+use super::ledger::{Attempt, Commit, Ending, Haul, Ledger, Lookup, Serving};
 use super::print::Print;
 use super::testimony::Statement;
 use crate::Cluster;
@@ -145,7 +145,7 @@ impl Ledger {
     fn bytes(&self) -> usize {
         let Self { attempts, commits, endings, lookups, servings, statements, chronicle, memory, .. } = self;
         let lists = [attempts.bytes, commits.bytes, endings.bytes, lookups.bytes, servings.bytes, statements.bytes];
-        lists.iter().sum::<usize>() + chronicle.acts.bytes + memory.other_bytes
+        lists.iter().sum::<usize>() + self.hauls.bytes + chronicle.acts.bytes + memory.other_bytes
     }
 
     /// The share of the cap that is the journal's.
@@ -160,6 +160,7 @@ impl Ledger {
         self.endings.forget(before);
         self.lookups.forget(before);
         self.servings.forget(before);
+        self.hauls.forget(before);
         self.statements.forget(before);
         self.chronicle.acts.forget(before);
         self.members.values_mut().for_each(|members| members.retain(|_, at| *at >= before));
@@ -231,6 +232,7 @@ weighed! {
     Ending, |it| OVERHEAD + it.transactional_id.len();
     Lookup, |it| 2 * OVERHEAD + it.group.len() + it.partition.topic.len();
     Serving, |it| OVERHEAD + it.partition.topic.len();
+    Haul, |it| 2 * OVERHEAD + size_of_val(&*it.records);
     Statement, |it| {
         let sent = it.sent.iter().map(|label| OVERHEAD + size_of_val(label) + label.heap_bytes()).sum::<usize>();
         4 * OVERHEAD + it.topic.len() + it.group.len() + sent + size_of_val(&*it.processed)
@@ -246,17 +248,20 @@ weighed! {
 }
 
 impl Cluster {
-    /// Holds what the cluster remembers of records and events under `bytes`, by forgetting the oldest.
+    /// Holds what the lab remembers of records and events under `bytes`, by forgetting the oldest.
     /// [`Audit`](super::Audit) says what is forgotten.
     pub fn limit_memory(&self, bytes: u64) {
-        let mut ledger = self.ledger.lock();
-        ledger.memory.cap = Some(usize::try_from(bytes).unwrap_or(usize::MAX));
-        ledger.tidy(self.sim().now().since_origin());
-        self.journal.make_room(ledger.journal_bytes());
+        let share = bytes / self.clusters().count() as u64;
+        for cluster in self.clusters() {
+            let mut ledger = cluster.ledger.lock();
+            ledger.memory.cap = Some(usize::try_from(share).unwrap_or(usize::MAX));
+            ledger.tidy(self.sim().now().since_origin());
+            self.journal.make_room(ledger.journal_bytes());
+        }
     }
 
     /// How many sendings of a record the audit has forgotten.
     pub fn forgotten(&self) -> u64 {
-        self.ledger.lock().forgotten
+        self.clusters().map(|cluster| cluster.ledger.lock().forgotten).sum()
     }
 }

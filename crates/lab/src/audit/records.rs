@@ -46,7 +46,7 @@ pub(super) fn tally<'a>(
     teller: &mut Teller<'_>,
 ) {
     let parts = |case: &'a Case<'a>| case.judged.trails.iter().map(move |trail| Part { case, trail, source: None });
-    let mut parts: Vec<Part<'a>> = cases.iter().flat_map(parts).collect();
+    let mut parts: Vec<Part<'a>> = cases.iter().flat_map(parts).filter(|part| !part.trail.is_mirrors()).collect();
     let mut origins = Origins::of(&ledger.history);
     if ledger.record_id.is_some() || !origins.is_empty() {
         parts.sort_by_key(Part::turn);
@@ -113,6 +113,7 @@ fn count(parts: &[Part<'_>], claim: Option<Duration>, audit: &mut Audit, teller:
         part.trail.heard() == Heard::Refused || is_whole && part.case.judged.compaction.is_none()
     };
     let copies = parts.iter().flat_map(|part| part.trail.readable()).count();
+    let copies = copies.max(usize::from(parts.iter().any(|part| part.trail.is_rescued)));
     let fate = match copies {
         2.. => Fate::Duplicated,
         1 => Fate::Kept,
@@ -138,7 +139,7 @@ fn count_disorder<'a>(case: &'a Case<'a>, named: &Named<'a>, audit: &mut Audit, 
     let mut seen_ids = BTreeSet::new();
     let firsts = log.records.iter().zip(&case.judged.owners).filter_map(|(stored, owner)| {
         let trail = &case.judged.trails[(*owner)?];
-        if trail.readable().next() != Some(stored.offset) {
+        if trail.is_mirrors() || trail.readable().next() != Some(stored.offset) {
             return None;
         }
         let mut first = trail;

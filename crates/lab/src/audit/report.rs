@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::finding::write_folded;
-use super::{Finding, RecordId};
+use super::{FailoverAudit, Fate, Finding, RecordId};
 
 /// The notes that are made of groups.
 const MOST_GROUP_NOTES: usize = 5;
@@ -24,7 +24,8 @@ pub struct Audit {
     pub unknown: u64,
     /// Sent with `acks=0`.
     pub unconfirmed: u64,
-    /// In the elected leader's log and not aborted, or removed from it by retention, deletion or compaction.
+    /// In the elected leader's log and not aborted, or removed from it by retention, deletion or compaction. With two
+    /// clusters, a copy in the other one will do.
     pub kept: u64,
     /// Acknowledged, or testified to, and not kept. In a transaction, only once that is committed.
     pub lost: u64,
@@ -43,6 +44,19 @@ pub struct Audit {
     pub redelivered: u64,
     pub skipped: u64,
     pub read_aborted: u64,
+    /// With a copy in the other cluster, and not aborted.
+    pub mirrored: u64,
+    /// Committed, to be copied, and without a copy so far.
+    pub unmirrored: u64,
+    pub mirrored_twice: u64,
+    pub mirrored_aborted: u64,
+    /// The copies that were copied back.
+    pub looped: u64,
+    /// This and the next are the sums over [`failovers`](Self::failovers).
+    pub left_behind: u64,
+    pub read_twice: u64,
+    /// The committed transactions of which the other cluster has only a part.
+    pub torn: u64,
     /// The part of `redelivered` that is inferred from the wire.
     pub redelivered_inferred: u64,
     /// Sent to a topic that has been deleted since, and so neither kept nor lost.
@@ -60,6 +74,7 @@ pub struct Audit {
     /// The events that the cluster no longer has. No count depends on them.
     pub forgotten_events: u64,
     pub groups: Vec<GroupAudit>,
+    pub failovers: Vec<FailoverAudit>,
     /// The records with a bad fate, by fate, partition and offset.
     pub findings: Vec<Finding>,
     pub findings_left_out: u64,
@@ -74,6 +89,8 @@ pub struct Audit {
 pub struct GroupAudit {
     pub group: String,
     pub topic: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub basis: Basis,
     /// Processed. On the wire: served, and then committed past.
     pub delivered: u64,
@@ -142,6 +159,14 @@ counts! {
     "redelivered" => redelivered,
     "skipped" => skipped,
     "read-aborted" => read_aborted,
+    "mirrored" => mirrored,
+    "unmirrored" => unmirrored,
+    "mirrored-twice" => mirrored_twice,
+    "mirrored-aborted" => mirrored_aborted,
+    "looped" => looped,
+    "left-behind" => left_behind,
+    "read-twice" => read_twice,
+    "torn" => torn,
 }
 
 impl Audit {
@@ -156,7 +181,10 @@ impl Audit {
             self.read_aborted += group.read_aborted;
         }
         let bad = self.lost + self.dropped + self.duplicated + self.reordered + self.skipped;
-        self.findings_left_out = bad.saturating_sub(self.findings.len() as u64);
+        let bad = bad + self.left_behind + self.read_twice + self.mirrored_twice + self.mirrored_aborted + self.looped;
+        // `torn` counts transactions, and its findings are records.
+        let listed = self.findings.iter().filter(|finding| finding.fate != Fate::Torn).count();
+        self.findings_left_out = bad.saturating_sub(listed as u64);
 
         let Self { unidentified, unmatched, forgotten, forgotten_events, .. } = *self;
         let lacking = record_id.filter(|_| unidentified > 0).map(|place| {
@@ -170,7 +198,7 @@ impl Audit {
         });
         let events = (forgotten_events > 0).then(|| format!("The oldest {forgotten_events} events are forgotten"));
         let groups = self.groups.iter().filter_map(GroupAudit::note).take(MOST_GROUP_NOTES);
-        self.notes = [amnesia, events, lacking, strangers].into_iter().flatten().chain(groups).collect();
+        self.notes.splice(..0, [amnesia, events, lacking, strangers].into_iter().flatten().chain(groups));
     }
 }
 
@@ -191,7 +219,7 @@ impl GroupAudit {
     }
 }
 
-/// One line of counts, one for each of the first few runs of findings, and one for each note.
+/// One line of counts, one for each failover, one for each of the first few runs of findings, and one for each note.
 impl fmt::Display for Audit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} sent", self.sent)?;
@@ -203,12 +231,16 @@ impl fmt::Display for Audit {
                 "kept" if count == self.sent => {}
                 "unconfirmed" => write!(f, ", {count} with acks=0")?,
                 "read-aborted" => write!(f, ", {count} delivered though aborted")?,
+                "unmirrored" => write!(f, ", {count} not yet mirrored")?,
+                "mirrored-aborted" => write!(f, ", {count} mirrored though aborted")?,
+                "torn" => write!(f, ", {count} transaction{} torn", if count == 1 { "" } else { "s" })?,
                 "redelivered" if self.redelivered_inferred > 0 => {
                     write!(f, ", {count} {name} ({} inferred)", self.redelivered_inferred)?;
                 }
-                _ => write!(f, ", {count} {name}")?,
+                _ => write!(f, ", {count} {}", name.replace('-', " "))?,
             }
         }
+        self.failovers.iter().try_for_each(|failover| write!(f, "\n  {failover}."))?;
         write_folded(f, &self.findings)?;
         if self.findings_left_out > 0 && !self.findings.is_empty() {
             write!(f, "\n  {} more are counted and not listed", self.findings_left_out)?;

@@ -1,5 +1,6 @@
 //! What an outside application says that it has sent and processed. The wire cannot show either.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use klamm_wire::{Offset, TopicName, TopicPartition};
@@ -62,8 +63,39 @@ impl Statement {
 impl Cluster {
     /// Makes the audit's verdicts on an outside application exact. A testimony that is refused changes nothing.
     pub fn take_testimony(&self, testimony: Testimony) -> Result<(), LabError> {
-        self.check_testimony(&testimony)?;
+        let [writer, reader] = [None, testimony.group.as_deref()].map(|group| self.venue(&testimony.topic, group));
+        reader.check_testimony(&testimony)?;
         let Testimony { topic, sent, group, processed } = testimony;
+        if std::ptr::eq(writer, reader) {
+            reader.note_statement(&topic, &sent, group, &processed);
+        } else {
+            writer.note_statement(&topic, &sent, None, &[]);
+            reader.note_statement(&topic, &[], group, &processed);
+        }
+        Ok(())
+    }
+
+    /// For a witness that knows which cluster it used.
+    pub(crate) fn take_own_testimony(&self, testimony: Testimony) -> Result<(), LabError> {
+        self.check_testimony(&testimony)?;
+        self.note_statement(&testimony.topic, &testimony.sent, testimony.group, &testimony.processed);
+        Ok(())
+    }
+
+    /// The cluster in which a group, or else a writer of the topic, was last heard. Otherwise the first that has it.
+    fn venue(&self, topic: &str, group: Option<&str>) -> &Self {
+        let rank = |cluster: &&Self| {
+            let has_topic = cluster.decisions().partitions().any(|state| *state.partition.topic == *topic);
+            let ledger = cluster.ledger.lock();
+            let spoken = group.and_then(|group| ledger.members.get(group)?.values().max().copied());
+            let mut writes = ledger.attempts.iter().filter(|attempt| !attempt.client.is_mirror);
+            let written = writes.rfind(|attempt| *ledger.chronicle.name(&attempt.topic) == *topic);
+            Reverse((has_topic, spoken, written.map(|attempt| attempt.at)))
+        };
+        self.clusters().min_by_key(rank).unwrap_or(self)
+    }
+
+    fn note_statement(&self, topic: &str, sent: &[String], group: Option<String>, processed: &[RecordReference]) {
         let mention = |record: &RecordReference| match record {
             RecordReference::Id(id) => Mention::Id(hash_of_id(id.as_bytes())),
             RecordReference::At { partition, offset } => Mention::At(*partition, Offset(*offset)),
@@ -72,13 +104,12 @@ impl Cluster {
         let mut ledger = self.ledger.lock();
         ledger.statements.push(Statement {
             at,
-            topic: topic.as_str().into(),
+            topic: topic.into(),
             sent: sent.iter().map(|id| Label::new(Some(id.as_bytes()), None, None)).collect(),
             group: group.unwrap_or_default(),
             processed: processed.iter().map(mention).collect(),
         });
         ledger.tidy(at);
-        Ok(())
     }
 
     fn check_testimony(&self, Testimony { topic, sent, group, processed }: &Testimony) -> Result<(), LabError> {

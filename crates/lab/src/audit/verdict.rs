@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Audit;
+use super::{Audit, FailoverAudit};
 use crate::action::suggestion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub enum Requirement {
 pub enum Verdict {
     Met,
     Broken(String),
-    /// Nothing is known to be broken, but the evidence is empty, pending, deleted or forgotten.
+    /// Nothing is known to be broken, but the evidence is empty, pending, deleted or forgotten, or records are left behind.
     Unknown(String),
 }
 
@@ -43,7 +43,7 @@ impl Requirement {
     fn counts(self) -> &'static [&'static str] {
         match self {
             Self::NoLoss => &["lost", "dropped"],
-            Self::NoDuplicates => &["duplicated"],
+            Self::NoDuplicates => &["duplicated", "mirrored-twice", "looped"],
             Self::InOrder => &["reordered"],
             Self::NoSkips => &["skipped"],
         }
@@ -86,12 +86,21 @@ impl Audit {
     }
 
     fn doubt(&self, requirements: &[Requirement]) -> Option<String> {
+        let latest = self.failovers.last().filter(|_| requirements.contains(&Requirement::NoLoss));
+        let stranding = latest.filter(|failover| failover.stranded() > 0).map(|failover| {
+            let (count, FailoverAudit { from, to, .. }) = (failover.stranded(), failover);
+            format!(
+                "{count} of the acknowledged records were left behind in {from}, and the clients are in {to}; let a \
+                 mirror copy them, or move the clients back, and ask again"
+            )
+        });
         Some(match self {
             _ if requirements.is_empty() => return None,
             Self { forgotten_before_ms: Some(_), forgotten, .. } => format!(
                 "the audit has forgotten its oldest evidence ({forgotten} sendings); start a new lab, or give it more \
                  --memory"
             ),
+            _ if stranding.is_some() => return stranding,
             Self { pending: pending @ 1.., .. } => format!(
                 "{pending} of the records are pending, in an open transaction, on their way or in a partition without \
                  a leader; heal the cluster, let it settle and ask again"

@@ -20,6 +20,8 @@ pub(crate) struct Budget {
     accounts: BTreeMap<(TopicId, i32), Account>,
     /// As the witness had it at the last look.
     unclean_changes: u64,
+    /// Once every controller's disk was empty, topic ids, producer ids and epochs mean something else.
+    has_lost_metadata: bool,
 }
 
 /// What was sent up to this time may be lost.
@@ -77,6 +79,9 @@ impl Budget {
     }
 
     pub(super) fn excuse(&self, cluster: &Cluster, witness: &Witness, state: &PartitionView) -> Excuse {
+        if self.has_lost_metadata {
+            return Excuse(Some(Duration::MAX));
+        }
         let Some(account) = self.accounts.get(&(state.topic_id, state.partition.index)) else { return Excuse(None) };
         // A leader that is cut off goes on acknowledging, and only learns later that it was replaced.
         let stood_down = |(node, until): (NodeId, Option<Duration>)| {
@@ -106,6 +111,15 @@ impl Cluster {
         for state in survey.partitions().filter(|state| state.replicas.contains(&node)) {
             self.budget.account(state).damaged.insert(node);
         }
+        let controllers = Vec::from_iter(self.own_topology().controller_ids());
+        if controllers.contains(&node) && controllers.iter().all(|id| self.nodes[id].machine.disk().used_bytes() == 0) {
+            self.budget.has_lost_metadata = true;
+            let mut ledger = self.ledger.lock();
+            for state in survey.partitions() {
+                ledger.witness.deleted_topics.insert(state.partition.topic.clone());
+                ledger.on_razed(self.sim().now().since_origin(), state);
+            }
+        }
     }
 
     pub(crate) fn note_unclean_request(&mut self, partition: &TopicPartition) {
@@ -116,21 +130,30 @@ impl Cluster {
 
     /// Whether so many replicas of some partition have lost data that it may have lost acknowledged records.
     pub fn has_exceeded_fault_budget(&self) -> bool {
-        self.budget_now(&self.survey()).accounts.values().any(|account| account.overdraft.0.is_some())
+        self.clusters().any(|cluster| cluster.budget.has_lost_metadata)
+            || self.has_account(|account| account.overdraft.0.is_some())
     }
 
     /// Whether an unclean election, allowed or asked for, excuses a loss in some partition.
     pub fn has_had_unclean_election(&self) -> bool {
-        self.budget_now(&self.survey()).accounts.values().any(|account| account.unclean.is_some())
+        self.has_account(|account| account.unclean.is_some())
     }
 
-    /// The partitions in which either of those excuses a loss.
+    fn has_account(&self, is_wanted: impl Fn(&Account) -> bool) -> bool {
+        self.clusters().any(|cluster| cluster.budget_now(&cluster.survey()).accounts.values().any(&is_wanted))
+    }
+
+    /// The partitions, of either cluster, in which one of those excuses a loss.
     pub(crate) fn excused_partitions(&self) -> Vec<TopicPartition> {
+        self.clusters().flat_map(Self::own_excused_partitions).collect()
+    }
+
+    fn own_excused_partitions(&self) -> Vec<TopicPartition> {
         let survey = self.survey();
         let mut budget = self.budget_now(&survey);
         let is_excused = |state: &&PartitionView| {
             let account = budget.account(state);
-            account.overdraft.0.is_some() || account.unclean.is_some()
+            self.budget.has_lost_metadata || account.overdraft.0.is_some() || account.unclean.is_some()
         };
         survey.partitions().filter(is_excused).map(|state| state.partition.clone()).collect()
     }

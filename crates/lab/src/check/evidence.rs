@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use klamm_events::{GroupView, PartitionView, TransactionView, View};
+use klamm_events::{GroupView, MirrorView, PartitionView, TransactionView, View};
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 use klamm_wire::{Offset, TopicPartition};
 
 use super::budget::{Budget, Excuse};
 use crate::Cluster;
-use crate::audit::{Ending, Examined, Ledger, Log, Status, Stored};
+use crate::audit::{Ending, Examined, Handover, Ledger, Log, Status, Stored};
 use crate::cluster::Survey;
 use crate::topology::node_name;
 
@@ -23,6 +23,9 @@ pub(super) struct Evidence<'a> {
     /// As their present coordinators have them.
     pub groups: Vec<GroupView>,
     pub transactions: Vec<TransactionView>,
+    pub mirrors: Vec<MirrorView>,
+    /// The failovers that have moved clients to this cluster.
+    pub arrivals: Vec<&'a Handover>,
     /// By transactional id, and by whether they ask to commit. Empty if none is of version 1.
     ends: BTreeMap<(&'a str, bool), Vec<End>>,
 }
@@ -136,8 +139,20 @@ impl<'a> Evidence<'a> {
         };
         let partitions = survey.partitions().map(partition).collect();
         let now = cluster.sim().now().since_origin();
-        let (groups, transactions, ends) = (Vec::new(), Vec::new(), index_ends(&ledger.endings));
-        let mut evidence = Self { cluster, survey, examined, ledger, now, partitions, groups, transactions, ends };
+        let (groups, transactions, mirrors, ends) = (Vec::new(), Vec::new(), Vec::new(), index_ends(&ledger.endings));
+        let mut evidence = Self {
+            cluster,
+            survey,
+            examined,
+            ledger,
+            now,
+            partitions,
+            groups,
+            transactions,
+            mirrors,
+            arrivals: Vec::new(),
+            ends,
+        };
         for (source, view) in cluster.own_views() {
             let is_present = |topic, key| {
                 let home = evidence.home(topic, key).filter(|home| evidence.loaded_at(home.state).is_some());
@@ -146,6 +161,7 @@ impl<'a> Evidence<'a> {
             match view {
                 View::Group(view) if is_present(CONSUMER_OFFSETS, &view.group) => evidence.groups.push(view),
                 View::Transaction(view) if is_present(TRANSACTION_STATE, &view.id) => evidence.transactions.push(view),
+                View::Mirror(view) => evidence.mirrors.push(view),
                 _ => {}
             }
         }

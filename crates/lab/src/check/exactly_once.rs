@@ -7,7 +7,7 @@ use klamm_wire::{Offset, TopicPartition};
 use super::budget::Excuse;
 use super::deeds::{Deeds, Process, Sending};
 use super::evidence::Seen;
-use super::reads::is_left_alone;
+use super::reads::{handovers, is_left_alone};
 use super::{Evidence, Promise, Violations};
 
 /// The sendings that were made from each offset of one partition.
@@ -49,11 +49,15 @@ fn faults(
         Seen::Open | Seen::Unknown => deeds.transaction_of(sending).is_some_and(|it| it.told == Some(true)),
         Seen::Aborted | Seen::Absent => false,
     };
+    // A failover may send a group back over what it has done.
+    let handovers = Vec::from_iter(handovers(evidence, group, input));
+    let stay = |sending: &Sending<'_>| handovers.partition_point(|commit| commit.at <= sending.at);
     let mut faults = Vec::new();
     for (offset, sendings) in outputs.iter().filter(|(_, sendings)| !sendings.iter().any(is_excused)) {
         // After a loss an offset may hold a second record, which is another input. `faithful-reads` judges that.
         let committed = || sendings.iter().filter(is_committed);
-        let copies = committed().map(|one| committed().filter(|it| it.input == one.input).count()).max().unwrap_or(0);
+        let alike = |one: &Sending<'_>| committed().filter(|it| (it.input, stay(it)) == (one.input, stay(one))).count();
+        let copies = committed().map(|one| alike(one)).max().unwrap_or(0);
         faults.extend((copies > 1).then(|| format!("{input} offset {offset} has {copies} committed outputs")));
     }
 
@@ -66,6 +70,7 @@ fn faults(
         true => Offset(0),
         false => outputs.iter().find(|(_, sendings)| sendings.iter().any(|it| is_committed(&it))).map(|it| *it.0)?,
     };
+    let from = handovers.iter().map(|commit| commit.offset).fold(from, Offset::max);
     // The offsets' marker may be written before the output's.
     let may_be_committed = |sending: &&Sending<'_>| match sending.seen {
         Seen::Visible => true,

@@ -9,6 +9,7 @@ use super::budget::Excuse;
 use super::deeds::{Deeds, Process};
 use super::evidence::{Partition, Seen};
 use super::{Evidence, Moment, Promise, Violations};
+use crate::audit::Commit;
 use crate::history::{Deed, Entry, Move};
 
 /// An offset, and the hash of what it held.
@@ -56,7 +57,8 @@ pub(super) fn check(evidence: &Evidence<'_>, deeds: &Deeds<'_>, found: &mut Viol
         let members = || deeds.processes.iter().filter(|it| it.role.group.as_deref() == Some(group));
         if members().all(|it| it.role.is_from_start) && is_left_alone(evidence, deeds, group, name) {
             let source = source(name, members().any(|it| it.role.reads_committed));
-            source.into_iter().for_each(|source| source.check_coverage(group, &given, found));
+            let floor = handovers(evidence, group, name).map(|commit| commit.offset).max().unwrap_or_default();
+            source.into_iter().for_each(|source| source.check_coverage(group, &given, floor, found));
         }
     }
 }
@@ -71,7 +73,26 @@ pub(super) fn is_left_alone(evidence: &Evidence<'_>, deeds: &Deeds<'_>, group: &
     };
     let mut commits = evidence.ledger.commits.iter().filter(|it| it.partition == *name && *it.group == *group);
     !evidence.ledger.history.entries.iter().any(is_jump)
-        && commits.all(|it| it.client.is_simulated && members.contains(&*it.client.name))
+        && commits.all(|it| it.client.is_simulated && members.contains(&*it.client.name) || is_handover(evidence, it))
+}
+
+/// The commits by which a failover or a mirror has told a group where to go on. What lies before them is for
+/// [`Promise::TranslationNeverSkips`] to judge.
+pub(super) fn handovers<'a>(
+    evidence: &'a Evidence<'_>,
+    group: &'a str,
+    name: &'a TopicPartition,
+) -> impl Iterator<Item = &'a Commit> + Clone {
+    let commits = evidence.ledger.commits.iter().filter(move |it| it.partition == *name && *it.group == *group);
+    commits.filter(|commit| is_handover(evidence, commit))
+}
+
+fn is_handover(evidence: &Evidence<'_>, commit: &Commit) -> bool {
+    let is_given = |(group, partition, offset): &(String, TopicPartition, Offset)| {
+        (&**group, partition, *offset) == (&*commit.group, &commit.partition, commit.offset)
+    };
+    let mut failovers = evidence.arrivals.iter().filter(|it| (it.began..=it.ended).contains(&commit.at));
+    commit.client.is_mirror || commit.generation < 0 && failovers.any(|it| it.given.iter().any(is_given))
 }
 
 impl Source<'_> {
@@ -100,15 +121,16 @@ impl Source<'_> {
         found.add(Promise::FaithfulReads, self.name, back.into_iter().chain(skipped));
     }
 
-    /// Across rebalances and crashes too, some member was given each record before the last.
-    fn check_coverage(&self, group: &str, given: &BTreeSet<Given>, found: &mut Violations) {
+    /// Across rebalances and crashes too, some member was given each record from `floor` to the last.
+    fn check_coverage(&self, group: &str, given: &BTreeSet<Given>, floor: Offset, found: &mut Violations) {
         let (mut from, mut may_have_jumped) = (Offset(0), self.partition.excuse.0.is_some());
         for &(offset, content) in given {
             let is_covered = self.is_covered(self.partition.excuse, content);
             // A record that was lost does not show how far the group has come in the log that took its place.
             let is_lost = is_covered && matches!(self.partition.look_up(offset, content), Seen::Absent | Seen::Unknown);
             if offset > from && !may_have_jumped && !is_lost {
-                let skipped = self.due(from, offset).map(|offset| format!("group {group:?} skipped offset {offset}"));
+                let skipped =
+                    self.due(from.max(floor), offset).map(|offset| format!("group {group:?} skipped offset {offset}"));
                 found.add(Promise::FaithfulReads, self.name, skipped);
             }
             // After a loss, a position from the old log means something else in the new one.

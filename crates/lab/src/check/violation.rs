@@ -41,13 +41,27 @@ pub enum Promise {
     StaleCommitsRefused,
     /// A member gets a partition only once its last owner has let go, or was removed from the group.
     OneOwner,
+    /// A copy has an original with the same partition, key, value, headers and timestamp, in a topic that is chosen.
+    FaithfulCopies,
+    /// First copies lie in the order of their originals.
+    CopiesInOrder,
+    /// Without a crash of the mirror or a failed send, nothing is copied twice.
+    CopiedOnce,
+    /// The mirror passes over no record, and copies all of them once nothing hinders it.
+    NoGaps,
+    /// No copy is copied back.
+    NoLoops,
+    /// Only the mirror writes a topic that is read-only.
+    ReadOnlyCopies,
+    /// A group that goes on from a checkpoint, or from the offset that a failover gave it, skips nothing.
+    TranslationNeverSkips,
 }
 
 /// A broken promise. However often one subject breaks it, that is one violation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Violation {
     pub promise: Promise,
-    /// A partition, a group or a client, such as `orders-0` or `group "billing"`.
+    /// A partition, a group or a client, such as `orders-0`, `group "billing"` or `west.orders-0 in east`.
     pub subject: String,
     pub cases: u64,
     pub first_case: String,

@@ -6,6 +6,7 @@ mod standing;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -46,6 +47,10 @@ pub(super) struct Trail<'a> {
     pub receipts: Vec<Receipt>,
     pub copies: Vec<(Offset, Status)>,
     pub standing: Standing,
+    /// Whether the other cluster shows a copy of it.
+    pub is_rescued: bool,
+    /// When its cluster lost its metadata, if that is how its topic ended.
+    pub razed_at: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +82,10 @@ pub(super) enum Heard {
 impl Trail<'_> {
     pub fn print(&self) -> &Print {
         self.sent.first.print()
+    }
+
+    pub fn is_mirrors(&self) -> bool {
+        self.sent.first.attempt.client.is_mirror
     }
 
     pub fn heard(&self) -> Heard {
@@ -164,7 +173,7 @@ pub(super) fn judge<'a>(attempts: &[&'a Attempt], evidence: Evidence<'_>) -> Jud
     let mut owners = owners::owners(&identities, records, evidence.past);
     let trail = |sent: Sent<'a>| {
         let receipts = sent.sendings().filter_map(|sending| receipt(sending, evidence.topic?)).collect();
-        Trail { sent, receipts, copies: Vec::new(), standing: Standing::Absent }
+        Trail { sent, receipts, copies: Vec::new(), standing: Standing::Absent, is_rescued: false, razed_at: None }
     };
     let mut trails: Vec<Trail<'a>> = identities.records.into_iter().map(trail).collect();
 
@@ -188,6 +197,25 @@ pub(super) fn judge<'a>(attempts: &[&'a Attempt], evidence: Evidence<'_>) -> Jud
     fates.reordered.extend(overtaken(firsts).map(stray));
     let compaction = standing::settle(&mut trails, evidence, &mut fates);
     Judged { trails, owners, compaction, fates }
+}
+
+impl Judged<'_> {
+    /// A topic that went with its cluster's metadata was not deleted, so what it had acknowledged is lost.
+    pub fn mourn(&mut self, razed: &BTreeMap<(TopicId, i32), (Duration, Offset)>, endings: &Endings<'_>) {
+        for trail in self.trails.iter_mut().filter(|it| it.standing == Standing::Absent && it.receipts.is_empty()) {
+            let gone = trail.sent.sendings().rev().find_map(|sending| {
+                let Answer::Acknowledged { topic: Some(topic), .. } = sending.attempt.answer else { return None };
+                Some((receipt(sending, topic)?, *razed.get(&(topic, sending.attempt.index))?))
+            });
+            let Some((receipt, (at, _))) = gone.filter(|(receipt, (_, start))| receipt.offset >= *start) else {
+                continue;
+            };
+            let told = |session| endings.told(session, trail.sent.first.attempt.turn).is_some_and(|it| it.is_commit);
+            if receipt.transaction.is_none_or(told) {
+                (trail.receipts, trail.standing, trail.razed_at) = (vec![receipt], Standing::Lost, Some(at));
+            }
+        }
+    }
 }
 
 fn receipt(Sending { attempt, place }: Sending<'_>, present: TopicId) -> Option<Receipt> {

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use klamm_wire::{Offset, TopicPartition};
 
-use super::endings::Endings;
+use super::crossing::{Settled, Side};
 use super::fates::{Standing, Trail};
 use super::label::shown;
-use super::ledger::{Commit, Ledger, Lookup, Serving};
+use super::ledger::{Commit, Lookup, Serving};
 use super::print::{Print, Status};
 use super::stories::Teller;
 use super::{Audit, Basis, Case, GroupAudit};
@@ -103,16 +103,11 @@ struct Reading<'a> {
     late: Vec<(Offset, Offset)>,
 }
 
-pub(super) fn tally<'a>(
-    cases: &'a [Case<'a>],
-    ledger: &'a Ledger,
-    endings: &Endings<'_>,
-    audit: &mut Audit,
-    teller: &mut Teller<'_>,
-) {
+pub(super) fn tally<'a>(side: &'a Side<'a>, is_settled: Settled<'_>, audit: &mut Audit, teller: &mut Teller<'_>) {
+    let (cases, ledger, endings) = (&side.cases, side.ledger, side.endings);
     let is_current = |partition: &TopicPartition, at| at >= ledger.chronicle.born(&partition.topic);
     let mut commits: BTreeMap<&TopicPartition, CommitsByGroup<'_>> = BTreeMap::new();
-    for it in ledger.commits.iter().filter(|commit| is_current(&commit.partition, commit.at)) {
+    for it in ledger.commits.iter().filter(|it| !it.client.is_mirror && is_current(&it.partition, it.at)) {
         commits.entry(&it.partition).or_default().entry(&it.group).or_default().push((it, endings.is_confirmed(it)));
     }
     let mut servings: BTreeMap<&TopicPartition, Vec<&Serving>> = BTreeMap::new();
@@ -130,7 +125,7 @@ pub(super) fn tally<'a>(
     let simulated: BTreeSet<&str> = roles.collect();
     let mut progress = simulated::follow(&ledger.history, is_current);
     let (testified, strangers) = testified::resolve(cases, ledger);
-    audit.unmatched = strangers;
+    audit.unmatched += strangers;
 
     let mut totals: BTreeMap<(&str, &str), GroupAudit> = BTreeMap::new();
     for case in cases.iter().filter(|case| case.state.is_some()) {
@@ -170,21 +165,23 @@ pub(super) fn tally<'a>(
                 readable: &readable,
                 is_complete: ledger.forgotten_before.is_none(),
             };
-            let reading = match (progress.get(group), testified.get(&(&*partition.topic, group))) {
+            let mut reading = match (progress.get(group), testified.get(&(&*partition.topic, group))) {
                 (Some(progress), _) => progress.judge(&subject),
                 (None, _) if simulated.contains(group) => continue,
                 (None, Some(processed)) => testified::judge(&subject, processed),
                 (None, None) => wire::judge(&subject, groups.iter().any(|other| shares_a_client(group, other))),
             };
+            reading.skipped.retain(|(it, _)| !is_settled(group, partition, it.offset, it.print.content));
             reading.skipped.iter().for_each(|(record, cause)| teller.of_skipped(&subject, record, *cause));
             for &(offset, after) in &reading.late {
                 teller.of_late(&subject, subject.between(offset, offset.next()).first(), offset, after);
             }
-            let fresh = || GroupAudit { group: shown(group), topic: partition.topic.to_string(), ..Default::default() };
+            let (topic, cluster) = (partition.topic.to_string(), side.cluster.name().map(str::to_owned));
+            let fresh = || GroupAudit { group: shown(group), topic, cluster, ..Default::default() };
             totals.entry((group, &partition.topic)).or_insert_with(fresh).add(&reading);
         }
     }
-    audit.groups = totals.into_values().collect();
+    audit.groups.extend(totals.into_values());
 }
 
 fn readable<'a>(case: &'a Case<'a>) -> Vec<Readable<'a>> {

@@ -21,6 +21,10 @@ const MOST_ACTS: usize = 3;
 impl Teller<'_> {
     pub(super) fn tell_standing(&self, fate: Fate, &Part { case, trail, .. }: &Part<'_>, story: &mut Story) {
         match (trail.standing, trail.receipts.last()) {
+            (Standing::Lost, Some(receipt)) if let Some(at) = trail.razed_at => {
+                self.tell_acts(&[receipt.broker], None, receipt.at..=at, None, story);
+                story.shared(format!("every controller's disk was empty {}, and the topic was gone with them", At(at)));
+            }
             (Standing::Lost, Some(receipt)) => self.tell_loss(case, receipt, story),
             (Standing::Dropped, _) => self.tell_drop(case, trail.sent.first.attempt, story),
             (Standing::Removed, Some(receipt)) => {

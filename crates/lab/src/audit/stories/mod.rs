@@ -1,5 +1,6 @@
 //! Explains fates. Every clause of a story is a request, a reply, an action or an event that was seen.
 
+mod crossings;
 mod losses;
 mod sendings;
 mod skips;
@@ -10,6 +11,9 @@ use std::time::Duration;
 
 use klamm_wire::{Offset, TopicPartition};
 
+pub(super) use crossings::Reread;
+
+use super::crossing::Side;
 use super::endings::Endings;
 use super::fates::Trail;
 use super::label::Label;
@@ -30,6 +34,7 @@ pub(super) enum Wanted<'a> {
 }
 
 pub(super) struct Teller<'a> {
+    cluster: Option<&'a str>,
     ledger: &'a Ledger,
     endings: &'a Endings<'a>,
     interceptions: &'a [Interception],
@@ -80,13 +85,9 @@ impl<'a> Hero<'a> {
 }
 
 impl<'a> Teller<'a> {
-    pub fn new(
-        ledger: &'a Ledger,
-        endings: &'a Endings<'a>,
-        interceptions: &'a [Interception],
-        wanted: Wanted<'a>,
-    ) -> Self {
-        Self { ledger, endings, interceptions, wanted, found: BTreeMap::new() }
+    pub fn new(side: &Side<'a>, interceptions: &'a [Interception], wanted: Wanted<'a>) -> Self {
+        let Side { cluster, ledger, endings, .. } = *side;
+        Self { cluster: cluster.name(), ledger, endings, interceptions, wanted, found: BTreeMap::new() }
     }
 
     /// `places` are where the record is or was.
@@ -101,12 +102,14 @@ impl<'a> Teller<'a> {
 
     fn tell(&mut self, fate: Fate, hero: Hero<'_>, story: Story) {
         let partition = hero.partition.map(i32::to_be_bytes);
-        let setting = [Some(hero.topic), hero.client, hero.group.as_deref()].map(|text| text.map(str::as_bytes));
+        let setting = [self.cluster, Some(hero.topic), hero.client, hero.group.as_deref()];
+        let setting = setting.map(|text| text.map(str::as_bytes));
         let plot = story.plot.iter().map(|clause| Some(clause.as_bytes()));
         let plot = digest(setting.into_iter().chain([partition.as_ref().map(|bytes| &bytes[..])]).chain(plot));
         let [id, key, value] = hero.label.map(Label::previews).unwrap_or_default();
         let finding = Finding {
             fate,
+            cluster: self.cluster.map(str::to_owned),
             topic: super::label::shown(hero.topic),
             partition: hero.partition,
             offsets: hero.offsets.iter().map(|offset| offset.0).collect(),
@@ -121,9 +124,15 @@ impl<'a> Teller<'a> {
         self.found.entry(fate).or_default().push((finding, plot));
     }
 
-    pub fn findings(self) -> Vec<Finding> {
-        let mut found: Vec<(Finding, u64)> = self.found.into_values().flatten().collect();
-        found.sort_by_cached_key(|(it, _)| (it.fate, it.topic.clone(), it.partition, it.offsets.first().copied()));
+    /// Of the clusters in the order of their tellers.
+    pub fn findings(tellers: impl IntoIterator<Item = Self>) -> Vec<Finding> {
+        let mut found: Vec<(Finding, u64)> = Vec::new();
+        for teller in tellers {
+            let mut own = Vec::from_iter(teller.found.into_values().flatten());
+            own.sort_by_cached_key(|(it, _)| (it.topic.clone(), it.partition, it.offsets.first().copied()));
+            found.extend(own);
+        }
+        found.sort_by_key(|(it, _)| it.fate);
         let mut runs = BTreeMap::new();
         let numbered = |(finding, plot): (Finding, u64)| {
             let next = runs.len() as u32;
@@ -134,7 +143,7 @@ impl<'a> Teller<'a> {
 }
 
 /// A simulated time.
-struct At(Duration);
+pub(super) struct At(pub Duration);
 
 impl fmt::Display for At {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -42,6 +42,9 @@ impl Teller<'_> {
             let places: Vec<String> = copies.iter().take(MOST_TOLD).map(place).collect();
             story.own(format!("stored {} times, at {}", copies.len(), places.join(" and ")));
         }
+        if fate == Fate::Kept && trail.is_rescued {
+            story.shared("the other cluster has a copy".to_owned());
+        }
         if let Some(at) = claim.filter(|_| fate == Fate::Lost && trail.receipts.is_empty()) {
             story.own(format!("its application testified {} that it was sent, and it cannot be read", At(at)));
         }
@@ -142,7 +145,7 @@ impl Teller<'_> {
         turns.next().into_iter().for_each(|clause| story.shared(clause));
     }
 
-    fn tell_sendings(&self, trail: &Trail<'_>, story: &mut Story) {
+    pub(super) fn tell_sendings(&self, trail: &Trail<'_>, story: &mut Story) {
         let sendings: Vec<Sending<'_>> = trail.sent.sendings().collect();
         for (left_out, (number, sending)) in ends(sendings.iter().enumerate()) {
             if left_out > 0 {
@@ -191,7 +194,7 @@ impl Teller<'_> {
         struck.map(|it| story.shared(format!("`{}` struck its connection {}", it.rule, At(it.at)))).is_some()
     }
 
-    fn tell_ending(&self, trail: &Trail<'_>, story: &mut Story) {
+    pub(super) fn tell_ending(&self, trail: &Trail<'_>, story: &mut Story) {
         let Some(session) = trail.print().transaction() else { return };
         let told = self.endings.told(session, trail.sent.first.attempt.turn);
         if let Some((ending, (at, _))) = told.and_then(|ending| Some((ending, ending.reply?))) {

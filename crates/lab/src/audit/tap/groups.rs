@@ -91,6 +91,7 @@ impl Talk {
     fn speak_for(&self, group: &KafkaString, at: Duration, ledger: &mut Ledger) -> Arc<str> {
         let group: Arc<str> = group.as_str().into();
         if !self.is_simulated
+            && !self.is_mirror
             && !group.is_empty()
             && ledger.members.entry(Arc::clone(&group)).or_default().insert(self.client.key, at).is_none()
         {

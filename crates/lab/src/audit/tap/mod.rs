@@ -45,7 +45,9 @@ pub(crate) fn tap(network: &Network, ledgers: Ledgers) {
                 let mut ledger = own.lock();
                 ledger.tidy(now.since_origin());
                 let is_simulated = ledger.simulated.contains(client.host.as_str());
-                let talk = Talk { id: id.0, machine: client.host.clone(), is_simulated, broker, ..Talk::default() };
+                let (machine, is_mirror) =
+                    (client.host.clone(), ledger.routes.iter().any(|it| it.machine() == client.host));
+                let talk = Talk { id: id.0, machine, is_simulated, is_mirror, broker, ..Talk::default() };
                 connections.insert(id, (Connection { talk, ..Connection::default() }, Arc::clone(own)));
             }
         }
@@ -104,6 +106,7 @@ struct Talk {
     id: u64,
     machine: String,
     is_simulated: bool,
+    is_mirror: bool,
     broker: NodeId,
     /// The sender of the latest request.
     client: Arc<Client>,
@@ -165,7 +168,8 @@ impl Talk {
         let key = digest([Some(self.machine.as_bytes()), client_id.map(str::as_bytes)]);
         if key != self.client.key {
             let name = client_id.filter(|id| !self.is_simulated && !id.is_empty()).unwrap_or(&self.machine);
-            self.client = Arc::new(Client { name: shown(name).into(), key, is_simulated: self.is_simulated });
+            let Self { is_simulated, is_mirror, .. } = *self;
+            self.client = Arc::new(Client { name: shown(name).into(), key, is_simulated, is_mirror });
         }
     }
 
@@ -185,7 +189,9 @@ impl Talk {
             Awaited::Offsets { group, is_stable } => {
                 groups::on_offsets(body, version, (group, is_stable), asked_at..at, ledger)
             }
-            Awaited::Records { reads_committed } => self.on_fetched(body, version, reads_committed, at, ledger),
+            Awaited::Records { reads_committed } => {
+                self.on_fetched(body, version, reads_committed, asked_at..at, ledger)
+            }
         }
     }
 

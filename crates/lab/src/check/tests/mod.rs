@@ -3,6 +3,7 @@
 mod excuses;
 mod groups;
 mod reads;
+mod regions;
 mod replicas;
 mod transactions;
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_events::{ControllerEvent, Ending, Event, GroupEvent, LogEvent, NodeEvent, TransactionEvent};
+use klamm_events::{ControllerEvent, Ending, Event, GroupEvent, LogEvent, MirrorEvent, NodeEvent, TransactionEvent};
 use klamm_wire::{LeaderEpoch, NodeId, Offset, ProducerEpoch, ProducerId, TopicId, TopicName, TopicPartition};
 
 pub(super) use leaders::{Leaders, Start};
@@ -34,6 +34,10 @@ pub(crate) struct Witness {
     /// How often `unclean.leader.election.enable` was set or removed.
     pub(super) unclean_changes: u64,
     pub(super) is_verification_waived: bool,
+    /// When ACLs were first and last created or deleted. The lab creates its own in one instant.
+    acl_changes: Option<(Duration, Duration)>,
+    /// For each flow: whether it was last heard to be running, and when it started without having stopped.
+    mirrors: BTreeMap<Arc<str>, (bool, Vec<Duration>)>,
     /// What was broken at some moment, and may leave no trace.
     pub(super) noticed: Violations,
     facts: usize,
@@ -84,6 +88,7 @@ impl Witness {
             _ if self.is_full() => {}
             (Event::Group(event), Some(node)) => self.facts += usize::from(self.members.on_group(at, node, event)),
             (Event::Client(event), _) => self.facts += self.members.on_client(at, event),
+            (Event::Mirror(event), _) => self.on_mirror(at, event),
             (Event::Transaction(event), _) => self.on_transaction(at, event),
             _ => {}
         }
@@ -93,11 +98,33 @@ impl Witness {
         self.facts >= MOST_FACTS
     }
 
+    /// When a flow's mirror started after one that had not saved its positions and stopped.
+    pub(super) fn mirror_crashes(&self, flow: &str) -> impl Iterator<Item = Duration> + use<'_> {
+        self.mirrors.get(flow).into_iter().flat_map(|(_, starts)| starts).copied()
+    }
+
+    pub(super) fn has_other_acls(&self) -> bool {
+        self.acl_changes.is_some_and(|(first, last)| first != last)
+    }
+
+    fn on_mirror(&mut self, at: Duration, event: &MirrorEvent) {
+        let (MirrorEvent::FlowStarted { flow } | MirrorEvent::FlowStopped { flow }) = event else { return };
+        let (is_running, starts) = self.mirrors.entry(flow.clone()).or_default();
+        let is_start = matches!(event, MirrorEvent::FlowStarted { .. });
+        if std::mem::replace(is_running, is_start) && is_start {
+            starts.push(at);
+            self.facts += 1;
+        }
+    }
+
     fn on_controller(&mut self, at: Duration, event: &ControllerEvent) {
         self.leaders.on_controller(at, event);
         match event {
             ControllerEvent::TopicDeleted { topic, .. } if !self.is_full() => {
                 self.facts += usize::from(self.deleted_topics.insert(topic.clone()));
+            }
+            ControllerEvent::AclCreated { .. } | ControllerEvent::AclDeleted { .. } => {
+                self.acl_changes.get_or_insert((at, at)).1 = at;
             }
             ControllerEvent::ConfigChanged { key, .. } => {
                 self.unclean_changes += u64::from(key == "unclean.leader.election.enable");
