@@ -94,6 +94,12 @@ impl Action {
             "Changes one broker's dynamic settings."),
         ("set cluster KEY=VALUE…", "set cluster min.insync.replicas=1",
             "Changes the dynamic defaults of all brokers."),
+        ("kill mirror FLOW", "kill mirror west->east",
+            "Ends it. It also takes `stop`, `start`, `restart`, `pause` and `resume`."),
+        ("fail over [to REGION]", "fail over to east",
+            "Moves the simulated clients of one cluster to the other, by default from west to east."),
+        ("fail back", "fail back",
+            "Returns the clients that have failed over."),
     ];
 }
 
@@ -144,6 +150,10 @@ impl Condition {
             "So many messages wait for `release`."),
         ("intercepted is N", "intercepted is 1",
             "So many rules have struck since the start."),
+        ("mirror FLOW lag is N", "mirror west->east lag is 0",
+            "The mirror runs, has begun on every partition, and has so many offsets left to copy."),
+        ("mirror FLOW checkpoint GROUP PARTITION is N", "mirror west->east checkpoint billing orders-0 is 5",
+            "Its latest checkpoint of the group was made from that offset of the source."),
         ("COUNT is N", "lost is 0",
             "The audit gives that for one of its counts."),
     ];

@@ -163,7 +163,7 @@ pub enum Election {
 
 impl Action {
     /// The ends that it names, nodes and clients alike.
-    pub(crate) fn ends(&self) -> Vec<Endpoint> {
+    pub fn ends(&self) -> Vec<Endpoint> {
         match self {
             Self::Process(_, target) | Self::Isolate(target) | Self::Disk(_, target) => {
                 vec![Endpoint::Node(target.clone())]

@@ -45,6 +45,16 @@ fn an_action_is_written_as_it_is_read() {
         "set topic orders \"cleanup.policy=compact, delete\" retention.ms=5",
         "set topic orders min.insync.replicas=",
         "wait until settled",
+        "kill leader orders-0 in east",
+        "slow region west region east 200ms",
+        "create topic in partitions=3",
+        "create topic in partitions=3 in east",
+        "add producer shop rate=1 topic=t in east",
+        "send 1 record to t key in from shop",
+        "send 1 record to t key in in east",
+        "wait until header id in t key a contains in in east timeout 1m",
+        "reset in west",
+        "fail over",
     ];
     for text in Action::FORMS.iter().map(|(_, example, _)| *example).chain(actions) {
         assert_eq!(text.parse::<Action>().map(|action| action.to_string()).as_deref(), Ok(text));
@@ -59,6 +69,7 @@ fn an_action_is_written_as_it_is_read() {
 #[test]
 fn some_actions_have_two_spellings() {
     let cases = [
+        ("wait until settled timeout 1m in east", "wait until settled in east timeout 1m"),
         ("wait until isr t-0 is 2,1", "wait until isr t-0 is 1,2"),
         ("delay 1st fetch reply by 2s to broker 2", "delay next fetch reply to broker 2 by 2s"),
         ("skew clock broker 1 by +60s", "skew clock broker 1 by 1m"),
@@ -98,6 +109,17 @@ fn an_error_names_the_word_at_fault_and_the_fix() {
         ("fail next produce reply with NOT_ENOUGH_REPLICAS", "fail the request"),
         ("fail next describe-acls request with NOT_CONTROLLER", "drop, hold or delay it"),
         ("fail next broker-heartbeat request with CORRUPT_MESSAGE", "NOT_CONTROLLER, STALE_BROKER_EPOCH"),
+        ("fail over east", "expected `to`"),
+        ("fail over in east", "write `fail over to REGION`"),
+        ("fail back in west", "the same in every region"),
+        ("wait until held is 1 in west", "the same in every region"),
+        ("wait until settled in west in east", "given twice"),
+        ("wait until settled in", "a region's name"),
+        ("kill leader orders in east", "a partition such as orders-0"),
+        ("kill mirror west", "such as west->east"),
+        ("kill miror west->east", "did you mean `mirror`?"),
+        ("cut mirror west->east broker 1", "`client mirror-west-east`"),
+        ("create topic t region=east", "`in east`"),
         ("add broker 4", "takes the next id"),
         ("reassign orders-0 to 1,1", "distinct broker ids"),
         ("create topic a/b", "a topic's name"),

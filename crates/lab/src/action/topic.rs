@@ -21,11 +21,14 @@ pub struct TopicPlan {
     pub replicas: Vec<NodeId>,
     /// Under Kafka's names.
     pub settings: Vec<(String, String)>,
+    /// The clusters that have it, in a scenario's `topics`. An action says `in REGION` instead.
+    pub regions: Vec<String>,
 }
 
 impl TopicPlan {
     pub fn named(name: &str) -> Self {
-        Self { name: name.into(), partitions: None, replication_factor: None, replicas: vec![], settings: vec![] }
+        let (replicas, settings, regions) = Default::default();
+        Self { name: name.into(), partitions: None, replication_factor: None, replicas, settings, regions }
     }
 
     pub(super) fn read(words: &mut Words) -> Parsed<Self> {
@@ -47,6 +50,7 @@ impl TopicPlan {
                 self.replication_factor = Some(count.ok_or_else(|| unfit("a number above 0"))?);
             }
             "replicas" => self.replicas = ids(value).ok_or_else(|| unfit("distinct broker ids, such as 1,2,3"))?,
+            "region" => return Err(ParseError(format!("end the action with `in {value}` instead of region={value}"))),
             _ => {
                 if let Some(close) = suggestion(key, OWN_KEYS) {
                     return Err(ParseError(format!("unknown word {key:?}; did you mean `{close}`?")));

@@ -10,8 +10,8 @@ use klamm_wire::TopicPartition;
 use klamm_wire::topics::{CONSUMER_OFFSETS, TRANSACTION_STATE};
 
 use super::report::Line;
-use super::wording::sentence;
-use crate::Happening;
+use super::wording::{located, sentence};
+use crate::{Happening, Region};
 
 /// A step tells this many things, and counts the rest.
 const LINES_PER_STEP: usize = 8;
@@ -23,6 +23,7 @@ pub enum EventKind {
     Controller(Discriminant<ControllerEvent>),
     Group(Discriminant<GroupEvent>),
     Log(Discriminant<LogEvent>),
+    Mirror(Discriminant<klamm_events::MirrorEvent>),
     Node(Discriminant<NodeEvent>),
     Replica(Discriminant<ReplicaEvent>),
     Streams(Discriminant<StreamsEvent>),
@@ -39,17 +40,17 @@ enum Weight {
 
 pub(super) fn digest(events: &[Happening]) -> Vec<Line> {
     // A warning is not folded into the everyday events of its kind, as an unclean election would be into clean ones.
-    let mut runs: Vec<((EventKind, Weight), Vec<&Happening>)> = Vec::new();
+    let mut runs: Vec<((EventKind, Weight, Option<Region>), Vec<&Happening>)> = Vec::new();
     for happening in events {
         let Some(weight) = weight(&happening.event).filter(|_| !is_internal(&happening.event)) else { continue };
-        let key = (EventKind::of(&happening.event), weight);
+        let key = (EventKind::of(&happening.event), weight, happening.cluster);
         match runs.iter_mut().find(|(known, _)| *known == key) {
             Some((_, run)) => run.push(happening),
             None => runs.push((key, vec![happening])),
         }
     }
     let mut told: Vec<(Weight, &Happening, usize)> = Vec::new();
-    for ((_, weight), run) in runs {
+    for ((_, weight, _), run) in runs {
         // The first partition stands for the others, so its latest state is told as well as its first change.
         let subject = partition(&run[0].event);
         let latest = run[1..].iter().rfind(|later| subject.is_some() && partition(&later.event) == subject);
@@ -65,7 +66,7 @@ pub(super) fn digest(events: &[Happening]) -> Vec<Line> {
     told.sort_by_key(|(_, happening, _)| happening.number);
     let mut lines = Vec::from_iter(told.into_iter().map(|(_, happening, more)| {
         let more = if more > 0 { format!(" (and {more} more like it)") } else { String::new() };
-        Line::event(happening.at, sentence(happening) + &more)
+        Line::event(happening.at, located(happening, sentence(happening)) + &more)
     }));
     if let Some(last) = lines.last().filter(|_| untold > 0) {
         lines.push(Line { text: format!("(and {untold} more)"), ..last.clone() });
@@ -106,7 +107,9 @@ fn weight(event: &Event) -> Option<Weight> {
 /// Every failover touches dozens of the cluster's own partitions, which are not what a story is about.
 fn is_internal(event: &Event) -> bool {
     let text = event.to_string();
-    text.contains(CONSUMER_OFFSETS) || text.contains(TRANSACTION_STATE)
+    let is_mirrors =
+        |partition: &str| partition.rsplit_once('-').is_some_and(|(topic, _)| topic.ends_with(".internal"));
+    text.contains(CONSUMER_OFFSETS) || text.contains(TRANSACTION_STATE) || text.split(' ').any(is_mirrors)
 }
 
 fn partition(event: &Event) -> Option<&TopicPartition> {
@@ -126,6 +129,7 @@ impl EventKind {
             Event::Controller(event) => Self::Controller(discriminant(event)),
             Event::Group(event) => Self::Group(discriminant(event)),
             Event::Log(event) => Self::Log(discriminant(event)),
+            Event::Mirror(event) => Self::Mirror(discriminant(event)),
             Event::Node(event) => Self::Node(discriminant(event)),
             Event::Replica(event) => Self::Replica(discriminant(event)),
             Event::Streams(event) => Self::Streams(discriminant(event)),

@@ -20,6 +20,7 @@ pub struct Draft {
     pub record_id: Option<String>,
     pub cluster: Table,
     pub settings: Table,
+    pub mirror: Table,
     pub topics: IndexMap<String, Table>,
     pub producers: IndexMap<String, Table>,
     pub consumers: IndexMap<String, Table>,
@@ -62,6 +63,7 @@ impl Scenario {
             record_id: self.record_id.as_ref().map(ToString::to_string),
             cluster: cluster_table(&self.topology),
             settings: self.topology.settings.iter().cloned().collect(),
+            mirror: self.topology.mirror.iter().cloned().collect(),
             topics: self.topics.iter().map(|plan| (plan.name.to_string(), topic_table(plan))).collect(),
             producers: clients(ClientKind::Producer),
             consumers: clients(ClientKind::Consumer),
@@ -76,12 +78,15 @@ fn cluster_table(topology: &Topology) -> Table {
     let usual = Topology::default();
     let changed = |time, usual| (time != usual).then(|| Span(time).to_string());
     given([
+        ("topology", topology.layout.name().map(str::to_owned)),
         ("brokers", Some(topology.brokers.to_string())),
         ("controllers", Some(topology.controllers.to_string())),
         ("combined", topology.combined.then(|| true.to_string())),
         ("racks", list(&topology.racks)),
+        ("controller-regions", list(&topology.controller_regions)),
         ("fast-failover", topology.fast_failover.then(|| true.to_string())),
         ("latency", changed(topology.latency, usual.latency)),
+        ("wan-latency", changed(topology.wan_latency, usual.wan_latency)),
         ("disk-latency", changed(topology.disk_latency, usual.disk_latency)),
     ])
 }
@@ -91,6 +96,7 @@ fn topic_table(plan: &TopicPlan) -> Table {
         ("partitions", plan.partitions.map(|count| count.to_string())),
         ("replication-factor", plan.replication_factor.map(|factor| factor.to_string())),
         ("replicas", list(&plan.replicas)),
+        ("region", list(&plan.regions)),
     ]);
     table.extend(plan.settings.iter().cloned());
     table
@@ -113,7 +119,7 @@ impl fmt::Display for Draft {
         }
         self.seed.iter().try_for_each(|seed| writeln!(f, "seed: {seed}"))?;
         self.record_id.iter().try_for_each(|id| writeln!(f, "record-id: {}", Scalar(id)))?;
-        for (key, table) in [("cluster", &self.cluster), ("settings", &self.settings)] {
+        for (key, table) in [("cluster", &self.cluster), ("settings", &self.settings), ("mirror", &self.mirror)] {
             if !table.is_empty() {
                 writeln!(f, "\n{key}:")?;
                 write_table(f, "  ", table)?;
@@ -152,7 +158,7 @@ struct Scalar<'a>(&'a str);
 
 impl fmt::Display for Scalar<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_tame = |c: char| c.is_ascii_alphanumeric() || " .,;_-+=/()'\"?!%".contains(c);
+        let is_tame = |c: char| c.is_ascii_alphanumeric() || " .,;_-+=/()'\"?!%>".contains(c);
         let starts_well = self.0.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
         if starts_well && self.0.chars().all(is_tame) && !self.0.ends_with(' ') && !self.0.eq_ignore_ascii_case("null")
         {

@@ -1,12 +1,13 @@
 //! The keys of a scenario file that are not Kafka's, each with its meaning. Errors and the schema list them.
 
-pub(super) const SECTIONS: [(&str, &str); 12] = [
+pub(super) const SECTIONS: [(&str, &str); 13] = [
     ("title", "One line that says what the scenario shows."),
     ("about", "A paragraph for the reader."),
     ("seed", "Decides everything that is left to chance. The default is 1, and --seed overrides it."),
     ("record-id", "What tells the audit that two records are one: header:NAME, key, value or field:a.b."),
     ("cluster", "The shape of the cluster."),
     ("settings", "Kafka's settings, for every node."),
+    ("mirror", "Keys of mm2.properties for the mirror between two clusters, over the topology's own."),
     ("topics", "The topics that exist before the first step, by name."),
     ("producers", "Simulated producers, by name."),
     ("consumers", "Simulated consumers, by name."),
@@ -15,20 +16,24 @@ pub(super) const SECTIONS: [(&str, &str); 12] = [
     ("steps", "Actions, narration and expectations, in order."),
 ];
 
-pub(super) const CLUSTER: [(&str, &str); 7] = [
-    ("brokers", "How many brokers there are. The default is 3."),
-    ("controllers", "How many controllers there are. The default is 3."),
+pub(super) const CLUSTER: [(&str, &str); 10] = [
+    ("topology", "A shape to start from, which the other keys refine. The default is standard."),
+    ("brokers", "How many brokers there are, in each cluster. The default is 3."),
+    ("controllers", "How many controllers there are, in each cluster. The default is 3."),
     ("combined", "Whether the controllers run inside the first brokers."),
     ("racks", "Names of racks, which are dealt out to the brokers in turn."),
+    ("controller-regions", "The region of each controller of a stretched cluster."),
     ("fast-failover", "Whether a dead or lagging broker is noticed in about 2 s, rather than by Kafka's timeouts."),
     ("latency", "How long bytes take from one machine to another, such as 2ms."),
+    ("wan-latency", "How much longer bytes take from one region to another. The default is 30ms."),
     ("disk-latency", "How long a disk takes to sync, such as 5ms."),
 ];
 
-pub(super) const TOPIC: [(&str, &str); 3] = [
+pub(super) const TOPIC: [(&str, &str); 4] = [
     ("partitions", "How many partitions it has."),
     ("replication-factor", "How many brokers hold each partition."),
     ("replicas", "The brokers that hold every partition, with the preferred leader first."),
+    ("region", "Which of two clusters has it, or a list of both. The default is west."),
 ];
 
 pub(super) const STEPS: [(&str, &str); 3] = [

@@ -5,6 +5,7 @@
 
 mod digest;
 mod draft;
+mod inventory;
 mod keys;
 mod layout;
 mod player;
@@ -18,6 +19,7 @@ mod wording;
 mod yaml;
 
 use crate::action::{Action, Condition, TopicPlan, suggestion};
+use crate::topology::MIRROR_KEYS;
 use crate::{ClientAction, ClientKind, ClientPlan, LabError, RecordId, Topology, limits, settings};
 
 pub use digest::EventKind;
@@ -29,7 +31,7 @@ pub use report::{Failure, FailureKind, Line, Report, Told};
 pub(crate) use run::panic_message;
 pub(crate) use teller::Teller;
 pub use teller::{Telling, adds_to};
-pub use wording::sentence;
+pub use wording::{located, sentence};
 
 /// The id and the text of each file under `scenarios/`, in order of id.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
@@ -110,17 +112,23 @@ impl Scenario {
     }
 
     /// Overrides a setting wherever its name has a meaning: on the nodes, topics and clients, also those that steps
-    /// add. Returns whether there was such a place.
+    /// add. A key after `mirror.` is the mirror's. Returns whether there was such a place.
     pub fn offer(&mut self, key: &str, value: &str) -> Result<bool, LabError> {
+        if let Some(key) = key.strip_prefix(MIRROR_KEYS) {
+            let mut topology = self.topology.clone();
+            topology.mirror.retain(|(known, _)| known != key);
+            topology.mirror.push((key.to_owned(), value.to_owned()));
+            return Ok(topology.mirror_config()?.map(|_| self.topology = topology).is_some());
+        }
         let scopes = settings::scopes_of(key).map_err(LabError::Invalid)?;
         let mut lists: Vec<&mut Vec<(String, String)>> = Vec::new();
         lists.extend(scopes.node.then_some(&mut self.topology.settings));
         let (mut topics, mut clients) = (Vec::from_iter(&mut self.topics), Vec::from_iter(&mut self.clients));
         for (_, step) in &mut self.steps {
-            match step {
-                Step::Do(Action::CreateTopic(plan)) | Step::Try(Action::CreateTopic(plan)) => topics.push(plan),
-                Step::Do(Action::Client(ClientAction::Add(plan)))
-                | Step::Try(Action::Client(ClientAction::Add(plan))) => clients.push(plan),
+            let (Step::Do(action) | Step::Try(action)) = step else { continue };
+            match action.bare_mut() {
+                Action::CreateTopic(plan) => topics.push(plan),
+                Action::Client(ClientAction::Add(plan)) => clients.push(plan),
                 _ => {}
             }
         }

@@ -13,7 +13,7 @@ use klamm_host::Instant;
 use super::report::{Failure, FailureKind, Line, Report, Told};
 use super::teller::{Teller, Telling};
 use super::{Scenario, Step};
-use crate::action::{Action, Condition, DEFAULT_TIMEOUT};
+use crate::action::{Action, Comparison, Condition, Count, DEFAULT_TIMEOUT, FlowName, ProcessChange};
 use crate::{Cluster, Doing, LabError, Pending};
 
 /// A scenario under way.
@@ -32,9 +32,7 @@ pub struct Player {
 impl Player {
     /// The cluster to play on must have been started from the scenario's topology.
     pub fn new(scenario: Scenario, telling: Telling) -> Self {
-        let settle = Action::WaitUntil { condition: Condition::Settled, timeout: DEFAULT_TIMEOUT };
-        let creations = scenario.topics.iter().cloned().map(Action::CreateTopic);
-        let set_up = Some([settle.clone()].into_iter().chain(creations).chain([settle]).collect());
+        let set_up = Some(set_up(&scenario));
         Self {
             scenario,
             set_up,
@@ -192,6 +190,19 @@ impl Player {
         doings.push(Doing::Stepped);
         Poll::Ready(Ok(()))
     }
+}
+
+/// A mirror finds topics when it starts, so their copies are there for the clients however seldom it looks again.
+fn set_up(scenario: &Scenario) -> VecDeque<Action> {
+    let until = |condition| Action::WaitUntil { condition, timeout: DEFAULT_TIMEOUT };
+    let mut actions = VecDeque::from([until(Condition::Settled)]);
+    actions.extend(scenario.topics.iter().flat_map(|plan| scenario.topology.creations(plan)));
+    for flow in scenario.topology.mirror_config().iter().flatten().flat_map(|config| config.flows()).map(FlowName::of) {
+        actions.push_back(Action::Mirror(ProcessChange::Restart, flow.clone()));
+        actions.push_back(until(Condition::Count(Count::Lag(flow), Comparison::AtLeast(0))));
+    }
+    actions.push_back(until(Condition::Settled));
+    actions
 }
 
 /// Begins the action unless it is `pending` already.

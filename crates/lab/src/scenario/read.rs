@@ -4,7 +4,7 @@ use super::yaml::{Entry, Node, Read, fault};
 use super::{Scenario, Step, keys, references};
 use crate::action::{Action, TopicPlan, topic_name};
 use crate::settings::SettingFault;
-use crate::{ClientKind, ClientPlan, Topology, limits};
+use crate::{ClientKind, ClientPlan, Layout, Topology, limits};
 
 pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
     let mut scenario = Scenario { name: name.to_owned(), ..Scenario::default() };
@@ -17,7 +17,11 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
             "record-id" => {
                 scenario.record_id = Some(section.text()?.parse().map_err(|error| fault(section.line, error))?);
             }
-            "cluster" => cluster(section, &mut scenario.topology)?,
+            "cluster" => {
+                let Topology { settings, mirror, .. } = scenario.topology;
+                scenario.topology = Topology { settings, mirror, ..cluster(section)? };
+            }
+            "mirror" => scenario.topology.mirror = each(section, Entry::setting)?,
             "settings" => scenario.topology.settings = each(section, Entry::setting)?,
             "topics" => scenario.topics = each(section, topic)?,
             "producers" => scenario.clients.extend(each(section, |entry| client(ClientKind::Producer, entry))?),
@@ -31,11 +35,18 @@ pub(super) fn scenario(name: &str, root: &Node) -> Read<Scenario> {
     if let Some(section) = sections.iter().find(|section| section.key == "settings") {
         located(section, scenario.topology.check_settings())?;
     }
+    let mirror = match sections.iter().find(|section| section.key == "mirror") {
+        Some(section) => {
+            scenario.topology.check_shape().map_err(|message| fault(section.line, message))?;
+            located(section, scenario.topology.mirror_config())?
+        }
+        None => scenario.topology.mirror_config().map_err(|error| fault(root.line, error.message))?,
+    };
     if scenario.steps.is_empty() {
         return Err(fault(root.line, "a scenario needs `steps`, a list with at least one step"));
     }
     scenario.clients.sort_by_key(|client| client.kind as u8);
-    references::check(&scenario, sections)?;
+    references::check(&scenario, mirror.as_ref(), sections)?;
     check_partitions(&scenario, sections)?;
     Ok(scenario)
 }
@@ -46,12 +57,13 @@ fn check_partitions(scenario: &Scenario, sections: &[Entry]) -> Read<()> {
     let default = default.and_then(|(_, count)| count.trim().parse().ok()).unwrap_or(1);
     let entries = sections.iter().find(|section| section.key == "topics").map_or(Ok(&[][..]), Entry::table)?;
     let created = scenario.steps.iter().filter_map(|(line, step)| match step {
-        Step::Do(Action::CreateTopic(plan)) | Step::Try(Action::CreateTopic(plan)) => Some((*line, plan)),
+        Step::Do(action) | Step::Try(action) if let Action::CreateTopic(plan) = action.bare() => Some((*line, plan)),
         _ => None,
     });
     let mut total = 0i32;
     for (line, plan) in entries.iter().map(|entry| entry.line).zip(&scenario.topics).chain(created) {
-        total = total.saturating_add(plan.partitions.unwrap_or(default));
+        total =
+            total.saturating_add(plan.partitions.unwrap_or(default).saturating_mul(plan.regions.len().max(1) as i32));
         if total > limits::PARTITIONS {
             return Err(fault(
                 line,
@@ -67,8 +79,11 @@ fn each<T>(section: &Entry, read: impl Fn(&Entry) -> Read<T>) -> Read<Vec<T>> {
 }
 
 /// Puts a setting's fault on the setting's own line.
-fn located(section: &Entry, checked: Result<(), SettingFault>) -> Read<()> {
-    let Err(SettingFault { key, message }) = checked else { return Ok(()) };
+fn located<T>(section: &Entry, checked: Result<T, SettingFault>) -> Read<T> {
+    let SettingFault { key, message } = match checked {
+        Ok(value) => return Ok(value),
+        Err(fault) => fault,
+    };
     let entry = section.table()?.iter().find(|entry| Some(&entry.key) == key.as_ref());
     Err(fault(entry.unwrap_or(section).line, message))
 }
@@ -88,14 +103,24 @@ fn prose(entry: &Entry) -> Read<String> {
     }
 }
 
-fn cluster(section: &Entry, topology: &mut Topology) -> Read<()> {
+fn cluster(section: &Entry) -> Read<Topology> {
+    let mut topology = match section.table()?.iter().find(|entry| entry.key == "topology") {
+        Some(entry) => Topology::named(entry.text()?).map_err(|message| fault(entry.line, message))?,
+        None => Topology::default(),
+    };
     let mut controllers = None;
     for entry in section.table()? {
         match entry.key.as_str() {
+            "topology" => {}
+            "controller-regions" => topology.controller_regions = names(entry)?,
+            "wan-latency" if topology.layout == Layout::Local => {
+                return Err(fault(entry.line, "wan-latency holds between regions; give `topology` one that has them"));
+            }
+            "wan-latency" => topology.wan_latency = entry.duration()?,
             "brokers" => topology.brokers = entry.number(1, limits::BROKERS)?,
             "controllers" => controllers = Some(entry.number(1, limits::CONTROLLERS)?),
             "combined" => topology.combined = entry.flag()?,
-            "racks" => topology.racks = entry.setting()?.1.split(',').map(|rack| rack.trim().to_owned()).collect(),
+            "racks" => topology.racks = names(entry)?,
             "fast-failover" => topology.fast_failover = entry.flag()?,
             "latency" => topology.latency = entry.duration()?,
             "disk-latency" => topology.disk_latency = entry.duration()?,
@@ -103,15 +128,24 @@ fn cluster(section: &Entry, topology: &mut Topology) -> Read<()> {
         }
     }
     let fitting = if topology.combined { topology.controllers.min(topology.brokers) } else { topology.controllers };
-    topology.controllers = controllers.unwrap_or(fitting);
-    topology.check_shape().map_err(|message| fault(section.line, message))
+    let placed = Some(topology.controller_regions.len() as u32).filter(|count| *count > 0);
+    topology.controllers = controllers.or(placed).unwrap_or(fitting);
+    topology.check_shape().map_err(|message| fault(section.line, message))?;
+    Ok(topology)
+}
+
+fn names(entry: &Entry) -> Read<Vec<String>> {
+    Ok(entry.setting()?.1.split(',').map(|name| name.trim().to_owned()).collect())
 }
 
 fn topic(section: &Entry) -> Read<TopicPlan> {
     let mut plan = TopicPlan::named(&topic_name(&section.key).map_err(|error| fault(section.line, error))?);
     for entry in section.table()? {
         let (key, value) = entry.setting()?;
-        plan.set(&key, &value).map_err(|error| fault(entry.line, error))?;
+        match key.as_str() {
+            "region" => plan.regions = names(entry)?,
+            _ => plan.set(&key, &value).map_err(|error| fault(entry.line, error))?,
+        }
     }
     Ok(plan)
 }

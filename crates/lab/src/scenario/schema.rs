@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::Scenario;
 use super::keys::{CLUSTER, SECTIONS, STEPS, TOPIC};
-use crate::{Action, ClientAction, ClientCondition, ClientKind, Condition, limits};
+use crate::{Action, ClientAction, ClientCondition, ClientKind, Condition, Topology, limits};
 
 /// A pattern, an example and a meaning.
 type Form = (&'static str, &'static str, &'static str);
@@ -22,6 +22,7 @@ impl Scenario {
             "seed" => json!({ "type": "integer", "minimum": 0 }),
             "cluster" => table(described(&CLUSTER, cluster_key)),
             "settings" => table(settings(Scope::Node)),
+            "mirror" => json!({ "type": ["object", "null"] }),
             "topics" => named(described(&TOPIC, topic_key).chain(settings(Scope::Topic))),
             "producers" => client(ClientKind::Producer),
             "consumers" => client(ClientKind::Consumer),
@@ -74,7 +75,8 @@ fn cluster_key(key: &str) -> Value {
         "brokers" => whole(1, limits::BROKERS.into()),
         "controllers" => whole(1, limits::CONTROLLERS.into()),
         "combined" | "fast-failover" => json!({ "type": ["boolean", "string"] }),
-        "racks" => json!({ "type": ["array", "string", "number"] }),
+        "topology" => json!({ "enum": Topology::NAMES }),
+        "racks" | "controller-regions" => json!({ "type": ["array", "string", "number"] }),
         _ => json!({ "type": ["string", "integer"] }),
     }
 }

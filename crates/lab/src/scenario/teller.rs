@@ -5,6 +5,7 @@ use std::mem;
 
 use super::digest::digest;
 use super::report::{Line, Told};
+use super::wording::{located, with_regions};
 use crate::action::Action;
 use crate::{Cluster, Happening, LabError, limits};
 
@@ -86,7 +87,10 @@ impl Teller {
         let mut lines = Vec::from_iter(struck.into_iter().map(|struck| Line::event(struck.at, struck.told)));
         match self.telling {
             Telling::Everything => lines.extend(events.iter().map(verbatim)),
-            _ => lines.extend(digest(&events)),
+            _ => {
+                let place = |line: Line| Line { text: with_regions(line.text, cluster.topology()), ..line };
+                lines.extend(digest(&events).into_iter().map(place));
+            }
         }
         lines.sort_by_key(|line| line.at_ms);
         let room = limits::EVENTS.saturating_sub(self.lines.len());
@@ -99,8 +103,8 @@ impl Teller {
     }
 }
 
-fn verbatim(Happening { at, source, event, .. }: &Happening) -> Line {
-    Line::event(*at, format!("{source}: {event}"))
+fn verbatim(happening @ Happening { at, source, event, .. }: &Happening) -> Line {
+    Line::event(*at, located(happening, format!("{source}: {event}")))
 }
 
 /// Whether an outcome says more than its action: what the answers to a `send` were, that there was nothing to do, or a

@@ -6,7 +6,8 @@ use klamm_events::{
 };
 use klamm_wire::{NodeId, TopicPartition};
 
-use crate::Happening;
+use crate::topology::node_of_host;
+use crate::{Happening, Topology};
 
 /// An event's own words leave out who reported it, since a node's log has no need to say so. The
 /// commonest events also shed the epochs and generations that only a log has a use for.
@@ -56,10 +57,34 @@ pub fn sentence(Happening { source, event, .. }: &Happening) -> String {
         | Event::Streams(
             StreamsEvent::RecordDropped { .. } | StreamsEvent::PoisonSkipped { .. } | StreamsEvent::KeyMisplaced { .. },
         ) => format!("on {source}, {event}"),
-        Event::Streams(_) => event.to_string(),
+        Event::Mirror(_) | Event::Streams(_) => event.to_string(),
         Event::Replica(_) => format!("{source} {event}"),
         Event::Transaction(_) => format!("the coordinator {event}"),
     }
+}
+
+/// Says in which of two clusters it happened. A mirror's own words do so already.
+pub fn located(happening: &Happening, text: String) -> String {
+    match happening.cluster.filter(|_| !matches!(happening.event, Event::Mirror(_))) {
+        Some(cluster) => format!("in {cluster}, {text}"),
+        None => text,
+    }
+}
+
+/// Puts its region after each node that a text names, as in `broker 2 (east)`, if the cluster is stretched.
+pub(super) fn with_regions(text: String, topology: &Topology) -> String {
+    if !topology.layout.is_stretched() {
+        return text;
+    }
+    let words = Vec::from_iter(text.split(' '));
+    let named = words.windows(2).map(|pair| {
+        let number = pair[1].trim_end_matches([',', ':', ';']);
+        match node_of_host(&format!("{}-{number}", pair[0])).and_then(|node| topology.region_of(node)) {
+            Some(region) => format!(" {number} ({region}){}", &pair[1][number.len()..]),
+            None => format!(" {}", pair[1]),
+        }
+    });
+    named.fold(words[0].to_owned(), |all, next| all + &next)
 }
 
 /// A classic member's id is its client's, a dash and a UUID.

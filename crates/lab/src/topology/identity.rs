@@ -77,7 +77,7 @@ impl Topology {
     }
 
     /// Of a topic that asks for no number. Two sites hold two each, so that either can go on alone.
-    pub(super) fn replicas(&self) -> u32 {
+    pub(crate) fn replicas(&self) -> u32 {
         self.brokers.min(if self.layout == Layout::TwoSites { 4 } else { 3 })
     }
 

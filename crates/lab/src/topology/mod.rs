@@ -30,6 +30,8 @@ pub(crate) const BROKER_PORT: u16 = 9092;
 pub(crate) const OUTSIDE_PORT: u16 = 9094;
 /// The port at which the mirror of `active-active` logs in.
 const MIRROR_PORT: u16 = 9095;
+/// Comes before a key of `mm2.properties` among other settings.
+pub(crate) const MIRROR_KEYS: &str = "mirror.";
 pub(crate) const DATA_FOLDER: &str = "/data";
 const CONTROLLER_IDS_FROM: i32 = 100;
 /// Of the network and of a disk.
@@ -109,9 +111,12 @@ impl Topology {
         })
     }
 
-    /// Adds a setting for every node.
+    /// Adds a setting for every node, or for the mirror if `mirror.` comes before its key.
     pub fn set(mut self, key: &str, value: impl ToString) -> Self {
-        self.settings.push((key.to_owned(), value.to_string()));
+        match key.strip_prefix(MIRROR_KEYS) {
+            Some(key) => self.mirror.push((key.to_owned(), value.to_string())),
+            None => self.settings.push((key.to_owned(), value.to_string())),
+        }
         self
     }
 

@@ -4,7 +4,7 @@ use klamm_wire::NodeId;
 
 use super::{Layout, Region, Topology, node_name};
 use crate::ClientCondition;
-use crate::action::{Action, Condition, Count, Resource};
+use crate::action::{Action, Condition, Count, Resource, TopicPlan};
 
 impl Topology {
     /// Takes `in REGION` off an action. Among two clusters, a broker's id says as much.
@@ -61,6 +61,16 @@ impl Topology {
                 self.region_of(only).unwrap_or("no region")
             )),
             _ => Err(format!("none of {what} is in {region}")),
+        }
+    }
+
+    /// The actions that make one of a scenario's `topics`. In `active-active`, its prefix may tell its region.
+    pub(crate) fn creations(&self, plan: &TopicPlan) -> Vec<Action> {
+        let creation = Action::CreateTopic(TopicPlan { regions: Vec::new(), ..plan.clone() });
+        let prefix = plan.name.split_once('.').filter(|_| self.layout == Layout::ActiveActive);
+        match &plan.regions[..] {
+            [] => vec![creation.within(prefix.and_then(|(prefix, _)| self.region(prefix).ok()))],
+            regions => regions.iter().map(|region| creation.clone().within(Some(region))).collect(),
         }
     }
 
