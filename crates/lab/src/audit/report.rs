@@ -205,6 +205,7 @@ impl Audit {
 impl GroupAudit {
     fn note(&self) -> Option<String> {
         let Self { group, topic, fetched, refetched, delivered, .. } = self;
+        let topic = self.cluster.as_ref().map_or(topic.clone(), |cluster| format!("{topic} in {cluster}"));
         let repeats = match (self.shares_client_id, refetched) {
             (true, _) => ". It shares a client.id with another group, so repeats are not counted".to_owned(),
             (false, 0) => String::new(),

@@ -21,7 +21,7 @@ pub(crate) struct Budget {
     /// As the witness had it at the last look.
     unclean_changes: u64,
     /// Once every controller's disk was empty, topic ids, producer ids and epochs mean something else.
-    has_lost_metadata: bool,
+    pub has_lost_metadata: bool,
 }
 
 /// What was sent up to this time may be lost.

@@ -137,6 +137,7 @@ pub(in crate::audit) fn tally<'a>(
             teller.of_mirrored_aborted(traveller, copy);
         } else {
             audit.mirrored += 1;
+            teller.of_mirrored(traveller, copy);
         }
         if let Some(copies) = traveller.repeated() {
             audit.mirrored_twice += 1;

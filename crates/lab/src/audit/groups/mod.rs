@@ -53,12 +53,12 @@ impl<'a> Subject<'a> {
     }
 
     fn is_aborted(&self, offset: Offset) -> bool {
-        self.case.log.as_ref().and_then(|log| log.record(offset)).is_some_and(|it| it.status == Status::Aborted)
+        self.case.remains().0.and_then(|log| log.record(offset)).is_some_and(|it| it.status == Status::Aborted)
     }
 
     /// A tombstone may have gone from one leader before the value that it deletes has gone from the next.
     fn may_be_compacted(&self, record: &Readable<'_>) -> bool {
-        let compaction = self.case.judged.compaction.as_ref();
+        let compaction = self.case.remains().1.compaction.as_ref();
         compaction.is_some_and(|it| record.print.is_tombstone || it.explains(record.offset, record.print))
     }
 }
@@ -185,13 +185,13 @@ pub(super) fn tally<'a>(side: &'a Side<'a>, is_settled: Settled<'_>, audit: &mut
 }
 
 fn readable<'a>(case: &'a Case<'a>) -> Vec<Readable<'a>> {
-    let Some(log) = &case.log else { return Vec::new() };
-    let trails = &case.judged.trails;
+    let (Some(log), judged) = case.remains() else { return Vec::new() };
+    let trails = &judged.trails;
     let expired = trails.iter().filter(|trail| trail.standing == Standing::Removed).filter_map(|trail| {
         let offset = trail.readable().next().filter(|offset| *offset < log.start)?;
         Some(Readable { offset, trail: Some(trail), print: trail.print() })
     });
-    let held = log.records.iter().zip(&case.judged.owners).filter(|(stored, _)| stored.status.is_readable());
+    let held = log.records.iter().zip(&judged.owners).filter(|(stored, _)| stored.status.is_readable());
     let held =
         held.map(|(it, owner)| Readable { offset: it.offset, trail: owner.map(|it| &trails[it]), print: &it.print });
     let mut readable: Vec<_> = expired.chain(held).collect();

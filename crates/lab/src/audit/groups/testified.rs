@@ -29,7 +29,7 @@ pub(super) fn resolve<'a>(cases: &'a [Case<'a>], ledger: &'a Ledger) -> (BTreeMa
     // Where each id can be read; and else where it was once, since a consumer may have been given it there.
     let mut places: BTreeMap<(&str, u64), [Vec<Place>; 2]> = BTreeMap::new();
     for case in cases.iter().filter(|_| statements.peek().is_some()) {
-        for trail in &case.judged.trails {
+        for trail in &case.remains().1.trails {
             let Some(id) = trail.sent.first.label().id else { continue };
             let [readable, former] = places.entry((&case.partition.topic, id)).or_default();
             readable.extend(trail.readable().map(|offset| (case.partition.index, offset)));

@@ -59,7 +59,7 @@ pub(super) fn judge<'a>(subject: &Subject<'a>, is_shared: bool) -> Reading<'a> {
     };
     if !is_shared {
         let dirty = Coverage::of(subject.servings.iter().copied().filter(|serving| !serving.reads_committed));
-        let stored = subject.case.log.iter().flat_map(|log| &log.records).map(|record| record.offset);
+        let stored = subject.case.remains().0.into_iter().flat_map(|log| &log.records).map(|record| record.offset);
         let is_read = |offset: &Offset| *offset < furthest && dirty.contains(*offset) && subject.is_aborted(*offset);
         counts.read_aborted = stored.filter(is_read).count() as u64;
         count_repeats(subject, &mut counts);

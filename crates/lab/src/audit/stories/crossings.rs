@@ -47,6 +47,16 @@ impl Teller<'_> {
         });
     }
 
+    /// Continues the story of a record that is kept, if that was wanted.
+    pub fn of_mirrored(&mut self, it: Traveller<'_>, copy: &Carried) {
+        if self.wants(Fate::Kept, it.offset().map(|offset| (&it.case.partition, offset))) {
+            let previews = it.trail.sent.first.label().previews();
+            let kept = self.found.get_mut(&Fate::Kept).into_iter().flatten().map(|(finding, _)| finding);
+            let own = kept.filter(|kept| [&kept.id, &kept.key, &kept.value] == previews.each_ref());
+            own.for_each(|finding| finding.story += &format!("; {}", copied(it, copy)));
+        }
+    }
+
     pub fn of_mirrored_aborted(&mut self, it: Traveller<'_>, copy: &Carried) {
         self.of_traveller(Fate::MirroredAborted, it, |story| {
             story.own(copied(it, copy));

@@ -42,9 +42,6 @@ impl Teller<'_> {
             let places: Vec<String> = copies.iter().take(MOST_TOLD).map(place).collect();
             story.own(format!("stored {} times, at {}", copies.len(), places.join(" and ")));
         }
-        if fate == Fate::Kept && trail.is_rescued {
-            story.shared("the other cluster has a copy".to_owned());
-        }
         if let Some(at) = claim.filter(|_| fate == Fate::Lost && trail.receipts.is_empty()) {
             story.own(format!("its application testified {} that it was sent, and it cannot be read", At(at)));
         }

@@ -1,7 +1,7 @@
 //! What the tests of the audit share.
 
 use klamm_client::{Producer, Record};
-use klamm_lab::internal::{Audit, Fate, Finding};
+use klamm_lab::internal::{Audit, Fate, Finding, Layout};
 use klamm_wire::{Timestamp, TopicPartition};
 
 use crate::harness::*;
@@ -16,6 +16,39 @@ pub fn lab(topic_settings: &str) -> Lab {
     lab.act(&format!("create topic orders replicas=1,2,3 {topic_settings}"));
     lab.act("wait 1s");
     lab
+}
+
+/// Two clusters of one broker each, with these settings for the mirror.
+pub fn two_clusters(layout: Layout, mirror: &[(&str, &str)]) -> Lab {
+    let mirror = mirror.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    let topology = Topology { layout, brokers: 1, controllers: 1, fast_failover: true, mirror, ..Topology::default() };
+    let topology = topology.set("offsets.topic.num.partitions", 1).set("transaction.state.log.num.partitions", 1);
+    let topology = topology.set("log.retention.check.interval.ms", 500).set("log.cleaner.backoff.ms", 500);
+    Lab::with(topology.set("group.initial.rebalance.delay.ms", 0))
+}
+
+/// `orders-0` in west, which the mirror has begun to copy to east.
+pub fn with_standby(mirror: &[(&str, &str)]) -> Lab {
+    let mut lab = two_clusters(Layout::ActivePassive, mirror);
+    lab.play("create topic orders \n wait until mirror west->east lag is 0");
+    lab
+}
+
+/// The `bootstrap.servers` of the cluster in a region.
+pub fn servers(lab: &Lab, region: &str) -> String {
+    lab.cluster_of(region).unwrap().bootstrap()[0].to_string()
+}
+
+/// Checks counts that are written as `lost=0 kept=3`, and that no promise is broken.
+#[track_caller]
+pub fn assert_counts(lab: &Lab, expected: &str) -> Audit {
+    let audit = lab.audit();
+    let names = expected.split_whitespace().map(|pair| pair.split_once('=').unwrap().0);
+    let counts = Vec::from_iter(names.map(|name| format!("{name}={}", audit.count(name))));
+    assert_eq!(counts, Vec::from_iter(expected.split_whitespace()), "{audit}");
+    assert_eq!(audit.findings_left_out, 0);
+    lab.assert_promises_kept();
+    audit
 }
 
 pub fn orders() -> TopicPartition {
