@@ -8,7 +8,15 @@ export type Answer = { "type": "done" } | { "type": "act", "value": string } | {
 /**
  * What the instances with one `application.id` share.
  */
-export type Application = { id: string,
+export type Application = {
+/**
+ * That of its group.
+ */
+id: string, name: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null,
 /**
  * `exactly once` or `at least once`.
  */
@@ -99,7 +107,11 @@ key: string | null, value: string | null, isTombstone: boolean,
 /**
  * It was acknowledged, and the elected leader does not have it.
  */
-isLost: boolean, };
+isLost: boolean,
+/**
+ * `None` if it is copied, or no mirror has to copy it.
+ */
+copying: Copying | null, };
 
 export type CellKind = "record" | "open" | "committed" | "aborted" | "commitMarker" | "abortMarker" | "gap" | "forgotten";
 
@@ -115,7 +127,7 @@ export type Changes = { nodes: Change<Node>, clients: Change<Client>,
 /**
  * Only those with a fault.
  */
-links: Change<Link>, topics: Change<Topic>, partitions: Change<Partition>, groups: Change<Group>, transactions: Change<Transaction>, applications: Change<Application>, instances: Change<Instance>, stores: Change<StateStore>,
+links: Change<Link>, topics: Change<Topic>, partitions: Change<Partition>, groups: Change<Group>, transactions: Change<Transaction>, applications: Change<Application>, instances: Change<Instance>, stores: Change<StateStore>, regions: Change<Region>, wans: Change<Wan>, mirrors: Change<Mirror>, failovers: Change<Failover>,
 /**
  * What is amiss now, and why.
  */
@@ -145,11 +157,28 @@ tone: Tone,
  */
 fromMs: number, toMs: number, series: Array<Series>, };
 
+/**
+ * A group's commit on the source, translated for the target.
+ */
+export type Checkpoint = {
+/**
+ * Its name, which is the same in both clusters.
+ */
+group: string,
+/**
+ * The partition on the target, which `downstream` is an offset of.
+ */
+copy: string, upstream: number, downstream: number, };
+
 export type Client = { id: string,
 /**
  * For an outside client, its `client.id`.
  */
 name: string, kind: ClientKind, region: string,
+/**
+ * The one that it talks to. `None` in a lab of one cluster.
+ */
+cluster: string | null,
 /**
  * An outside client is down while it has no connection.
  */
@@ -240,6 +269,8 @@ part: Badge, term: number,
  */
 leader: string | null, lastOffset: number, };
 
+export type Copying = "waiting" | "leftBehind";
+
 export type Delta = {
 /**
  * The changes apply to an empty scene.
@@ -298,7 +329,7 @@ others: Array<string>,
  */
 causes: Array<Cause>, subjects: Array<Subject>, };
 
-export type EntryKind = "action" | "election" | "replication" | "rebalance" | "transaction" | "error" | "stall" | "membership" | "storage" | "other";
+export type EntryKind = "action" | "election" | "replication" | "rebalance" | "transaction" | "error" | "stall" | "membership" | "storage" | "mirroring" | "other";
 
 export type Exported = { fileName: string, text: string,
 /**
@@ -315,7 +346,46 @@ export type Fact = { name: string, value: string,
  */
 meaning: string | null, };
 
+/**
+ * A move of the clients to the other cluster. Their ids count from 1.
+ */
+export type Failover = { id: string,
+/**
+ * Regions.
+ */
+from: string, to: string, isBack: boolean,
+/**
+ * Such as `Failover to east`.
+ */
+title: string, atMs: number,
+/**
+ * The first that shows it.
+ */
+frame: number,
+/**
+ * The gravest of its figures'.
+ */
+tone: Tone,
+/**
+ * The audit's. They change while the clients catch up.
+ */
+figures: Array<Figure>,
+/**
+ * The first few that it left behind, or had read twice.
+ */
+records: Array<RecordLink>, };
+
 export type Field = { name: string, value: string | null, fields: Array<Field>, };
+
+export type Figure = {
+/**
+ * Such as `left behind`.
+ */
+name: string,
+/**
+ * Such as `12` or `1.4 s`.
+ */
+value: string, meaning: string, tone: Tone, };
 
 /**
  * One way to write an action.
@@ -324,7 +394,11 @@ export type Form = { pattern: string, example: string, meaning: string, };
 
 export type FormGroup = { name: string, forms: Array<Form>, };
 
-export type Group = { id: string, state: Badge,
+export type Group = { id: string, name: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null, state: Badge,
 /**
  * `classic` or `consumer`, with the assignor.
  */
@@ -356,6 +430,10 @@ about: string, badges: Array<Badge>, facts: Array<Fact>,
  * Each with its name.
  */
 related: Array<[string, Subject]>,
+/**
+ * Of a failover: the records that it left behind, and the like.
+ */
+records: Array<RecordLink>,
 /**
  * For the whole cluster: what is worth trying next, the best first.
  */
@@ -473,12 +551,86 @@ export type MessageFilter = { machine: string | null, withRoutine: boolean, only
 
 export type MessageState = "flying" | "stalled" | "delivered" | "lost";
 
+/**
+ * One flow, whose name is its id: `west->east`.
+ */
+export type Mirror = { id: string,
+/**
+ * Regions. Its machine stands in the target.
+ */
+source: string, target: string,
+/**
+ * As in messages and links. It is not among the clients.
+ */
+machine: string, life: Life,
+/**
+ * `starting`, `caught up`, `copying`, `behind`, `retrying`, `stuck`, `paused`, `stopped` or `killed`.
+ */
+state: Badge,
+/**
+ * The faults of its machine.
+ */
+badges: Array<Badge>,
+/**
+ * With `read_committed`, it passes over aborted records and waits for open transactions.
+ */
+readsCommitted: boolean,
+/**
+ * In the mirror's own words.
+ */
+trouble: string | null,
+/**
+ * Over the pairs that are not internal.
+ */
+lag: number,
+/**
+ * Those of a dead mirror stay where they were last seen, while the source's end moves on.
+ */
+pairs: Array<MirrorPair>, checkpoints: Array<Checkpoint>, };
+
+/**
+ * A partition and its copy. The offsets are the original's.
+ */
+export type MirrorPair = {
+/**
+ * Partitions. The scene lacks the copy until the mirror has created it.
+ */
+original: string, copy: string,
+/**
+ * Such as heartbeats.
+ */
+isInternal: boolean,
+/**
+ * The next that the mirror reads.
+ */
+position: number,
+/**
+ * The target has acknowledged everything before it.
+ */
+copied: number,
+/**
+ * Where copying would go on after a crash.
+ */
+saved: number,
+/**
+ * Of what can be read, as the original's replicas have it. The mirror may not know yet.
+ */
+end: number,
+/**
+ * From `copied` to `end`.
+ */
+lag: number, };
+
 export type Module = { name: string, scenarios: Array<ScenarioCard>, };
 
 /**
  * A broker, a controller, or both in one process.
  */
-export type Node = { id: string, region: string, rack: string | null, life: Life,
+export type Node = { id: string, region: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null, rack: string | null, life: Life,
 /**
  * How it went down, and what ails it: `killed`, `fenced`, `isolated`, `disk full`. The gravest first.
  */
@@ -542,7 +694,15 @@ reads: Array<string>, writes: string | null, stores: Array<string>, };
 /**
  * As the controller has decided it, with each replica as its own broker sees it.
  */
-export type Partition = { id: string, topic: string, index: number, isInternal: boolean, leader: number | null, leaderEpoch: number, isr: Array<number>, elr: Array<number>, minIsr: number,
+export type Partition = { id: string,
+/**
+ * Such as `orders-0`.
+ */
+name: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null, topic: string, index: number, isInternal: boolean, leader: number | null, leaderEpoch: number, isr: Array<number>, elr: Array<number>, minIsr: number,
 /**
  * `in sync`, `under-replicated`, `below min ISR` or `offline`.
  */
@@ -554,7 +714,11 @@ replicas: Array<Replica>,
 /**
  * Where the audit has found acknowledged records that are gone.
  */
-lost: Array<OffsetRange>, };
+lost: Array<OffsetRange>,
+/**
+ * Where it has found some that the other cluster lacked at a failover.
+ */
+leftBehind: Array<OffsetRange>, };
 
 export type Phase = { id: string, label: string, meaning: string, tone: Tone,
 /**
@@ -602,7 +766,20 @@ late: number,
  */
 skipped: number, deadLetters: number, misplaced: number, };
 
-export type RecordPlace = { partition: string, offset: number, leaderEpoch: number,
+/**
+ * Leads to a record's story.
+ */
+export type RecordLink = {
+/**
+ * The heading that it stands under, such as `Its copy` or `Left behind`.
+ */
+section: string, label: string, place: RecordPlace, };
+
+export type RecordPlace = { partition: string, offset: number,
+/**
+ * -1 means the record that was last stored at that offset.
+ */
+leaderEpoch: number,
 /**
  * Tells a deleted topic from a new one of its name. Without it, the newest that has such a record is meant.
  */
@@ -618,9 +795,46 @@ fate: Badge, facts: Array<Fact>,
  */
 chapters: Array<Chapter>,
 /**
+ * Its original and its copies in the other cluster.
+ */
+relatives: Array<RecordLink>,
+/**
  * It took a large audit, and should be asked for again only on request.
  */
 isCostly: boolean, };
+
+/**
+ * A datacenter, whose name is its id.
+ */
+export type Region = { id: string,
+/**
+ * Its place in the row.
+ */
+rank: number,
+/**
+ * The cluster that it has to itself, which has its name. `None` where one cluster is stretched over all.
+ */
+cluster: string | null,
+/**
+ * Where both regions take writes: how the names of its own topics begin, such as `west.`.
+ */
+prefix: string | null,
+/**
+ * `active`, `standby`, `site` or `tie-breaker`.
+ */
+role: Badge,
+/**
+ * Down or paused when all of its nodes are.
+ */
+life: Life,
+/**
+ * `healthy`, `degraded`, `no controller`, `cut off`, `paused` or `down`.
+ */
+health: Badge,
+/**
+ * Whether `heal` would end a fault of one of its nodes.
+ */
+isImpaired: boolean, };
 
 export type Replica = { broker: number, node: string, role: ReplicaRole, isInIsr: boolean, isInElr: boolean, leaderEpoch: number, start: number, end: number,
 /**
@@ -700,7 +914,7 @@ isOwn: boolean,
  */
 lock: string | null, };
 
-export type SettingScope = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "topic", "id": string } | { "kind": "client", "id": string };
+export type SettingScope = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "topic", "id": string } | { "kind": "client", "id": string } | { "kind": "region", "id": string } | { "kind": "mirror", "id": string };
 
 export type SettingSheet = { title: string, note: string,
 /**
@@ -713,6 +927,15 @@ export type Shared = {
  * Safe in a URL as it is.
  */
 link: string, traceHash: string, untilMs: number, actions: number, };
+
+/**
+ * A region of a topology.
+ */
+export type Site = { name: string,
+/**
+ * As in a region of the scene.
+ */
+cluster: string | null, brokers: number, controllers: number, };
 
 /**
  * One instance's copy of one partition of a store, or of a global table.
@@ -788,7 +1011,7 @@ truncated: Array<Cell>, };
 /**
  * A thing in the scene, by its table and its id there.
  */
-export type Subject = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "client", "id": string } | { "kind": "link", "id": string } | { "kind": "rack", "id": string } | { "kind": "topic", "id": string } | { "kind": "partition", "id": string } | { "kind": "group", "id": string } | { "kind": "transaction", "id": string };
+export type Subject = { "kind": "cluster" } | { "kind": "node", "id": string } | { "kind": "client", "id": string } | { "kind": "link", "id": string } | { "kind": "rack", "id": string } | { "kind": "topic", "id": string } | { "kind": "partition", "id": string } | { "kind": "group", "id": string } | { "kind": "transaction", "id": string } | { "kind": "region", "id": string } | { "kind": "wan", "id": string } | { "kind": "mirror", "id": string } | { "kind": "failover", "id": string };
 
 export type TimeWindow = { start: number, end: number, closesAt: number,
 /**
@@ -801,13 +1024,37 @@ phase: WindowPhase | null, };
  */
 export type Tone = "plain" | "good" | "warning" | "bad";
 
-export type Topic = { id: string, isInternal: boolean, partitions: number,
+export type Topic = { id: string, name: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null,
+/**
+ * The topic of the other cluster that a mirror copies into it.
+ */
+copyOf: string | null,
+/**
+ * An ACL lets only the mirror write to it.
+ */
+isReadOnly: boolean, isInternal: boolean, partitions: number,
 /**
  * The settings that it overrides, each a name and a value.
  */
 settings: Array<[string, string]>, };
 
-export type TopologyChoice = { name: string, about: string, brokers: number, };
+export type TopologyChoice = { name: string, title: string, about: string,
+/**
+ * The default of [`Opening::Free`], which counts those of one cluster.
+ */
+brokers: number,
+/**
+ * Empty if it has one region.
+ */
+sites: Array<Site>,
+/**
+ * Each from a region to a region.
+ */
+flows: Array<[string, string]>, };
 
 /**
  * One of the audit's counts, whose name is its id.
@@ -829,7 +1076,11 @@ countedMs: number | null, };
 /**
  * A transactional id, as its coordinator has it.
  */
-export type Transaction = { id: string, coordinator: string | null, producerId: number, epoch: number,
+export type Transaction = { id: string, name: string,
+/**
+ * `None` in a lab of one cluster.
+ */
+cluster: string | null, coordinator: string | null, producerId: number, epoch: number,
 /**
  * Under Kafka's name, such as `PrepareCommit`.
  */
@@ -838,7 +1089,11 @@ state: Badge, partitions: Array<string>, };
 /**
  * A simulated producer's side of its transactions.
  */
-export type Transactor = { transactionalId: string,
+export type Transactor = {
+/**
+ * Its id among the transactions.
+ */
+transaction: string, transactionalId: string,
 /**
  * The id of one of the [catalogue's](super::Catalogue) phases.
  */
@@ -856,6 +1111,27 @@ delta: Delta | null,
  * Those on their way at the cursor, and a sample of those that it has just passed while playing.
  */
 messages: Array<Message>, };
+
+/**
+ * The wide-area link between two regions. What it shows is left out of the scene's links.
+ */
+export type Wan = { id: string,
+/**
+ * The region of lower rank.
+ */
+from: string, to: string,
+/**
+ * One way, in the slower direction, with what `slow` has added.
+ */
+latencyMs: number,
+/**
+ * From `from` to `to`.
+ */
+isCutForth: boolean, isCutBack: boolean,
+/**
+ * `30ms`, `30ms +200ms`, `100kB/s`, `cut` or `cut one way`. Its tone is plain without a fault.
+ */
+badge: Badge, };
 
 export type WindowPhase = "open" | "grace" | "closed";
 

@@ -37,3 +37,8 @@ pub fn duration(milliseconds: f64) -> Duration {
 pub fn client_id(name: &str) -> String {
     format!("client {name}")
 }
+
+/// Whether a setting's value is a JAAS entry, which has passwords in it.
+pub fn is_secret(value: &str) -> bool {
+    value.contains("LoginModule")
+}

@@ -17,13 +17,14 @@ pub enum Metric {
     ActiveControllers,
     FencedBrokers,
     Lag,
+    MirrorLag,
     LastStableLag,
     Leaders,
 }
 
 /// Each with its name, its unit and its meaning, in the order in which they are shown.
 #[rustfmt::skip]
-pub const ALL: [(Metric, &str, &str, &str); 15] = [
+pub const ALL: [(Metric, &str, &str, &str); 16] = [
     (Metric::UnderReplicated, "UnderReplicatedPartitions", "partitions",
      "Their leader runs, and a replica is out of the ISR. Kafka's internal topics count too."),
     (Metric::UnderMinIsr, "UnderMinIsrPartitionCount", "partitions",
@@ -50,6 +51,8 @@ pub const ALL: [(Metric, &str, &str, &str); 15] = [
      "They are registered, and may not lead or join an ISR."),
     (Metric::Lag, "Consumer lag", "offsets",
      "By group: from its commits to the high watermarks, as kafka-consumer-groups has it."),
+    (Metric::MirrorLag, "Mirror lag", "offsets",
+     "By flow: what the source has and the target does not. A failover now would leave it behind."),
     (Metric::LastStableLag, "LastStableOffsetLag", "offsets",
      "By topic: the most that an open transaction holds back from read_committed readers."),
     (Metric::Leaders, "LeaderCount", "partitions",

@@ -41,6 +41,9 @@ impl Charts {
         self.observe_nodes(scene);
         self.observe_events(shot);
         self.note_each(Metric::Lag, scene.groups.values().map(|group| (group.id.as_str(), group.lag as f64)));
+        if !scene.mirrors.is_empty() {
+            self.note_each(Metric::MirrorLag, scene.mirrors.values().map(|it| (it.id.as_str(), it.lag as f64)));
+        }
         if shot.moment.at >= self.usage_read_at + USAGE_EVERY {
             self.usage_read_at = shot.moment.at;
             self.observe_usage(&traffic.usage());
@@ -67,7 +70,8 @@ impl Charts {
                 series,
             }
         };
-        metrics::ALL.iter().map(chart).collect()
+        let applies = |metric: &Metric| *metric != Metric::MirrorLag || self.tracks.contains_key(metric);
+        metrics::ALL.iter().filter(|(metric, ..)| applies(metric)).map(chart).collect()
     }
 
     pub fn forget_before(&mut self, moment: Moment) {
@@ -76,7 +80,7 @@ impl Charts {
 
     /// As in Kafka, all but the offline partitions are counted by leaders that run.
     fn observe_partitions(&mut self, scene: &Scene) {
-        let (mut under_replicated, mut under_minimum) = (0, 0);
+        let (mut under_replicated, mut under_minimum) = (Vec::new(), Vec::new());
         let mut leaderships: BTreeMap<i32, (&str, f64)> = BTreeMap::new();
         for node in scene.nodes.values() {
             leaderships.extend(node.broker.as_ref().map(|broker| (broker.number, (node.id.as_str(), 0.0))));
@@ -86,17 +90,18 @@ impl Charts {
             let Some(leader) = partition.leading().filter(|leader| leader.role == ReplicaRole::Leader) else {
                 continue;
             };
-            under_replicated += usize::from(partition.isr.len() < partition.replicas.len());
-            under_minimum += usize::from(partition.isr.len() < partition.min_isr as usize);
+            under_replicated.extend((partition.isr.len() < partition.replicas.len()).then_some(&partition.cluster));
+            under_minimum.extend((partition.isr.len() < partition.min_isr as usize).then_some(&partition.cluster));
             leaderships.entry(leader.broker).and_modify(|(_, count)| *count += 1.0);
             if !partition.is_internal {
                 let lag = unstable.entry(&partition.topic).or_default();
                 *lag = lag.max((leader.high_watermark - leader.last_stable) as f64);
             }
         }
-        self.note(Metric::UnderReplicated, under_replicated as f64);
-        self.note(Metric::UnderMinIsr, under_minimum as f64);
-        self.note(Metric::Offline, scene.partitions.values().filter(|it| it.leader.is_none()).count() as f64);
+        self.count(Metric::UnderReplicated, scene, under_replicated);
+        self.count(Metric::UnderMinIsr, scene, under_minimum);
+        let offline = scene.partitions.values().filter(|partition| partition.leader.is_none());
+        self.count(Metric::Offline, scene, offline.map(|partition| &partition.cluster).collect());
         self.note_each(Metric::Leaders, leaderships.into_values());
         self.note_each(Metric::LastStableLag, unstable);
     }
@@ -105,8 +110,17 @@ impl Charts {
         let running = scene.nodes.values().filter(|node| node.life == Life::Running);
         let active = running.filter(|node| node.controller.as_ref().is_some_and(|role| role.is_active));
         let fenced = scene.nodes.values().filter(|node| node.broker.as_ref().is_some_and(|role| role.is_fenced));
-        self.note(Metric::ActiveControllers, active.count() as f64);
-        self.note(Metric::FencedBrokers, fenced.count() as f64);
+        self.count(Metric::ActiveControllers, scene, active.map(|node| &node.cluster).collect());
+        self.count(Metric::FencedBrokers, scene, fenced.map(|node| &node.cluster).collect());
+    }
+
+    /// Counts things, each given by its cluster, into a series for each cluster.
+    fn count(&mut self, metric: Metric, scene: &Scene, things: Vec<&Option<String>>) {
+        let count = |cluster| (cluster, things.iter().filter(|it| it.as_deref() == Some(cluster)).count() as f64);
+        match scene.clusters() {
+            clusters if clusters.is_empty() => self.note(metric, things.len() as f64),
+            clusters => self.note_each(metric, clusters.into_iter().map(count)),
+        }
     }
 
     fn observe_events(&mut self, shot: &Shot<'_>) {

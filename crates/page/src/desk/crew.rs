@@ -46,7 +46,7 @@ impl Observers {
         let shot = Shot { cluster, moment, views: &cluster.views(), happenings };
         let mut scene = self.camera.capture(&shot, &self.traffic, diligence);
         self.archive.observe(&shot, &mut scene);
-        self.story.observe(&shot, self.traffic.take_refusals(), &mut scene);
+        self.story.observe(&shot, self.traffic.take_refusals(), self.camera.parts(), &mut scene);
         self.charts.observe(&shot, &scene, &self.traffic);
         scene
     }

@@ -156,7 +156,9 @@ fn bytes_of(changes: &Changes) -> usize {
     let in_tasks: usize = tasks.map(|task| 1 + task.inputs.len() + task.stores.len()).sum();
     let operations: usize = changes.applications.set.iter().flat_map(|it| &it.subtopologies).map(Vec::len).sum();
     let rows: usize = changes.stores.set.iter().flat_map(|store| &store.rows).map(bytes_of_row).sum();
-    let parts = replicas().count() + in_groups + causes + in_tasks + 2 * operations;
+    let in_mirrors: usize = changes.mirrors.set.iter().map(|it| it.pairs.len() + it.checkpoints.len()).sum();
+    let in_failovers: usize = changes.failovers.set.iter().map(|it| it.figures.len() + it.records.len()).sum();
+    let parts = replicas().count() + in_mirrors + in_failovers + in_groups + causes + in_tasks + 2 * operations;
     size_of::<(Slate, Changes)>() + changes.count() * THING_BYTES + parts * PART_BYTES + segments + rows
 }
 

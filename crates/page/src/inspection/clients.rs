@@ -116,7 +116,9 @@ fn describe(sheet: &mut Sheet, scene: &Scene, client: &Client) {
         sheet.fact("Holds", listed(held(scene, client)), "The partitions that its group has given it.");
     }
     sheet.fact("Records a second", client.records_per_second, "Written and read, over the last two seconds.");
-    let is_shown = |key: &str| !matches!(key, "topic" | "topics" | "from" | "to" | "group.id" | "transactional.id");
+    let is_shown = |key: &str| {
+        !matches!(key, "topic" | "topics" | "from" | "to" | "group.id" | "transactional.id" | "sasl.jaas.config")
+    };
     client.settings.iter().filter(|(key, _)| is_shown(key)).for_each(|(key, value)| sheet.fact(key, value, ""));
     sheet.relate(scene, Subject::Topic, client.writes.iter().chain(&client.reads));
     sheet.relate(scene, Subject::Group, &client.groups);
@@ -137,7 +139,7 @@ fn describe_transactor(sheet: &mut Sheet, scene: &Scene, transactor: &Transactor
     if let Some(failure) = &transactor.failure {
         sheet.fact("Failure", failure, "");
     }
-    sheet.relate(scene, Subject::Transaction, [&transactor.transactional_id]);
+    sheet.relate(scene, Subject::Transaction, [&transactor.transaction]);
 }
 
 fn offer_writing(sheet: &mut Sheet, scene: &Scene, client: &Client) {

@@ -1,26 +1,30 @@
 //! The cluster as a whole.
 
 use super::network::offer_healing;
-use super::recipes::{self, active_controller, add_transactional_producer, new_topic, user_partitions, user_topics};
-use super::sheet::{Sheet, listed, or_none};
+use super::recipes::{self, active_controller, add_transactional_producer, new_topic, running};
+use super::recipes::{user_partitions, user_topics};
+use super::regions::offer_failover;
+use super::sheet::{Sheet, listed};
 use super::suggestions::suggest;
-use crate::protocol::{Life, Node, Scene, SettingScope, Subject, Tone};
+use crate::protocol::{Node, Scene, SettingScope, Subject, Tone};
 
-pub fn cluster(scene: &Scene) -> Sheet {
+/// In a lab of two clusters, `scene` is the part of the active one.
+pub fn cluster(scene: &Scene, whole: &Scene) -> Sheet {
     let about = "Brokers store records, and controllers decide which broker leads each partition. Select anything to see \
                  what it is and what can be done to it.";
-    let partitions = user_partitions(scene);
+    let partitions = user_partitions(whole);
     let worst = partitions.iter().map(|partition| &partition.health).max_by_key(|health| health.tone);
-    let mut sheet = Sheet::new("The cluster", about, worst.cloned());
-    let running = |has_role: fn(&Node) -> bool| {
-        let lives: Vec<Life> = scene.nodes.values().filter(|node| has_role(node)).map(|node| node.life).collect();
-        format!("{} of {} running", lives.iter().filter(|life| **life == Life::Running).count(), lives.len())
-    };
-    let active = active_controller(scene).map(|node| &node.id);
+    let parts = Vec::from_iter(whole.clusters().into_iter().map(|cluster| whole.part(cluster)));
+    let mut sheet =
+        Sheet::new(if parts.is_empty() { "The cluster" } else { "The two clusters" }, about, worst.cloned());
+    let running =
+        |has_role: fn(&Node) -> bool| running(recipes::nodes(whole).into_iter().filter(|node| has_role(node)));
+    let each = if parts.is_empty() { std::slice::from_ref(scene) } else { &parts };
+    let active = each.iter().filter_map(|part| Some(&active_controller(part)?.id));
     sheet.fact("Brokers", running(|node| node.broker.is_some()), "");
     sheet.fact("Controllers", running(|node| node.controller.is_some()), "A decision takes a majority of them.");
-    sheet.fact("Active controller", or_none(active), "Without one, no leader is elected and no ISR changes.");
-    sheet.fact("Topics", listed(user_topics(scene)), "Kafka's own are not counted.");
+    sheet.fact("Active controller", listed(active), "Without one, no leader is elected and no ISR changes.");
+    sheet.fact("Topics", listed(user_topics(whole)), "Kafka's own are not counted.");
     let in_sync = partitions.iter().filter(|partition| partition.health.tone == Tone::Good).count();
     if !partitions.is_empty() {
         sheet.fact("Partitions", format!("{in_sync} of {} in sync", partitions.len()), "");
@@ -28,9 +32,22 @@ pub fn cluster(scene: &Scene) -> Sheet {
     sheet.relate(scene, Subject::Topic, user_topics(scene));
     sheet.relate(scene, Subject::Group, scene.groups.keys());
     sheet.settings(SettingScope::Cluster);
-    suggest(&mut sheet, scene);
+    suggest(&mut sheet, scene, whole);
+    offer_failover(&mut sheet, whole);
     offer_the_rest(&mut sheet, scene);
     sheet
+}
+
+pub fn add_regions(sheet: &mut Sheet, whole: &Scene) {
+    let mut regions = Vec::from_iter(whole.regions.values());
+    regions.sort_by_key(|region| region.rank);
+    for region in &regions {
+        let state = format!("{}, {}", region.role.label, region.health.label);
+        sheet.fact(format!("Region {}", region.id), state, &region.role.meaning);
+    }
+    sheet.relate(whole, Subject::Region, regions.iter().map(|region| &region.id));
+    sheet.relate(whole, Subject::Mirror, whole.mirrors.keys());
+    sheet.relate(whole, Subject::Failover, whole.failovers.keys());
 }
 
 fn offer_the_rest(sheet: &mut Sheet, scene: &Scene) {

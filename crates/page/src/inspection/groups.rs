@@ -65,9 +65,10 @@ pub fn transaction(scene: &Scene, transaction: &Transaction) -> Sheet {
     sheet.fact("Epoch", transaction.epoch, "A producer with an older one is a zombie, and is fenced.");
     let meaning = "Those that the transaction writes to. Once it is decided, those that still lack the marker.";
     sheet.fact("Partitions", listed(&transaction.partitions), meaning);
-    let holders = scene.clients.values().filter(|client| {
-        client.transactor.as_ref().is_some_and(|transactor| transactor.transactional_id == transaction.id)
-    });
+    let holders = scene
+        .clients
+        .values()
+        .filter(|client| client.transactor.as_ref().is_some_and(|transactor| transactor.transaction == transaction.id));
     sheet.relate(scene, Subject::Client, holders.clone().map(|client| &client.id));
     sheet.relate(scene, Subject::Node, &transaction.coordinator);
     sheet.relate(scene, Subject::Partition, &transaction.partitions);

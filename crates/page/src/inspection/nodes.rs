@@ -108,12 +108,13 @@ pub fn rack(scene: &Scene, rack: &str) -> Option<Sheet> {
     sheet.offer(Tone::Warning, "Slow", "Delays all traffic of its brokers by 100 ms.", format!("slow {target} 100ms"));
     sheet.section("Brokers");
     let meaning = "It holds nothing until a topic is created or reassigned.";
-    sheet.offer(Tone::Plain, "Add a broker", meaning, format!("add broker rack={}", Quoted(rack)));
+    let place = if scene.regions.contains_key(rack) { format!("in {rack}") } else { format!("rack={}", Quoted(rack)) };
+    sheet.offer(Tone::Plain, "Add a broker", meaning, format!("add broker {place}"));
     Some(sheet)
 }
 
 /// What is offered depends on the processes. The way back comes first, in the place of the first way down.
-fn offer_process(sheet: &mut Sheet, target: &str, nodes: &[&Node]) {
+pub fn offer_process(sheet: &mut Sheet, target: &str, nodes: &[&Node]) {
     let any = |life: Life| nodes.iter().any(|node| node.life == life);
     let (runs, is_paused, is_down) = (any(Life::Running), any(Life::Paused), any(Life::Down));
     let is_whole = runs && !is_paused;

@@ -2,7 +2,7 @@
 
 use klamm_lab::internal::Quoted;
 
-use crate::protocol::{Client, ClientKind, Group, Life, Node, Partition, Scene};
+use crate::protocol::{Client, ClientKind, Group, Life, Node, Partition, Region, Scene, Tone};
 use crate::scene::{MESSAGE_HELD, broker_id};
 use crate::shot::client_id;
 
@@ -35,6 +35,24 @@ pub fn nodes(scene: &Scene) -> Vec<&Node> {
     nodes
 }
 
+/// Such as `2 of 3 running`.
+pub fn running<'a>(nodes: impl Iterator<Item = &'a Node>) -> String {
+    match Vec::from_iter(nodes.map(|node| node.life)) {
+        lives if lives.is_empty() => "none".to_owned(),
+        lives => format!("{} of {} running", lives.iter().filter(|life| **life == Life::Running).count(), lives.len()),
+    }
+}
+
+/// The region whose cluster a part shows.
+pub fn home(part: &Scene) -> Option<&Region> {
+    part.regions.get(part.nodes.values().next()?.cluster.as_ref()?).map(|region| &**region)
+}
+
+/// The region that actions on a part must name, since they would otherwise mean the other cluster.
+pub fn elsewhere(part: &Scene) -> Option<&str> {
+    home(part).filter(|region| region.rank > 0 || region.role.label != "active").map(|region| region.id.as_str())
+}
+
 pub fn brokers(scene: &Scene) -> impl Iterator<Item = i32> {
     nodes(scene).into_iter().filter_map(|node| Some(node.broker.as_ref()?.number))
 }
@@ -55,6 +73,9 @@ pub fn has_faults(scene: &Scene) -> bool {
     !scene.links.is_empty()
         || scene.nodes.values().any(|node| node.is_impaired)
         || scene.clients.values().any(|client| client.is_impaired)
+        || scene.regions.values().any(|region| region.is_impaired)
+        || scene.wans.values().any(|wan| wan.badge.tone != Tone::Plain)
+        || scene.mirrors.values().any(|mirror| !mirror.badges.is_empty())
 }
 
 /// Every message has a node at one end.
@@ -64,12 +85,14 @@ pub fn has_held_messages(scene: &Scene) -> bool {
 
 /// Whether `reset` has anything to mend. It leaves a client dead whose transactional id another has taken.
 pub fn is_broken(scene: &Scene) -> bool {
-    let id = |client: &Client| Some(client.transactor.as_ref()?.transactional_id.clone());
+    let id = |client: &Client| Some(client.transactor.as_ref()?.transaction.clone());
     let has_successor = |dead: &Client| {
         id(dead).is_some() && scene.clients.values().any(|other| other.life != Life::Down && id(other) == id(dead))
     };
     has_faults(scene)
         || scene.nodes.values().any(|node| node.life != Life::Running)
+        || scene.regions.values().any(|region| region.health.tone > Tone::Good)
+        || scene.mirrors.values().any(|mirror| mirror.life != Life::Running)
         || scene.clients.values().any(|it| it.life == Life::Paused || (it.state == "killed" && !has_successor(it)))
 }
 
@@ -89,7 +112,8 @@ fn first_free(wish: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 /// The name of a new topic, and the action that creates it on as many brokers as can take it.
 pub fn new_topic(scene: &Scene, partitions: u32) -> (String, String) {
-    let name = first_free("orders", |name| scene.topics.contains_key(name));
+    let prefix = home(scene).and_then(|region| region.prefix.as_deref()).unwrap_or_default();
+    let name = first_free(&format!("{prefix}orders"), |name| scene.topics.contains_key(name));
     let action = creation_of(scene, &name, partitions);
     (name, action)
 }
@@ -151,7 +175,8 @@ pub fn deals_tasks(group: &Group) -> bool {
 /// The simulated producer that sends when a `send` names none, if it can; or else a way to a new one.
 pub fn send(scene: &Scene, records: &str, place: &str) -> Vec<String> {
     let is_ready = |client: &Client| client.kind == ClientKind::Producer && takes_orders(client);
-    if scene.clients.get(&client_id("producer")).is_none_or(|client| is_ready(client)) {
+    let usual = elsewhere(scene).map_or("producer".to_owned(), |region| format!("producer-{region}"));
+    if scene.clients.get(&client_id(&usual)).is_none_or(|client| is_ready(client)) {
         return vec![format!("send {records} to {place}")];
     }
     let name = free_name(scene, "producer");

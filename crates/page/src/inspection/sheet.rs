@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use klamm_lab::internal::Action;
+use klamm_lab::internal::{Action, ClientAction, Target};
 
-use crate::protocol::{Badge, Fact, Inspection, Offer, Scene, SettingScope, Subject, Tone};
+use crate::protocol::{Badge, Fact, Inspection, Offer, OffsetRange, RecordLink, Scene, SettingScope, Subject, Tone};
+use crate::scene::qualified;
 
 /// Of a list in a fact, and of the related things of one kind.
 const MOST_LISTED: usize = 12;
@@ -17,8 +18,11 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(title: impl Into<String>, about: &str, badges: impl IntoIterator<Item = Badge>) -> Self {
         let (title, about, badges) = (title.into(), about.to_owned(), Vec::from_iter(badges));
-        let (facts, related, offers) = Default::default();
-        Self { inspection: Inspection { title, about, badges, facts, related, offers, settings: None }, section: "" }
+        let (facts, related, records, offers) = Default::default();
+        Self {
+            inspection: Inspection { title, about, badges, facts, related, records, offers, settings: None },
+            section: "",
+        }
     }
 
     pub fn fact(&mut self, name: impl Into<String>, value: impl Display, meaning: &str) {
@@ -28,7 +32,8 @@ impl Sheet {
 
     /// Things of one kind, by their ids. Those that the scene lacks are left out.
     pub fn relate(&mut self, scene: &Scene, kind: fn(String) -> Subject, ids: impl IntoIterator<Item: ToString>) {
-        let named = ids.into_iter().map(|id| kind(id.to_string())).filter_map(|it| Some((name_of(scene, &it)?, it)));
+        let named = ids.into_iter().map(|id| scene.lifted(None, kind(id.to_string())));
+        let named = named.filter_map(|it| Some((name_of(scene, &it)?, it)));
         for thing in named.take(MOST_LISTED) {
             if !self.inspection.related.contains(&thing) {
                 self.inspection.related.push(thing);
@@ -38,6 +43,32 @@ impl Sheet {
 
     pub fn settings(&mut self, scope: SettingScope) {
         self.inspection.settings = Some(scope);
+    }
+
+    pub fn records(&mut self, records: Vec<RecordLink>) {
+        self.inspection.records = records;
+    }
+
+    /// Turns what was written of a cluster's part into the whole lab's terms. `is_named` says that the other cluster
+    /// may have a thing of the same title, and `region` is what actions must end in.
+    pub fn lifted(mut self, whole: &Scene, cluster: &str, is_named: bool, region: Option<&str>) -> Self {
+        let Inspection { title, related, offers, settings, .. } = &mut self.inspection;
+        if is_named {
+            *title = format!("{title} in {cluster}");
+        }
+        for (name, subject) in related {
+            *subject = whole.lifted(Some(cluster), subject.clone());
+            *name = name_of(whole, subject).unwrap_or_else(|| name.clone());
+        }
+        if let Some(SettingScope::Topic(topic)) = settings {
+            *topic = qualified(Some(cluster), topic);
+        }
+        for text in offers.iter_mut().flat_map(|offer| &mut offer.actions) {
+            if let Some(region) = region.filter(|_| text.parse().is_ok_and(|action| depends_on_cluster(&action))) {
+                *text = format!("{text} in {region}");
+            }
+        }
+        self
     }
 
     /// The heading of the offers that follow.
@@ -81,17 +112,42 @@ impl Offer {
     }
 }
 
+/// One that names a machine means the same in both clusters.
+fn depends_on_cluster(action: &Action) -> bool {
+    match action {
+        Action::Process(_, target) | Action::Isolate(target) => {
+            !matches!(target, Target::Broker(_) | Target::Controller(_) | Target::Region(_) | Target::AllNodes)
+        }
+        Action::Client(ClientAction::Send(sending)) => sending.producer.is_none(),
+        Action::Client(ClientAction::Add(_) | ClientAction::Rebalance(_) | ClientAction::Reset { .. })
+        | Action::CreateTopic(_)
+        | Action::DeleteTopic(_)
+        | Action::GrowTopic(..)
+        | Action::Elect(..)
+        | Action::AddBroker { .. } => true,
+        _ => false,
+    }
+}
+
 fn name_of(scene: &Scene, subject: &Subject) -> Option<String> {
+    let named = |kind: &str, name: &str, cluster: &Option<String>| match cluster {
+        Some(cluster) => format!("{kind}{name} in {cluster}"),
+        None => format!("{kind}{name}"),
+    };
     match subject {
         Subject::Cluster => Some("the cluster".to_owned()),
         Subject::Node(id) => scene.nodes.contains_key(id).then(|| id.clone()),
         Subject::Client(id) => scene.clients.contains_key(id).then(|| id.clone()),
         Subject::Link(id) => scene.links.contains_key(id).then(|| id.clone()),
-        Subject::Partition(id) => scene.partitions.contains_key(id).then(|| id.clone()),
+        Subject::Partition(id) => scene.partitions.get(id).map(|it| named("", &it.name, &it.cluster)),
         Subject::Rack(id) => Some(format!("rack {id}")),
-        Subject::Topic(id) => scene.topics.contains_key(id).then(|| format!("topic {id}")),
-        Subject::Group(id) => scene.groups.contains_key(id).then(|| format!("group {id}")),
-        Subject::Transaction(id) => scene.transactions.contains_key(id).then(|| format!("transaction {id}")),
+        Subject::Topic(id) => scene.topics.get(id).map(|it| named("topic ", &it.name, &it.cluster)),
+        Subject::Group(id) => scene.groups.get(id).map(|it| named("group ", &it.name, &it.cluster)),
+        Subject::Transaction(id) => scene.transactions.get(id).map(|it| named("transaction ", &it.name, &it.cluster)),
+        Subject::Region(id) => scene.regions.contains_key(id).then(|| format!("region {id}")),
+        Subject::Wan(id) => scene.wans.contains_key(id).then(|| id.clone()),
+        Subject::Mirror(id) => scene.mirrors.contains_key(id).then(|| format!("mirror {id}")),
+        Subject::Failover(id) => scene.failovers.get(id).map(|failover| failover.title.clone()),
     }
 }
 
@@ -104,6 +160,13 @@ pub fn listed(items: impl IntoIterator<Item: ToString>) -> String {
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),
     }
+}
+
+pub fn ranges(ranges: &[OffsetRange]) -> String {
+    listed(ranges.iter().map(|range| match range.to - range.from {
+        1 => range.from.to_string(),
+        _ => format!("{} to {}", range.from, range.to - 1),
+    }))
 }
 
 pub fn or_none(value: Option<impl ToString>) -> String {

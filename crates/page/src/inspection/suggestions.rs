@@ -2,6 +2,7 @@
 
 use super::network::shortened;
 use super::recipes::{self, active_controller, can_administer, is_broken, new_topic, runs, serves, user_partitions};
+use super::regions::{busiest, ways};
 use super::sheet::Sheet;
 use crate::protocol::{ClientKind, Life, Partition, Scene, Tone};
 use crate::scene::broker_id;
@@ -20,7 +21,8 @@ fn idea(tone: Tone, label: impl Into<String>, meaning: &'static str, action: imp
     Idea { tone, label: label.into(), meaning, actions: vec![action.into()] }
 }
 
-pub fn suggest(sheet: &mut Sheet, scene: &Scene) {
+/// In a lab of two clusters, `scene` is the part of the active one.
+pub fn suggest(sheet: &mut Sheet, scene: &Scene, whole: &Scene) {
     let stage = stage(scene);
     let mut ideas = Vec::new();
     if recipes::has_held_messages(scene) {
@@ -32,12 +34,14 @@ pub fn suggest(sheet: &mut Sheet, scene: &Scene) {
         ));
     }
     if is_broken(scene) {
+        ideas.extend(escape(whole));
         let meaning = "Heals the network and starts what is down. Watch the replicas catch up.";
         ideas.push(idea(Tone::Good, "Mend everything", meaning, "reset"));
         ideas.extend(unclean_election(scene).or_else(|| second_failure(scene, stage?)));
         ideas.extend(traffic(scene));
     } else {
         ideas.extend(traffic(scene));
+        ideas.extend(disasters(whole));
         ideas.extend(stage.into_iter().flat_map(|partition| first_failures(scene, partition)));
         ideas.extend(another_member(scene).or_else(|| open_transaction(scene)));
     }
@@ -74,12 +78,67 @@ fn traffic(scene: &Scene) -> Option<Idea> {
         return None;
     }
     let (topic, creation) = new_topic(scene, 3);
-    Some(Idea {
-        tone: Tone::Good,
-        label: "Start some traffic".to_owned(),
-        meaning: "Creates a topic of three partitions, a consumer, and a producer of two records a second.",
-        actions: vec![creation, recipes::add_consumer(scene, &topic), recipes::add_producer(scene, &topic)],
-    })
+    let meaning = "Creates a topic of three partitions, a consumer, and a producer of two records a second.";
+    let one_sided = || vec![creation, recipes::add_consumer(scene, &topic), recipes::add_producer(scene, &topic)];
+    let (meaning, actions) = match two_sided_traffic(scene, &topic) {
+        Some(actions) => {
+            ("In each region: a topic, a producer that writes it, and a consumer of both topics.", actions)
+        }
+        None => (meaning, one_sided()),
+    };
+    Some(Idea { tone: Tone::Good, label: "Start some traffic".to_owned(), meaning, actions })
+}
+
+/// Where both regions take writes. `topic` is a free name in the first.
+fn two_sided_traffic(scene: &Scene, topic: &str) -> Option<Vec<String>> {
+    let stem = topic.strip_prefix(recipes::home(scene)?.prefix.as_deref()?)?;
+    let sides = Vec::from_iter(scene.clusters().into_iter().map(|region| (region, format!("{region}.{stem}"))));
+    if is_broken(scene) || sides.iter().any(|(_, topic)| scene.topics.contains_key(topic)) {
+        return None;
+    }
+    let both = Vec::from_iter(sides.iter().map(|(_, topic)| topic.as_str())).join(",");
+    let name = |role: &str, region: &str| recipes::free_name(scene, &format!("{role}-{region}"));
+    let (mut actions, rate) = (Vec::new(), recipes::GENTLE_RATE);
+    for (region, topic) in &sides {
+        actions.push(format!("create topic {topic} partitions=2 in {region}"));
+        actions.push(format!("add producer {} topic={topic} rate={rate} in {region}", name("shop", region)));
+    }
+    for ((region, _), (_, copy)) in sides.iter().zip(sides.iter().rev()) {
+        actions.push(format!("wait until records {copy} is at least 1 in {region}"));
+        actions.push(format!(
+            "add consumer {} topic={both} auto.offset.reset=earliest in {region}",
+            name("billing", region)
+        ));
+    }
+    Some(actions)
+}
+
+/// The way home, or else the faults that only a lab of several regions has.
+fn disasters(whole: &Scene) -> Vec<Idea> {
+    let Some(region) = busiest(whole) else { return Vec::new() };
+    let id = &region.id;
+    let (loss, parting) = match region.cluster {
+        Some(_) => (
+            "Its brokers, controllers and clients die at once. Then fail over, and see what is missing.",
+            "The mirror falls behind, while the producers notice nothing.",
+        ),
+        None => (
+            "The other regions elect new leaders, and nothing that was acknowledged is lost.",
+            "It loses the quorum, and its brokers are fenced by the others.",
+        ),
+    };
+    let home = ways(whole).into_iter().filter(|way| way.action == "fail back" && way.is_open);
+    let mut ideas = Vec::from_iter(home.map(|way| idea(Tone::Good, way.label, way.meaning, way.action)));
+    ideas.push(idea(Tone::Bad, format!("Kill region {id}"), loss, format!("kill region {id}")));
+    ideas.push(idea(Tone::Bad, format!("Cut off region {id}"), parting, format!("isolate region {id}")));
+    ideas
+}
+
+/// A failover from a region that is in grave trouble.
+fn escape(whole: &Scene) -> Option<Idea> {
+    let is_troubled = |region: &str| !matches!(&*whole.regions[region].health.label, "healthy" | "degraded");
+    let way = ways(whole).into_iter().find(|way| way.is_open && is_troubled(way.from))?;
+    Some(idea(Tone::Warning, way.label, way.meaning, way.action))
 }
 
 fn first_failures(scene: &Scene, partition: &Partition) -> Vec<Idea> {

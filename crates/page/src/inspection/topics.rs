@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::recipes::{self, add_consumer, add_producer, add_transactional_producer, runs, serves};
-use super::sheet::{Sheet, listed, or_none};
+use super::sheet::{Sheet, listed, or_none, ranges};
 use crate::protocol::{Partition, ReplicaRole, Scene, SettingScope, Subject, Tone, Topic};
 use crate::scene::broker_id;
 
 pub fn topic(scene: &Scene, topic: &Topic) -> Sheet {
     let about = match topic.is_internal {
+        true if topic.cluster.is_some() && !topic.name.starts_with('_') => {
+            "One of the mirror's own topics, for its positions, its offset syncs, its checkpoints or its heartbeats."
+        }
         true => "One of Kafka's own topics, in which coordinators keep groups' offsets or the state of transactions.",
         false => "A topic is a named stream of records. It is split into partitions, and keeps order only within each.",
     };
@@ -91,11 +94,7 @@ fn describe(sheet: &mut Sheet, partition: &Partition) {
         sheet.fact("Flushed", leader.flushed, "From here on, the leader has records only in its page cache.");
     }
     if !partition.lost.is_empty() {
-        let ranges = partition.lost.iter().map(|range| match range.to - range.from {
-            1 => range.from.to_string(),
-            _ => format!("{} to {}", range.from, range.to - 1),
-        });
-        sheet.fact("Lost offsets", listed(ranges), "Records were acknowledged here, and are gone.");
+        sheet.fact("Lost offsets", ranges(&partition.lost), "Records were acknowledged here, and are gone.");
     }
 }
 

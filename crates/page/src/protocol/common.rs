@@ -44,6 +44,10 @@ pub enum Subject {
     Partition(String),
     Group(String),
     Transaction(String),
+    Region(String),
+    Wan(String),
+    Mirror(String),
+    Failover(String),
 }
 
 /// The offsets from `from` up to `to`, which is not one of them.

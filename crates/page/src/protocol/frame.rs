@@ -7,7 +7,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Application, Client, Group, Instance, Link, Node, Notice, Partition};
-use super::{StateStore, Topic, Total, Transaction};
+use super::{Failover, Mirror, Region, StateStore, Topic, Total, Transaction, Wan};
 
 /// Things by their ids. Those that do not change are shared between frames.
 pub type Table<T> = BTreeMap<String, Arc<T>>;
@@ -79,6 +79,10 @@ tables! {
     applications: Application,
     instances: Instance,
     stores: StateStore,
+    regions: Region,
+    wans: Wan,
+    mirrors: Mirror,
+    failovers: Failover,
     /// What is amiss now, and why.
     notices: Notice,
     /// The audit's counts.

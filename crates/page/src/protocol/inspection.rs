@@ -3,7 +3,7 @@
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Badge, Fact, SettingScope, Subject, Tone};
+use super::{Badge, Fact, RecordLink, SettingScope, Subject, Tone};
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -15,6 +15,8 @@ pub struct Inspection {
     pub facts: Vec<Fact>,
     /// Each with its name.
     pub related: Vec<(String, Subject)>,
+    /// Of a failover: the records that it left behind, and the like.
+    pub records: Vec<RecordLink>,
     /// For the whole cluster: what is worth trying next, the best first.
     pub offers: Vec<Offer>,
     pub settings: Option<SettingScope>,

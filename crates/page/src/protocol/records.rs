@@ -67,6 +67,17 @@ pub struct Cell {
     pub is_tombstone: bool,
     /// It was acknowledged, and the elected leader does not have it.
     pub is_lost: bool,
+    /// `None` if it is copied, or no mirror has to copy it.
+    pub copying: Option<Copying>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Copying {
+    /// The other cluster does not have it yet.
+    Waiting,
+    /// The other cluster did not have it when the clients moved there.
+    LeftBehind,
 }
 
 /// What readers at the two isolation levels are given of a partition's newest records.
@@ -96,11 +107,21 @@ pub struct ReadingRow {
 pub struct RecordPlace {
     pub partition: String,
     pub offset: i64,
+    /// -1 means the record that was last stored at that offset.
     pub leader_epoch: i32,
     /// Tells a deleted topic from a new one of its name. Without it, the newest that has such a record is meant.
     #[serde(default)]
     #[ts(optional)]
     pub topic_id: Option<String>,
+}
+
+/// Leads to a record's story.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct RecordLink {
+    /// The heading that it stands under, such as `Its copy` or `Left behind`.
+    pub section: String,
+    pub label: String,
+    pub place: RecordPlace,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -112,6 +133,8 @@ pub struct RecordStory {
     pub facts: Vec<Fact>,
     /// From its sending to the present, in order.
     pub chapters: Vec<Chapter>,
+    /// Its original and its copies in the other cluster.
+    pub relatives: Vec<RecordLink>,
     /// It took a large audit, and should be asked for again only on request.
     pub is_costly: bool,
 }

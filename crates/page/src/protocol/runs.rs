@@ -93,8 +93,24 @@ pub struct ScenarioCard {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct TopologyChoice {
     pub name: String,
+    pub title: String,
     pub about: String,
+    /// The default of [`Opening::Free`], which counts those of one cluster.
     pub brokers: u32,
+    /// Empty if it has one region.
+    pub sites: Vec<Site>,
+    /// Each from a region to a region.
+    pub flows: Vec<(String, String)>,
+}
+
+/// A region of a topology.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct Site {
+    pub name: String,
+    /// As in a region of the scene.
+    pub cluster: Option<String>,
+    pub brokers: u32,
+    pub controllers: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]

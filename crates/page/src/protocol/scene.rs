@@ -1,5 +1,7 @@
 //! The things in a scene. Nodes and clients are machines, whose ids never clash: `broker 1`, `controller 2`,
 //! `client shop`. A partition's id is `orders-0`. Topics, groups and transactions go by their names.
+//! In a lab of two clusters those four begin with their cluster: `west/orders-0`, `east/billing`. Every field that
+//! refers to such a thing holds its id.
 
 use serde::Serialize;
 use ts_rs::TS;
@@ -20,6 +22,8 @@ pub enum Life {
 pub struct Node {
     pub id: String,
     pub region: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub rack: Option<String>,
     pub life: Life,
     /// How it went down, and what ails it: `killed`, `fenced`, `isolated`, `disk full`. The gravest first.
@@ -75,6 +79,8 @@ pub struct Client {
     pub name: String,
     pub kind: ClientKind,
     pub region: String,
+    /// The one that it talks to. `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     /// An outside client is down while it has no connection.
     pub life: Life,
     /// In the words of the condition `is`, such as `stopping`. An outside client is `connected` or `gone`.
@@ -102,6 +108,8 @@ pub struct Client {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Transactor {
+    /// Its id among the transactions.
+    pub transaction: String,
     pub transactional_id: String,
     /// The id of one of the [catalogue's](super::Catalogue) phases.
     pub phase: String,
@@ -129,6 +137,13 @@ pub struct Link {
 #[serde(rename_all = "camelCase")]
 pub struct Topic {
     pub id: String,
+    pub name: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
+    /// The topic of the other cluster that a mirror copies into it.
+    pub copy_of: Option<String>,
+    /// An ACL lets only the mirror write to it.
+    pub is_read_only: bool,
     pub is_internal: bool,
     pub partitions: u32,
     /// The settings that it overrides, each a name and a value.
@@ -140,6 +155,10 @@ pub struct Topic {
 #[serde(rename_all = "camelCase")]
 pub struct Partition {
     pub id: String,
+    /// Such as `orders-0`.
+    pub name: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub topic: String,
     pub index: i32,
     pub is_internal: bool,
@@ -154,6 +173,8 @@ pub struct Partition {
     pub replicas: Vec<Replica>,
     /// Where the audit has found acknowledged records that are gone.
     pub lost: Vec<OffsetRange>,
+    /// Where it has found some that the other cluster lacked at a failover.
+    pub left_behind: Vec<OffsetRange>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
@@ -190,6 +211,9 @@ pub struct Replica {
 #[serde(rename_all = "camelCase")]
 pub struct Group {
     pub id: String,
+    pub name: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub state: Badge,
     /// `classic` or `consumer`, with the assignor.
     pub protocol: String,
@@ -229,6 +253,9 @@ pub struct Bookmark {
 #[serde(rename_all = "camelCase")]
 pub struct Transaction {
     pub id: String,
+    pub name: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     pub coordinator: Option<String>,
     pub producer_id: i64,
     pub epoch: i16,

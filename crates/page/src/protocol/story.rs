@@ -20,6 +20,7 @@ pub enum EntryKind {
     /// A node or a client came, went or was fenced.
     Membership,
     Storage,
+    Mirroring,
     Other,
 }
 

@@ -11,7 +11,11 @@ use super::Badge;
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Application {
+    /// That of its group.
     pub id: String,
+    pub name: String,
+    /// `None` in a lab of one cluster.
+    pub cluster: Option<String>,
     /// `exactly once` or `at least once`.
     pub guarantee: Badge,
     /// The steps of each sub-topology. Parents come before their children.

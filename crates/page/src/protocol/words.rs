@@ -37,11 +37,15 @@ pub struct Candidate {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", content = "id", rename_all = "camelCase")]
 pub enum SettingScope {
+    /// In a lab of two, the first.
     Cluster,
     /// By its id in the scene, as are the others.
     Node(String),
     Topic(String),
     Client(String),
+    /// The cluster of a region.
+    Region(String),
+    Mirror(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]

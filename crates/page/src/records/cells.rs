@@ -111,7 +111,7 @@ pub(super) fn kind_of(log: &Log<'_>, batch: &Located<'_>) -> Option<CellKind> {
 }
 
 fn blank(offset: i64, kind: CellKind, leader_epoch: i32) -> Cell {
-    Cell { offset, kind, leader_epoch, key: None, value: None, is_tombstone: false, is_lost: false }
+    Cell { offset, kind, leader_epoch, key: None, value: None, is_tombstone: false, is_lost: false, copying: None }
 }
 
 /// Printable text stays as it is, and all else is escaped. What is longer than `most_bytes` ends in an ellipsis.

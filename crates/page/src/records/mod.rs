@@ -21,63 +21,75 @@ mod tests;
 mod track;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use klamm_events::{ControllerView, View};
+use klamm_lab::internal::Cluster;
 use klamm_sim::SimDisk;
 use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use crate::protocol::Scene;
+use crate::scene::unqualified;
 use crate::shot::{Moment, Shot};
 use shelf::Shelf;
 
 /// The share of the bound that may come in between two counts of what is kept.
 const SLACK_DIVISOR: usize = 8;
 
+/// The name of a cluster, in a lab of two.
+type Home = Option<Arc<str>>;
+
 pub struct Archive {
     bound_bytes: usize,
     /// An upper estimate of what has been added since the last count.
     uncounted_bytes: usize,
     /// One for each topic that has had the name, the newest last.
-    shelves: BTreeMap<TopicPartition, Vec<Shelf>>,
+    shelves: BTreeMap<(Home, TopicPartition), Vec<Shelf>>,
     /// How far the metadata went that the shelves were last brought in line with.
-    applied: Option<Offset>,
+    applied: BTreeMap<Home, Offset>,
 }
 
 impl Archive {
     /// It keeps about so many bytes.
     pub fn new(bytes: usize) -> Self {
-        Self { bound_bytes: bytes, uncounted_bytes: 0, shelves: BTreeMap::new(), applied: None }
+        Self { bound_bytes: bytes, uncounted_bytes: 0, shelves: BTreeMap::new(), applied: BTreeMap::new() }
     }
 
     /// Also corrects the scene's replicas that are down, by what their disks hold.
     pub fn observe(&mut self, shot: &Shot<'_>, scene: &mut Scene) {
-        let controllers = shot.views.iter().filter_map(|(_, view)| match view {
-            View::Controller(view) => Some(view),
-            _ => None,
-        });
-        if let Some(newest) = controllers.max_by_key(|view| view.applied)
-            && self.applied < Some(newest.applied)
-        {
-            self.follow_metadata(newest, shot.moment);
-        }
-
         let mut disks: BTreeMap<NodeId, SimDisk> = BTreeMap::new();
-        for (broker, name, disk) in shot.cluster.node_disks() {
-            let own = shot.views.chunk_by(|one, next| one.0 == next.0).filter(|views| views[0].0 == name);
-            for (_, view) in own.flatten() {
-                if let View::Replica(view) = view
-                    && let Some(shelf) = self.shelves.get_mut(&view.partition).and_then(|all| open(all))
-                {
-                    self.uncounted_bytes += shelf.see(broker, view, &disk, shot.moment);
-                }
-            }
-            disks.insert(broker, disk);
-        }
+        shot.cluster.clusters().for_each(|cluster| self.see_running(shot, cluster, &mut disks));
         for shelf in self.shelves.values_mut().filter_map(|all| open(all)) {
             self.uncounted_bytes += shelf.see_the_rest(&disks, shot.moment, scene);
         }
         if self.uncounted_bytes > self.bound_bytes / SLACK_DIVISOR {
             self.make_room();
+        }
+    }
+
+    /// Adds the disks of the cluster's nodes.
+    fn see_running(&mut self, shot: &Shot<'_>, cluster: &Cluster, disks: &mut BTreeMap<NodeId, SimDisk>) {
+        let (home, nodes): (Home, _) = (cluster.name().map(Arc::from), Vec::from_iter(cluster.node_disks()));
+        let controllers = shot.views.iter().filter_map(|(_, view)| match view {
+            View::Controller(view) if nodes.iter().any(|(id, ..)| *id == view.node) => Some(view),
+            _ => None,
+        });
+        if let Some(newest) = controllers.max_by_key(|view| view.applied)
+            && self.applied.get(&home) < Some(&newest.applied)
+        {
+            self.follow_metadata(&home, newest, shot.moment);
+        }
+        for (broker, name, disk) in nodes {
+            let own = shot.views.chunk_by(|one, next| one.0 == next.0).filter(|views| views[0].0 == name);
+            for (_, view) in own.flatten() {
+                if let View::Replica(view) = view
+                    && let Some(shelf) =
+                        self.shelves.get_mut(&(home.clone(), view.partition.clone())).and_then(|all| open(all))
+                {
+                    self.uncounted_bytes += shelf.see(broker, view, &disk, shot.moment);
+                }
+            }
+            disks.insert(broker, disk);
         }
     }
 
@@ -96,28 +108,33 @@ impl Archive {
         });
     }
 
-    fn follow_metadata(&mut self, metadata: &ControllerView, moment: Moment) {
-        self.applied = Some(metadata.applied);
+    fn follow_metadata(&mut self, home: &Home, metadata: &ControllerView, moment: Moment) {
+        self.applied.insert(home.clone(), metadata.applied);
         let states: BTreeMap<_, _> = metadata.partitions.iter().map(|state| (&state.partition, state)).collect();
-        for (partition, shelves) in &mut self.shelves {
+        for ((_, partition), shelves) in self.shelves.iter_mut().filter(|((own, _), _)| own == home) {
             let topic = states.get(partition).map(|state| state.topic_id);
             if let Some(shelf) = open(shelves).filter(|shelf| Some(shelf.topic) != topic) {
                 self.uncounted_bytes += shelf.close(moment);
             }
         }
         for (partition, state) in states {
-            let shelves = self.shelves.entry(partition.clone()).or_default();
+            let shelves = self.shelves.entry((home.clone(), partition.clone())).or_default();
             match open(shelves) {
                 Some(shelf) => shelf.assigned.clone_from(&state.replicas),
-                None => shelves.push(Shelf::new(state, moment)),
+                None => shelves.push(Shelf::new(home.as_deref(), state, moment)),
             }
         }
     }
 
     /// The shelf of the topic that had the partition's name at a frame.
     fn shelf_at(&self, partition: &str, frame: u64) -> Option<&Shelf> {
-        let shelves = self.shelves.get(&TopicPartition::parse(partition)?)?;
-        shelves.iter().rfind(|shelf| shelf.opened <= frame)
+        self.shelves_of(partition)?.iter().rfind(|shelf| shelf.opened <= frame)
+    }
+
+    /// By a partition's id in the scene.
+    fn shelves_of(&self, partition: &str) -> Option<&Vec<Shelf>> {
+        let (cluster, name) = unqualified(partition);
+        self.shelves.get(&(cluster.map(Arc::from), TopicPartition::parse(name)?))
     }
 
     /// A quarter of the bound is for the replicas' progress, and the rest for bytes that no disk holds any more.

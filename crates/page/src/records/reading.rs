@@ -2,7 +2,7 @@
 
 use super::Archive;
 use super::cells::Decoder;
-use super::strips::MOST_OFFSETS;
+use super::strips::{MOST_OFFSETS, mark_copying};
 use crate::protocol::{Cell, CellKind, Life, Reading, ReadingRow, Replica, ReplicaRole, Scene};
 use crate::shot::Moment;
 
@@ -13,7 +13,7 @@ impl Archive {
         let (state, shelf) = found.ok_or_else(|| format!("there is no partition {partition:?} at this time"))?;
         let leader = state.replicas.iter().find(|replica| Some(replica.broker) == state.leader);
         let obstacle = match leader.map(|it| (it.broker, it.role, scene.nodes.get(&it.node).map(|node| node.life))) {
-            None => Some(format!("{partition} has no leader, so nobody can read it")),
+            None => Some(format!("{} has no leader, so nobody can read it", state.name)),
             Some((broker, _, Some(Life::Paused))) => Some(format!("its leader, broker {broker}, is paused")),
             Some((broker, ReplicaRole::Down, _)) => Some(format!("its leader, broker {broker}, is down")),
             Some(_) => None,
@@ -29,7 +29,8 @@ impl Archive {
             let hidden_committed = hidden_uncommitted.clone().or_else(|| hidden_from_committed(&cell, source));
             ReadingRow { cell, hidden_uncommitted, hidden_committed }
         };
-        let cells = decoder.cells(&shelf.log(source, cursor.frame));
+        let mut cells = decoder.cells(&shelf.log(source, cursor.frame));
+        mark_copying(scene, state, cells.iter_mut());
         Ok(Reading {
             topic_id: shelf.topic.to_string(),
             high_watermark: source.high_watermark,

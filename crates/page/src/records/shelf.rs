@@ -10,12 +10,15 @@ use klamm_wire::{NodeId, TopicId, TopicPartition};
 
 use super::track::{Log, Step, Track, Upheaval};
 use crate::protocol::{Replica, Scene};
+use crate::scene::qualified;
 use crate::shot::Moment;
 
 /// As many as the scene has for a replica that runs.
 const SEGMENTS_SHOWN: usize = 100;
 
 pub(super) struct Shelf {
+    /// In the scene.
+    id: String,
     pub partition: TopicPartition,
     pub topic: TopicId,
     /// The first frame that has it.
@@ -65,8 +68,9 @@ impl Sign {
 
 /// Whatever changes a shelf returns the bytes that this adds to the archive.
 impl Shelf {
-    pub fn new(state: &PartitionView, moment: Moment) -> Self {
+    pub fn new(cluster: Option<&str>, state: &PartitionView, moment: Moment) -> Self {
         Self {
+            id: qualified(cluster, &state.partition.to_string()),
             partition: state.partition.clone(),
             topic: state.topic_id,
             opened: moment.frame,
@@ -142,7 +146,7 @@ impl Shelf {
     }
 
     fn correct(&self, broker: NodeId, scene: &mut Scene) {
-        let Some(partition) = scene.partitions.get_mut(&self.partition.to_string()) else { return };
+        let Some(partition) = scene.partitions.get_mut(&self.id) else { return };
         let Some(place) = partition.replicas.iter().position(|replica| replica.broker == broker.0) else { return };
         let (track, seen) = (&self.tracks[&broker], &partition.replicas[place]);
         let Step { start, end, .. } = track.last_step();

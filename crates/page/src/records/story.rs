@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use klamm_lab::internal::{Biography, Cluster, Fate, RecordOutcome};
-use klamm_wire::TopicPartition;
 use klamm_wire::batch::Batch;
 use klamm_wire::topics::is_internal;
 
@@ -32,8 +31,7 @@ impl Archive {
     /// As of the present, at which `cluster` is.
     pub fn record(&self, cluster: &Cluster, place: &RecordPlace) -> Result<RecordStory, String> {
         let RecordPlace { partition: name, offset, leader_epoch, topic_id } = place;
-        let shelves = TopicPartition::parse(name).and_then(|partition| self.shelves.get(&partition));
-        let shelves = shelves.ok_or_else(|| format!("the lab remembers no partition {name:?}"))?;
+        let shelves = self.shelves_of(name).ok_or_else(|| format!("the lab remembers no partition {name:?}"))?;
         let mut wanted =
             shelves.iter().rev().filter(|it| topic_id.as_ref().is_none_or(|id| *id == it.topic.to_string()));
         let unknown = || format!("the lab remembers no record of epoch {leader_epoch} at offset {offset} of {name}");
@@ -75,6 +73,7 @@ impl Archive {
             fate: unaudited.unwrap_or_else(|| fate(&biography)),
             facts: facts(&batch, &record),
             chapters,
+            relatives: Vec::new(),
             is_costly: biography.records_judged > CHEAP_RECORDS,
         })
     }

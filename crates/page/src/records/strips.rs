@@ -9,7 +9,7 @@ use super::Archive;
 use super::cells::Decoder;
 use super::shelf::Shelf;
 use super::track::{Log, Loss, Track};
-use crate::protocol::{Cell, CellKind, LogWindow, OffsetRange, Partition, Replica, Scene, Strip, StripRow};
+use crate::protocol::{Cell, CellKind, Copying, LogWindow, OffsetRange, Partition, Replica, Scene, Strip, StripRow};
 use crate::shot::Moment;
 
 const MOST_WINDOWS: usize = 64;
@@ -28,16 +28,41 @@ impl Archive {
                 let own = group.bookmarks.iter().filter(|bookmark| bookmark.partition == partition.id);
                 own.map(|bookmark| (group.id.clone(), bookmark.clone()))
             });
+            let mut rows = rows(shelf, partition, cursor.frame, &mut decoder);
+            mark_copying(scene, partition, rows.iter_mut().flat_map(|row| &mut row.cells));
             Some(Strip {
                 partition: Partition::clone(partition),
                 topic_id: shelf.topic.to_string(),
                 from: offsets.start,
                 extent,
-                rows: rows(shelf, partition, cursor.frame, &mut decoder),
+                rows,
                 bookmarks: bookmarks.collect(),
             })
         };
         windows.iter().take(MOST_WINDOWS).filter_map(strip).collect()
+    }
+}
+
+/// Marks the records that the other cluster lacks.
+pub(super) fn mark_copying<'a>(scene: &Scene, partition: &Partition, cells: impl Iterator<Item = &'a mut Cell>) {
+    let mut mirrors = scene.mirrors.values();
+    let Some((reads_committed, copied)) = mirrors.find_map(|mirror| {
+        Some((mirror.reads_committed, mirror.pairs.iter().find(|pair| pair.original == partition.id)?.copied))
+    }) else {
+        return;
+    };
+    for cell in cells {
+        let is_owed = match cell.kind {
+            CellKind::Record | CellKind::Open | CellKind::Committed => true,
+            CellKind::Aborted => !reads_committed,
+            _ => false,
+        };
+        let is_left = partition.left_behind.iter().any(|range| (range.from..range.to).contains(&cell.offset));
+        cell.copying = match is_owed {
+            true if is_left => Some(Copying::LeftBehind),
+            true if cell.offset >= copied => Some(Copying::Waiting),
+            _ => None,
+        };
     }
 }
 

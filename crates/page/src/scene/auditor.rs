@@ -58,23 +58,23 @@ pub struct Auditor {
 }
 
 impl Auditor {
-    /// Fills the totals, and marks the lost offsets anew if they have changed.
-    pub fn fill(&mut self, sight: &Sight<'_>, scene: &mut Scene, last: &Table<Total>, diligence: Diligence) {
-        let fingerprint = fingerprint(sight, scene);
-        if std::mem::replace(&mut self.latest, fingerprint) != fingerprint {
+    /// Audits if that is due, and marks the lost offsets anew if they have changed. Each cluster has a sight and a part.
+    pub fn follow(&mut self, sights: &[Sight<'_>], parts: &mut [Scene], diligence: Diligence) {
+        let (sight, hasher) = (&sights[0], &mut DefaultHasher::new());
+        sights.iter().zip(&*parts).for_each(|(sight, part)| fingerprint(sight, part, hasher));
+        if std::mem::replace(&mut self.latest, hasher.finish()) != self.latest {
             self.changed_at = sight.now;
         }
-        let size = self.size(sight);
+        let size = self.size(sights);
         if self.is_due(sight, size, diligence) {
             self.audited_size = size;
-            let audit = sight.cluster.audit_counts();
+            let audit = sight.lab.audit_counts();
             if audit.lost != self.audit.lost || (audit.lost > 0 && audit.forgotten != self.audit.forgotten) {
-                let findings = if audit.lost > 0 { sight.cluster.audit().findings } else { Vec::new() };
-                mark_losses(&findings, audit.forgotten > 0, scene);
+                let findings = if audit.lost > 0 { sight.lab.audit().findings } else { Vec::new() };
+                parts.iter_mut().for_each(|part| mark_losses(&findings, audit.forgotten > 0, part));
             }
-            (self.audit, self.audited_at, self.audited) = (audit, sight.now, Some(fingerprint));
+            (self.audit, self.audited_at, self.audited) = (audit, sight.now, Some(self.latest));
         }
-        scene.totals = table(last, self.totals(), |total| &total.id);
     }
 
     fn is_due(&self, sight: &Sight<'_>, size: u32, diligence: Diligence) -> bool {
@@ -93,8 +93,9 @@ impl Auditor {
         }
     }
 
-    fn size(&self, sight: &Sight<'_>) -> u32 {
-        let leaders = sight.replicas.iter().filter(|((broker, ..), view)| view.leader == Some(*broker));
+    fn size(&self, sights: &[Sight<'_>]) -> u32 {
+        let replicas = sights.iter().flat_map(|sight| &sight.replicas);
+        let leaders = replicas.filter(|((broker, ..), view)| view.leader == Some(*broker));
         let logs = leaders.filter(|(_, view)| !is_internal(&view.partition.topic)).map(|(_, view)| &view.log);
         let (mut records, mut bytes) = (0, 0);
         for log in logs {
@@ -105,14 +106,14 @@ impl Auditor {
         (records.max(self.audit.sent) + bytes / BYTES_PER_RECORD).try_into().unwrap_or(u32::MAX)
     }
 
-    fn totals(&self) -> impl Iterator<Item = Total> {
+    pub fn totals(&self, last: &Table<Total>) -> Table<Total> {
         let counts = COUNTS.into_iter().map(|(id, tone, meaning)| (id, self.audit.count(id), tone, meaning));
         let others = [
             ("unconfirmed", self.audit.unconfirmed, Tone::Plain, "Records that were sent with acks=0."),
             ("deleted", self.audit.deleted, Tone::Plain, "Records of a deleted topic, neither kept nor lost."),
             ("forgotten", self.audit.forgotten, Tone::Warning, "Old records that the audit has no more room for."),
         ];
-        counts.chain(others).enumerate().map(|(rank, (id, count, tone, meaning))| Total {
+        let totals = counts.chain(others).enumerate().map(|(rank, (id, count, tone, meaning))| Total {
             id: id.to_owned(),
             rank: rank as u32,
             count,
@@ -120,12 +121,12 @@ impl Auditor {
             tone: if count > 0 { tone } else { Tone::Plain },
             is_headline: rank < HEADLINES,
             counted_ms: (self.audited != Some(self.latest)).then(|| milliseconds(self.audited_at)),
-        })
+        });
+        table(last, totals, |total| &total.id)
     }
 }
 
-fn fingerprint(sight: &Sight<'_>, scene: &Scene) -> u64 {
-    let hasher = &mut DefaultHasher::new();
+fn fingerprint(sight: &Sight<'_>, scene: &Scene, hasher: &mut DefaultHasher) {
     for partition in scene.partitions.values().filter(|partition| !partition.is_internal) {
         let log = partition.leading().map(|it| (it.role as u8, it.leader_epoch, it.start, it.end, it.last_stable));
         (partition.leader, log).hash(hasher);
@@ -140,7 +141,6 @@ fn fingerprint(sight: &Sight<'_>, scene: &Scene) -> u64 {
         .for_each(|it| [it.records_written, it.records_read, it.failed_produce_requests].hash(hasher));
     scene.groups.values().flat_map(|group| &group.bookmarks).for_each(|bookmark| bookmark.committed.hash(hasher));
     scene.transactions.values().for_each(|transaction| transaction.state.label.hash(hasher));
-    hasher.finish()
 }
 
 /// An audit that has forgotten records cannot take back a loss, so the earlier marks stay.

@@ -8,8 +8,8 @@ use klamm_events::{ProducerView, TransactorPhase};
 use klamm_lab::internal::{self as lab, ClientReport, REGISTRY_CLIENT};
 
 use super::faults::Faults;
-use super::sight::Sight;
-use super::{REGION, badge, table};
+use super::sight::{Sight, region_of_client};
+use super::{LOCAL, badge, table};
 use crate::protocol::{Badge, Client, ClientKind, Group, Life, Table, Tone, Transactor};
 use crate::shot::client_id;
 use crate::traffic::Usage;
@@ -59,17 +59,17 @@ impl Clients {
             let (id, mut memory) = recall(name);
             if let Some(is_up) = sight.cluster.is_registry_up().filter(|_| name == REGISTRY_CLIENT) {
                 let is_paused = sight.cluster.sim().machine(name).is_paused();
-                clients.push(registry(outside(name, usage, groups), is_up, is_paused));
+                clients.push(registry(outside(sight, name, usage, groups), is_up, is_paused));
             } else if usage.connections > 0 {
                 memory.seen = sight.now;
-                clients.push(outside(name, usage, groups));
+                clients.push(outside(sight, name, usage, groups));
             } else {
                 gone.push((Reverse(memory.seen), name, usage));
             }
             self.0.insert(id, memory);
         }
         gone.sort_by_key(|(seen, ..)| *seen);
-        clients.extend(gone.into_iter().take(GONE_SHOWN).map(|(_, name, usage)| outside(name, usage, groups)));
+        clients.extend(gone.into_iter().take(GONE_SHOWN).map(|(_, name, usage)| outside(sight, name, usage, groups)));
         for client in &mut clients {
             let memory = self.0.entry(client.id.clone()).or_default();
             client.records_per_second = memory.rate(sight.now, client.records_written + client.records_read);
@@ -108,6 +108,8 @@ fn simulated(sight: &Sight<'_>, report: &ClientReport, memory: &mut Memory, last
     let name = &report.plan.name;
     let view = sight.producers.get(name.as_str()).copied();
     let last = last.and_then(|last| last.transactor.as_ref());
+    let abroad = "A failover has moved it here from its own cluster. `fail back` takes it home.";
+    let abroad = report.has_failed_over.then(|| badge("failed over", Tone::Plain, abroad));
     Client {
         id: client_id(name),
         name: name.clone(),
@@ -117,14 +119,15 @@ fn simulated(sight: &Sight<'_>, report: &ClientReport, memory: &mut Memory, last
             lab::ClientKind::Processor => ClientKind::Processor,
             lab::ClientKind::Streams => ClientKind::Streams,
         },
-        region: REGION.to_owned(),
+        region: report.region.unwrap_or(LOCAL).to_owned(),
+        cluster: sight.name(),
         life: match report.state {
             "paused" => Life::Paused,
             _ if report.is_alive => Life::Running,
             _ => Life::Down,
         },
         state: report.state.to_owned(),
-        badges: state_badge(report).into_iter().chain(memory.error_badge(report)).collect(),
+        badges: state_badge(report).into_iter().chain(memory.error_badge(report)).chain(abroad).collect(),
         is_impaired: false,
         settings: report.plan.keys.clone(),
         steady_rate: report.rate,
@@ -163,6 +166,7 @@ fn state_badge(report: &ClientReport) -> Option<Badge> {
 
 fn transactor(id: &str, report: &ClientReport, view: Option<&ProducerView>, last: Option<&Transactor>) -> Transactor {
     let mut transactor = Transactor {
+        transaction: id.to_owned(),
         transactional_id: id.to_owned(),
         phase: "new".to_owned(),
         producer_id: None,
@@ -210,13 +214,14 @@ fn registry(seen: Client, is_up: bool, is_paused: bool) -> Client {
     Client { kind: ClientKind::Registry, life, state: state.to_owned(), badges, ..seen }
 }
 
-fn outside(name: &str, usage: &Usage, groups: &Table<Group>) -> Client {
+fn outside(sight: &Sight<'_>, name: &str, usage: &Usage, groups: &Table<Group>) -> Client {
     let (id, is_connected) = (client_id(name), usage.connections > 0);
     let joined = groups.values().filter(|group| group.members.iter().any(|member| member.client == id));
     Client {
         name: name.to_owned(),
         kind: ClientKind::Outside,
-        region: REGION.to_owned(),
+        region: region_of_client(sight.lab, name).unwrap_or(LOCAL).to_owned(),
+        cluster: sight.name(),
         life: if is_connected { Life::Running } else { Life::Down },
         state: if is_connected { "connected" } else { "gone" }.to_owned(),
         badges: Vec::from_iter(

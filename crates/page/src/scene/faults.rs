@@ -34,7 +34,13 @@ impl Faults {
         if std::mem::replace(&mut self.version, version) == version {
             return;
         }
-        let links = cluster.faulty_links().into_iter();
+        let (borders, region) = (cluster.faulty_borders(), |machine: &str| cluster.region_of_machine(machine));
+        let is_of_wan = |(from, to, state): &(String, String, klamm_sim::Link)| {
+            let mut own =
+                borders.iter().filter(|(one, other, _)| (Some(*one), Some(*other)) == (region(from), region(to)));
+            own.any(|(.., border)| border.is_cut || border == state)
+        };
+        let links = cluster.faulty_links().into_iter().filter(|link| !is_of_wan(link));
         let links = links.filter_map(|(from, to, state)| Some(link(machine_id(&from)?, machine_id(&to)?, state)));
         self.links = super::table(&self.links, links, |link| &link.id);
         let ailing = cluster.ailments().into_iter();
@@ -70,7 +76,8 @@ impl Faults {
 
     /// Those whose ends are both in the scene.
     pub fn links_in(&self, scene: &Scene) -> Table<Link> {
-        let is_shown = |id: &String| scene.nodes.contains_key(id) || scene.clients.contains_key(id);
+        let is_mirror = |id: &String| scene.mirrors.values().any(|mirror| mirror.machine == *id);
+        let is_shown = |id: &String| scene.nodes.contains_key(id) || scene.clients.contains_key(id) || is_mirror(id);
         let shown = self.links.iter().filter(|(_, link)| is_shown(&link.from) && is_shown(&link.to));
         shown.map(|(id, link)| (id.clone(), Arc::clone(link))).collect()
     }

@@ -30,7 +30,7 @@ pub fn transactions(
     last: &Table<Transaction>,
 ) -> Table<Transaction> {
     let census = homes.census(scene, TRANSACTION_STATE, sight.now, &sight.transactions, |view| &view.id);
-    let shown = census.shown.values().map(|(broker, view)| transaction(*broker, view));
+    let shown = census.shown.values().map(|(broker, view)| transaction(sight, *broker, view));
     let orphans = last.values().filter(|transaction| census.is_orphan(&transaction.id));
     let orphans = orphans.map(|transaction| Transaction { coordinator: None, ..Transaction::clone(transaction) });
     table(last, shown.chain(orphans), |transaction| &transaction.id)
@@ -61,6 +61,8 @@ fn group(sight: &Sight<'_>, coordinator: NodeId, view: &GroupView) -> Group {
     };
     Group {
         id: view.group.to_string(),
+        name: view.group.to_string(),
+        cluster: sight.name(),
         state: group_state(view.state),
         protocol: match (&view.leader, &view.protocol) {
             (_, None) => "classic".to_owned(),
@@ -126,7 +128,7 @@ fn group_state(state: GroupState) -> Badge {
     badge(format!("{state:?}"), tone, meaning)
 }
 
-fn transaction(coordinator: NodeId, view: &TransactionView) -> Transaction {
+fn transaction(sight: &Sight<'_>, coordinator: NodeId, view: &TransactionView) -> Transaction {
     let (tone, meaning) = match view.state {
         "Empty" => (Tone::Plain, "Its producer has an epoch, and has begun no transaction in it."),
         "Ongoing" => (Tone::Warning, "A transaction is open. read_committed readers wait at its first record."),
@@ -138,6 +140,8 @@ fn transaction(coordinator: NodeId, view: &TransactionView) -> Transaction {
     };
     Transaction {
         id: view.id.to_string(),
+        name: view.id.to_string(),
+        cluster: sight.name(),
         coordinator: Some(broker_id(coordinator.0)),
         producer_id: view.producer.0,
         epoch: view.epoch.0,

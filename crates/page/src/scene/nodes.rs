@@ -8,19 +8,20 @@ use klamm_wire::NodeId;
 
 use super::faults::Faults;
 use super::sight::Sight;
-use super::{REGION, badge, table};
+use super::{LOCAL, badge, table};
 use crate::protocol::{Badge, BrokerRole, ControllerRole, Life, Node, Table, Tone};
 
 pub fn nodes(sight: &Sight<'_>, metadata: Option<&ControllerView>, faults: &Faults, last: &Table<Node>) -> Table<Node> {
-    let topology = sight.cluster.topology();
+    let topology = sight.cluster.own_topology();
     let node = |report: &NodeReport| {
         let life = life(&report.process);
         let mut badges = Vec::from_iter(process_badge(&report.process));
         let is_broker = topology.broker_ids().any(|id| id == report.id);
         let broker = is_broker.then(|| broker(sight, metadata, report, &mut badges));
-        let controller = topology.controller_ids().position(|id| id == report.id).map(|place| {
+        let controller = topology.controller_ids().any(|id| id == report.id).then(|| {
             let before = last.get(&report.name).and_then(|node| node.controller.as_ref());
-            controller(sight, report.id, place as i32 + 1, before)
+            // A separate controller's node id is 100 more than its number.
+            controller(sight, report.id, report.id.0 % 100, before)
         });
         let ailments = faults.badges(&report.name);
         badges.extend_from_slice(ailments);
@@ -29,7 +30,8 @@ pub fn nodes(sight: &Sight<'_>, metadata: Option<&ControllerView>, faults: &Faul
         badges[settled..].sort_by_key(|badge| Reverse(badge.tone));
         Node {
             id: report.name.clone(),
-            region: REGION.to_owned(),
+            region: report.region.unwrap_or(LOCAL).to_owned(),
+            cluster: sight.name(),
             rack: report.rack.clone(),
             life,
             badges,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_events::{ControllerView, PartitionView, ReplicaView, SegmentView, TopicView};
+use klamm_mirror::is_own_topic;
 use klamm_wire::topics::is_internal;
 use klamm_wire::{NodeId, TopicId, TopicName};
 
@@ -14,13 +15,17 @@ use crate::protocol::{Badge, Life, Partition, Replica, ReplicaRole, Table, Tone,
 
 const SEGMENTS_SHOWN: usize = 100;
 
-pub fn topics(metadata: Option<&ControllerView>, last: &Table<Topic>) -> Table<Topic> {
+pub fn topics(sight: &Sight<'_>, metadata: Option<&ControllerView>, last: &Table<Topic>) -> Table<Topic> {
     let Some(metadata) = metadata else { return Table::new() };
     let mut counts: BTreeMap<TopicId, u32> = BTreeMap::new();
     metadata.partitions.iter().for_each(|state| *counts.entry(state.topic_id).or_default() += 1);
     let topic = |view: &TopicView| Topic {
         id: view.topic.to_string(),
-        is_internal: is_plumbing(&view.topic),
+        name: view.topic.to_string(),
+        cluster: sight.name(),
+        copy_of: None,
+        is_read_only: false,
+        is_internal: is_plumbing(sight, &view.topic),
         partitions: counts.get(&view.topic_id).copied().unwrap_or(0),
         settings: view.configs.clone().into_iter().collect(),
     };
@@ -84,10 +89,12 @@ fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) 
     let view = holders.find_map(|broker| view_of(sight, state, *broker));
     let min_isr = view.map(|view| view.min_isr as u32).or(last.map(|last| last.min_isr)).unwrap_or(1);
     Partition {
+        name: id.clone(),
         id,
+        cluster: sight.name(),
         topic: state.partition.topic.to_string(),
         index: state.partition.index,
-        is_internal: is_plumbing(&state.partition.topic),
+        is_internal: is_plumbing(sight, &state.partition.topic),
         leader: state.leader.map(|id| id.0),
         leader_epoch: state.leader_epoch.0,
         isr: numbers(&state.isr),
@@ -96,6 +103,7 @@ fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) 
         health: health(state, min_isr),
         replicas: state.replicas.iter().map(|broker| replica(sight, state, *broker, last)).collect(),
         lost: last.map(|last| last.lost.clone()).unwrap_or_default(),
+        left_behind: last.map(|last| last.left_behind.clone()).unwrap_or_default(),
     }
 }
 
@@ -161,7 +169,7 @@ impl Partition {
     }
 }
 
-/// The registry's topic is no user's either, and nothing should suggest writing to it.
-fn is_plumbing(topic: &TopicName) -> bool {
-    is_internal(topic) || topic.as_str() == "_schemas"
+/// The topics of the registry and of a mirror are no user's either, and nothing should suggest writing to them.
+fn is_plumbing(sight: &Sight<'_>, topic: &TopicName) -> bool {
+    is_internal(topic) || topic.as_str() == "_schemas" || sight.cluster.name().is_some() && is_own_topic(topic)
 }

@@ -12,7 +12,9 @@ use klamm_wire::{NodeId, TopicId};
 use crate::shot::{Shot, client_id};
 use crate::traffic::{Traffic, Usage};
 
+/// Of one cluster.
 pub struct Sight<'a> {
+    pub lab: &'a Cluster,
     pub cluster: &'a Cluster,
     pub now: Duration,
     pub nodes: Vec<NodeReport>,
@@ -33,13 +35,14 @@ pub struct Sight<'a> {
 }
 
 impl<'a> Sight<'a> {
-    pub fn of(shot: &Shot<'a>, traffic: &Traffic) -> Self {
+    pub fn of(shot: &Shot<'a>, cluster: &'a Cluster, traffic: &Traffic) -> Self {
         let mut sight = Self {
-            cluster: shot.cluster,
+            lab: shot.cluster,
+            cluster,
             now: shot.moment.at,
-            nodes: shot.cluster.node_reports(),
-            simulated: shot.cluster.client_reports(),
-            outside: outside_clients(shot.cluster, traffic),
+            nodes: cluster.own_node_reports(),
+            simulated: cluster.own_client_reports(),
+            outside: outside_clients(shot.cluster, cluster.name(), traffic),
             brokers: BTreeMap::new(),
             controllers: BTreeMap::new(),
             replicas: BTreeMap::new(),
@@ -54,6 +57,11 @@ impl<'a> Sight<'a> {
             views.iter().for_each(|(source, view)| sight.add(source, node, view));
         }
         sight
+    }
+
+    /// The cluster's, as the scene has it.
+    pub fn name(&self) -> Option<String> {
+        self.cluster.name().map(str::to_owned)
     }
 
     fn add(&mut self, source: &'a str, node: Option<NodeId>, view: &'a View) {
@@ -73,8 +81,14 @@ impl<'a> Sight<'a> {
     }
 }
 
-fn outside_clients(cluster: &Cluster, traffic: &Traffic) -> BTreeMap<String, Usage> {
-    let names = cluster.outside_clients();
+/// A name that is no plain one stands in quotes in its machine's.
+pub fn region_of_client(lab: &Cluster, name: &str) -> Option<&'static str> {
+    lab.region_of_machine(&format!("client {name:?}")).or_else(|| lab.region_of_machine(name))
+}
+
+fn outside_clients(lab: &Cluster, cluster: Option<&str>, traffic: &Traffic) -> BTreeMap<String, Usage> {
+    let mut names = lab.outside_clients();
+    names.retain(|name| cluster.is_none() || region_of_client(lab, name) == cluster);
     let mut usage = if names.is_empty() { BTreeMap::new() } else { traffic.usage() };
     let with_usage = |name: String| {
         let usage = usage.remove(&client_id(&name)).unwrap_or_default();

@@ -65,14 +65,14 @@ impl Stores {
 /// One that has only dead instances stays as it was last seen.
 fn applications(sight: &Sight<'_>, instances: &[Instance], last: &Table<Application>) -> Table<Application> {
     let application = |id: &str| match sight.streams.values().find(|view| *view.application == *id) {
-        Some(view) => Some(application(view)),
+        Some(view) => Some(application(sight, view)),
         None => last.get(id).map(|was| Application::clone(was)),
     };
     let ids = BTreeSet::from_iter(instances.iter().map(|instance| instance.application.as_str()));
     table(last, ids.into_iter().filter_map(application), |application| &application.id)
 }
 
-fn application(view: &StreamsView) -> Application {
+fn application(sight: &Sight<'_>, view: &StreamsView) -> Application {
     let (label, meaning) = match view.is_exactly_once {
         true => ("exactly once", "Its results, its changelogs and its offsets are committed in one transaction."),
         false => {
@@ -88,6 +88,8 @@ fn application(view: &StreamsView) -> Application {
     };
     Application {
         id: view.application.to_string(),
+        name: view.application.to_string(),
+        cluster: sight.name(),
         guarantee: badge(label, Tone::Plain, meaning),
         subtopologies: view.topology.iter().map(|part| part.nodes.iter().map(operation).collect()).collect(),
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use klamm_lab::internal::{Scenario, Topology};
+use klamm_lab::internal::{Layout, Scenario, Topology};
+use klamm_wire::NodeId;
 
 use super::link::VERSION;
-use crate::protocol::{Catalogue, Module, Phase, ScenarioCard, Tone, TopologyChoice};
+use crate::protocol::{Catalogue, Module, Phase, ScenarioCard, Site, Tone, TopologyChoice};
 
 /// The modules that others build on, in the order in which to learn them. The rest follow by name.
 const FIRST_MODULES: [&str; 4] = ["producers", "consumers", "replication", "transactions"];
@@ -29,15 +30,54 @@ fn modules() -> Vec<Module> {
 
 fn topologies() -> Vec<TopologyChoice> {
     let choice = |name: &str| {
-        let Topology { brokers, controllers, combined, racks, .. } = Topology::named(name).ok()?;
-        let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let racks =
-            if racks.is_empty() { String::new() } else { format!(" in {}", counted(racks.len() as u32, "rack")) };
-        let place = if combined { "built in" } else { "apart" };
-        let about = format!("{}{racks}, {} {place}", counted(brokers, "broker"), counted(controllers, "controller"));
-        Some(TopologyChoice { name: name.to_owned(), about, brokers })
+        let topology = Topology::named(name).ok()?;
+        let site = |region: &&'static str| {
+            let is_here = |node: &NodeId| topology.region_of(*node) == Some(region);
+            Site {
+                name: (*region).to_owned(),
+                cluster: topology.cluster_in(Some(region)).map(str::to_owned),
+                brokers: topology.broker_ids().filter(is_here).count() as u32,
+                controllers: topology.controller_ids().filter(is_here).count() as u32,
+            }
+        };
+        let config = klamm_mirror::Config::from_pairs(&topology.mirror_settings()).ok();
+        let flows = config.iter().flat_map(|config| config.flows());
+        let (title, about) = described(&topology);
+        Some(TopologyChoice {
+            name: name.to_owned(),
+            title: title.to_owned(),
+            about,
+            brokers: topology.brokers,
+            sites: topology.regions().iter().map(site).collect(),
+            flows: flows.map(|flow| (flow.source().to_owned(), flow.target().to_owned())).collect(),
+        })
     };
     Topology::NAMES.into_iter().filter_map(choice).collect()
+}
+
+/// Its title, and what it is.
+fn described(&Topology { layout, brokers, controllers, combined, ref racks, .. }: &Topology) -> (&'static str, String) {
+    let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let (title, about) = match layout {
+        Layout::ActivePassive => ("Active and passive", "two clusters: a mirror feeds the standby in east from west"),
+        Layout::ActiveActive => ("Active and active", "two clusters, each with a read-only copy of the other's topics"),
+        Layout::Stretched => ("Stretched", "one cluster over three regions, with a broker and a controller in each"),
+        Layout::TwoSites => ("Two sites", "one cluster with brokers in two regions, and a tie-breaker in a third"),
+        Layout::Local => {
+            let title = match (racks.is_empty(), combined, brokers) {
+                (false, ..) => "Racks",
+                (_, false, _) => "Standard",
+                (.., 1) => "Single node",
+                _ => "Combined",
+            };
+            let racks =
+                if racks.is_empty() { String::new() } else { format!(" in {}", counted(racks.len() as u32, "rack")) };
+            let place = if combined { "built in" } else { "apart" };
+            let controllers = counted(controllers, "controller");
+            return (title, format!("{}{racks}, {controllers} {place}", counted(brokers, "broker")));
+        }
+    };
+    (title, about.to_owned())
 }
 
 /// The everyday ways between them. A fatal error leads from any state to `failed`.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use klamm_lab::internal::Effect;
 
 use super::clue::Clue;
+use crate::protocol::Scene;
 
 /// Beyond so many, those that have ended are forgotten first.
 const FAULTS_KEPT: usize = 500;
@@ -38,10 +39,26 @@ pub struct Fault {
     pub near: Vec<String>,
     /// The other end, if it is a fault of some links only.
     pub far: Vec<String>,
+    /// The regions that the two ends stand for, if it is a fault of links, whose machines come and go.
+    pub regions: [Option<Reach>; 2],
     pub clue: Clue,
     pub until: Option<Duration>,
     /// The action that ended it.
     pub mend: Option<Clue>,
+}
+
+#[derive(Clone)]
+pub enum Reach {
+    Inside(String),
+    Outside(String),
+}
+
+impl Reach {
+    pub fn machines(&self, scene: &Scene) -> Vec<String> {
+        let (Self::Inside(region) | Self::Outside(region)) = self;
+        let is_meant = |home: &String| (home == region) == matches!(self, Self::Inside(_));
+        scene.machines().filter(|(_, home)| is_meant(home)).map(|(id, _)| id.clone()).collect()
+    }
 }
 
 /// The time in which something was awaited in vain.
@@ -66,7 +83,7 @@ impl Harm {
 
 impl Fault {
     pub fn new(harm: Harm, near: Vec<String>, far: Vec<String>, clue: Clue) -> Self {
-        Self { harm, near, far, clue, until: None, mend: None }
+        Self { harm, near, far, regions: [None, None], clue, until: None, mend: None }
     }
 
     pub fn strikes(&self, machine: &str) -> bool {
@@ -77,7 +94,7 @@ impl Fault {
         self.clue.at() <= wait.until && self.until.is_none_or(|until| until + wait.length + AFTERMATH >= wait.until)
     }
 
-    fn lies_between(&self, one: &str, other: &str) -> bool {
+    pub fn lies_between(&self, one: &str, other: &str) -> bool {
         let is_node = |machine: &str| !machine.starts_with("client ");
         let (has_one, has_other) = (has(&self.near, one), has(&self.near, other));
         match self.harm {
@@ -104,6 +121,15 @@ impl Faults {
             self.0.remove(self.0.iter().position(|old| old.until.is_some()).unwrap_or(0));
         }
         self.0.push(fault);
+    }
+
+    /// A fault of a region's links strikes the machines that stand there now.
+    pub fn follow_regions(&mut self, scene: &Scene) {
+        for Fault { near, far, regions, .. } in self.0.iter_mut().filter(|fault| fault.until.is_none()) {
+            for (machines, reach) in [near, far].into_iter().zip(&*regions) {
+                reach.iter().for_each(|reach| *machines = reach.machines(scene));
+            }
+        }
     }
 
     /// Takes back the faults of an action that failed.

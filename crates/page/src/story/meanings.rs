@@ -1,7 +1,7 @@
 //! What errors and events mean, for someone who is new to Kafka.
 
 use klamm_events::{ControllerEvent, ElectionKind, Ending, Event, FencingReason, GroupEvent, LogEvent};
-use klamm_events::{ReplicaEvent, TransactionEvent};
+use klamm_events::{NodeEvent, ReplicaEvent, TransactionEvent};
 
 /// Each line is the name of an error, a space and a sentence or two.
 const ERRORS: &str = include_str!("errors.txt");
@@ -92,6 +92,10 @@ pub fn of_event(event: &Event) -> Option<&'static str> {
         Event::Transaction(TransactionEvent::TransactionDecided {
             reason: Ending::TimedOut | Ending::Aborted, ..
         }) => "The records stay in the log, and an abort marker tells read_committed consumers to skip them.",
+        Event::Node(NodeEvent::AccessDenied { .. }) => {
+            "Once a resource has any ACL, only what an ACL allows may be done with it."
+        }
+        Event::Mirror(event) => return super::mirrors::meaning(event),
         Event::Streams(event) => return super::streams::meaning(event),
         _ => return None,
     })

@@ -11,8 +11,10 @@ mod entries;
 mod faults;
 mod meanings;
 mod memory;
+mod mirrors;
 mod notices;
 mod phrases;
+mod stage;
 mod store;
 mod streams;
 mod subjects;
@@ -22,21 +24,24 @@ mod telling;
 mod tests;
 mod wording;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use klamm_events::{ClientEvent, Event, GroupEvent};
-use klamm_lab::internal::{Happening, Interception, Target, adds_to};
+use klamm_lab::internal::{Cluster, Happening, Interception, Target, adds_to};
 use klamm_wire::topics::is_internal;
 
-use self::causes::{Failure, Inquiry};
+use self::causes::Failure;
 use self::clue::{Clue, digest};
 use self::deeds::Deed;
 use self::entries::Entries;
+use self::faults::Fault;
 use self::memory::{About, Memory};
 use self::notices::Notices;
+use self::stage::Stage;
 use self::store::Line;
-use crate::protocol::{ClientKind, Entry, EntryKind, Mark, Scene, StoryFilter, Subject, Tone};
-use crate::scene::machine_id;
+use crate::protocol::{ClientKind, Entry, EntryKind, Mark, Notice, Scene, StoryFilter, Subject, Table, Tone};
+use crate::scene::{Part, machine_id};
 use crate::shot::{Moment, Shot};
 use crate::traffic::Refusal;
 
@@ -45,13 +50,33 @@ const MOST_DEEDS: usize = 200;
 
 #[derive(Default)]
 pub struct Story {
-    memory: Memory,
+    /// One for each cluster, from the first frame on.
+    threads: Vec<Thread>,
     entries: Entries,
+    /// Those of the lab as a whole.
     notices: Notices,
+    /// The region of each client, in a lab that has several.
+    homes: BTreeMap<String, String>,
     /// Since the last frame.
     news: Vec<(Duration, News)>,
     under_way: Vec<Deed>,
     next_interception: u64,
+}
+
+/// What is known of one cluster. Each has all the lab's faults.
+struct Thread {
+    memory: Memory,
+    notices: Notices,
+}
+
+impl Thread {
+    fn new(cluster: &Cluster, scene: &Scene) -> Self {
+        let mut memory = Memory::default();
+        memory.session_timeout = cluster.topology().broker_session_timeout().unwrap_or_default();
+        // The film begins once the cluster is up, so its first election is known only by its result.
+        memory.controller = targets::nodes(&Target::ActiveController, scene).pop();
+        Self { memory, notices: Notices::default() }
+    }
 }
 
 enum News {
@@ -80,14 +105,17 @@ impl Story {
         self.news.push((moment.at, News::Ended(action.to_owned(), outcome.map(str::to_owned).map_err(str::to_owned))));
     }
 
-    /// Also fills the scene's notices.
-    pub fn observe(&mut self, shot: &Shot<'_>, refusals: Vec<Refusal>, scene: &mut Scene) {
-        if self.memory.session_timeout.is_zero() {
-            self.memory.session_timeout = shot.cluster.topology().broker_session_timeout().unwrap_or_default();
-            // The film begins once the cluster is up, so its first election is known only by its result.
-            self.memory.controller = targets::nodes(&Target::ActiveController, scene).pop();
+    /// Also fills the scene's notices. `parts` are its clusters, if it has two.
+    pub fn observe(&mut self, shot: &Shot<'_>, refusals: Vec<Refusal>, parts: &[Part], scene: &mut Scene) {
+        let stage = &Stage { whole: scene, parts };
+        if self.threads.is_empty() {
+            let thread = |(place, cluster)| Thread::new(cluster, stage.scene(place));
+            self.threads = shot.cluster.clusters().take(stage.clusters()).enumerate().map(thread).collect();
         }
-        self.memory.meet_members(scene);
+        for (place, thread) in self.threads.iter_mut().enumerate() {
+            thread.memory.meet_members(stage.scene(place));
+        }
+        self.follow_regions(shot.moment, stage.whole);
         let struck = shot.cluster.interceptions_since(self.next_interception);
         self.next_interception = struck.last().map_or(self.next_interception, |last| last.number + 1);
         let mut news = std::mem::take(&mut self.news);
@@ -98,92 +126,138 @@ impl Story {
         for (at, news) in news {
             let moment = Moment { frame: shot.moment.frame, at };
             match news {
-                News::Begun(deed) => self.begin(Deed { moment, ..deed }),
-                News::Ended(action, outcome) => self.end(moment, &action, outcome),
-                News::Struck(struck) => self.strike(moment, &struck),
-                News::Event(place) => self.tell(moment, &shot.happenings[place], scene),
-                News::Refused(refusal) => self.refuse(moment, &refusal, scene),
+                News::Begun(mut deed) => {
+                    deed.moment = moment;
+                    self.begin(deed, stage);
+                }
+                News::Ended(action, outcome) => self.end(moment, &action, outcome, stage),
+                News::Struck(struck) => self.strike(moment, &struck, stage),
+                News::Event(place) => self.tell(moment, &shot.happenings[place], stage),
+                News::Refused(refusal) => self.refuse(moment, &refusal, stage),
             }
         }
-        let (notices, lines) = self.notices.update(shot, &Inquiry { memory: &self.memory, scene, moment: shot.moment });
-        lines.into_iter().for_each(|line| self.entries.add(line));
-        scene.notices = notices;
+        scene.notices = self.notice(shot, stage);
     }
 
-    fn begin(&mut self, deed: Deed) {
-        deed.begin(&mut self.memory);
+    fn notice(&mut self, shot: &Shot<'_>, stage: &Stage<'_>) -> Table<Notice> {
+        let lab = Stage { whole: stage.whole, parts: &[] };
+        let (mut all, mut lines) = self.notices.of_lab(shot, &lab.inquiry(0, &self.threads[0].memory, shot.moment));
+        for (place, Thread { memory, notices }) in self.threads.iter_mut().enumerate() {
+            let (own, news) = notices.of_cluster(shot, &stage.inquiry(place, memory, shot.moment));
+            all.extend(own);
+            lines.extend(news);
+        }
+        lines.into_iter().for_each(|line| self.entries.add(line));
+        notices::gravest(all)
+    }
+
+    /// A client that has moved to another region is a new process, whatever had struck the old one.
+    fn follow_regions(&mut self, moment: Moment, scene: &Scene) {
+        if scene.regions.is_empty() {
+            return;
+        }
+        let homes = scene.clients.values().map(|client| (client.id.clone(), client.region.clone()));
+        let before = std::mem::replace(&mut self.homes, homes.collect());
+        for memory in self.threads.iter_mut().map(|thread| &mut thread.memory) {
+            memory.faults.follow_regions(scene);
+            for (client, region) in self.homes.iter().filter(|(id, now)| before.get(*id).is_some_and(|it| it != *now)) {
+                let cause = memory.recall(About::Deed("failover", ""));
+                let clue = Clue::new(moment, format!("{client} was started in {region}"), cause.as_slice());
+                memory.faults.end(moment.at, Some(&clue), |it| it.harm.is_of_process() && it.strikes(client));
+                memory.keep(About::Deed("start", client), &clue);
+            }
+        }
+    }
+
+    fn begin(&mut self, deed: Deed, stage: &Stage<'_>) {
+        let own = stage.place_of(deed.cluster.as_deref());
+        for (place, thread) in self.threads.iter_mut().enumerate() {
+            deed.begin(&mut thread.memory, place == own);
+        }
         if !deed.is_wait() {
             self.entries.close_folds();
         }
         let clue = Clue::new(deed.moment, deed.text.clone(), &[]);
         let line = Line::new(clue, EntryKind::Action, Tone::Plain, "lab", deed.subjects());
-        self.entries.add(Line { is_detail: deed.is_wait(), ..line });
+        self.entries.add(stage.lifted(own, Line { is_detail: deed.is_wait(), ..line }));
         if self.under_way.len() == MOST_DEEDS {
             self.under_way.remove(0);
         }
         self.under_way.push(deed);
     }
 
-    fn end(&mut self, moment: Moment, action: &str, outcome: Result<String, String>) {
+    fn end(&mut self, moment: Moment, action: &str, outcome: Result<String, String>, stage: &Stage<'_>) {
         let Some(place) = self.under_way.iter().position(|deed| deed.is(action)) else { return };
         let deed = self.under_way.remove(place);
-        deed.end(moment.at, outcome.is_err(), &mut self.memory);
+        self.threads.iter_mut().for_each(|thread| deed.end(moment.at, outcome.is_err(), &mut thread.memory));
         let (tone, text) = match outcome {
             Ok(outcome) if deed.is_wait() || !adds_to(&deed.text, &outcome) => return,
             Ok(outcome) if meanings::error_in(&outcome).is_some() => (Tone::Warning, outcome),
             Ok(outcome) => (Tone::Plain, outcome),
             Err(reason) => (Tone::Warning, format!("{} came to nothing: {reason}", deed.text)),
         };
-        let clue = Clue::new(moment, text, &[deed.request()]);
-        self.entries.add(Line::new(clue, EntryKind::Other, tone, "lab", deed.subjects()));
+        let line =
+            Line::new(Clue::new(moment, text, &[deed.request()]), EntryKind::Other, tone, "lab", deed.subjects());
+        self.entries.add(stage.lifted(stage.place_of(deed.cluster.as_deref()), line));
     }
 
-    fn strike(&mut self, moment: Moment, struck: &Interception) {
-        let rule = self.memory.recall(About::Deed("rule", &struck.rule.to_string()));
+    fn strike(&mut self, moment: Moment, struck: &Interception, stage: &Stage<'_>) {
+        let rule = self.threads[0].memory.recall(About::Deed("rule", &struck.rule.to_string()));
         let clue = Clue::new(moment, struck.told.clone(), rule.as_slice());
-        let fault = deeds::interception(struck, clue.clone());
-        let ends = fault.near.iter().chain(&fault.far).map(|id| subjects::machine(id)).collect();
-        self.entries.add(Line::new(clue, EntryKind::Other, Tone::Warning, "lab", ends));
-        self.memory.faults.add(fault);
+        let fault = || deeds::interception(struck, clue.clone());
+        self.threads.iter_mut().for_each(|thread| thread.memory.faults.add(fault()));
+        let Fault { near, far, .. } = fault();
+        let ends = near.iter().chain(&far).map(|id| subjects::machine(id)).collect();
+        self.entries.add(stage.lifted(0, Line::new(clue, EntryKind::Other, Tone::Warning, "lab", ends)));
     }
 
-    fn tell(&mut self, moment: Moment, happening: &Happening, scene: &Scene) {
+    fn tell(&mut self, moment: Moment, happening: &Happening, stage: &Stage<'_>) {
         let (event, source) = (&happening.event, machine_id(&happening.source).unwrap_or_default());
+        let place = stage.place_of_event(happening);
+        let Thread { memory, notices } = &mut self.threads[place];
         if let Event::Group(GroupEvent::MemberJoined { member, client_id, .. }) = event {
-            self.memory.meet_member(member, client_id);
+            memory.meet_member(member, client_id);
         }
-        let causes = Inquiry { memory: &self.memory, scene, moment }.causes(&source, event);
-        let clue = Clue::new(moment, wording::words(happening, &self.memory), &causes);
-        self.memory.note(&source, event, &clue, &causes);
+        let causes = stage.inquiry(place, memory, moment).causes(&source, event);
+        let words = wording::words(happening, memory);
+        let words = if matches!(event, Event::Mirror(_)) { words } else { stage.placed(place, words) };
+        let clue = Clue::new(moment, words, &causes);
+        memory.note(&source, event, &clue, &causes);
         let error = telling::failure_of(event).and_then(meanings::error_in);
         if matches!(event, Event::Client(ClientEvent::SendRetried { .. } | ClientEvent::SendFailed { .. })) {
-            self.notices.refuse(&source, moment.at, error, &causes);
+            notices.refuse(&source, moment.at, error, &causes);
         }
-        let subjects = subjects::subjects(&source, event, &self.memory);
-        self.entries.add(Line {
+        let subjects = subjects::subjects(&source, event, memory);
+        let line = Line {
             meaning: error.and_then(meanings::of_error).or(meanings::of_event(event)),
             is_detail: telling::is_detail(event)
                 // An instance tells the same as its tasks.
                 || matches!(event, Event::Client(ClientEvent::PartitionsAssigned { .. }))
-                    && scene.instances.contains_key(&source)
+                    && stage.whole.instances.contains_key(&source)
+                || !stage.whole.mirrors.is_empty() && telling::is_of_mirrors_topic(event)
                 || error.is_some_and(|it| meanings::is_everyday(it, true) && causes.is_empty()),
             likeness: Some(telling::likeness(happening)),
             ..Line::new(clue, telling::kind(event), telling::tone(event), &source, subjects)
+        };
+        self.entries.add(match event {
+            Event::Mirror(event) => Line { subjects: mirrors::subjects(event, stage.whole), ..line },
+            _ => stage.lifted(place, line),
         });
     }
 
-    fn refuse(&mut self, moment: Moment, refusal: &Refusal, scene: &Scene) {
+    fn refuse(&mut self, moment: Moment, refusal: &Refusal, stage: &Stage<'_>) {
         let Refusal { client, node, api, error, .. } = refusal;
+        let place = stage.place_of_node(node);
+        let Thread { memory, notices } = &mut self.threads[place];
         let (partition, group) = (refusal.partition.as_deref(), refusal.group.as_deref());
         let failure = Failure { client, reason: error, node: Some(node), partition, group };
-        let causes = Inquiry { memory: &self.memory, scene, moment }.of_failure(&failure);
-        let is_simulated = scene
-            .clients
-            .get(client)
-            .is_some_and(|client| !matches!(client.kind, ClientKind::Outside | ClientKind::Registry));
+        let causes = stage.inquiry(place, memory, moment).of_failure(&failure);
+        let kind = stage.whole.clients.get(client).map(|client| client.kind);
+        let is_simulated = kind.is_some_and(|kind| !matches!(kind, ClientKind::Outside | ClientKind::Registry))
+            || stage.whole.mirrors.values().any(|mirror| mirror.machine == *client);
         let is_write = api.eq_ignore_ascii_case("produce");
         if is_write && !is_simulated {
-            self.notices.refuse(client, moment.at, Some(error), &causes);
+            notices.refuse(client, moment.at, Some(error), &causes);
         }
         let object = partition.map(str::to_owned).or(group.map(|group| format!("group {group:?}")));
         let object = object.map(|object| format!(" for {object}")).unwrap_or_default();
@@ -194,13 +268,14 @@ impl Story {
         let is_everyday = meanings::is_everyday(error, !causes.is_empty());
         let is_own = partition.and_then(|it| it.rsplit_once('-')).is_some_and(|(topic, _)| is_internal(topic));
         let tone = if is_everyday { Tone::Plain } else { Tone::Warning };
-        self.entries.add(Line {
+        let line = Line {
             meaning: meanings::of_error(error),
             // A simulated client reports for itself the errors that come to matter.
             is_detail: is_simulated || is_everyday || is_own,
             likeness: Some(digest((client, api, error))),
-            ..Line::new(Clue::new(moment, text, &causes), EntryKind::Error, tone, node, subjects)
-        });
+            ..Line::new(Clue::new(moment, stage.placed(place, text), &causes), EntryKind::Error, tone, node, subjects)
+        };
+        self.entries.add(stage.lifted(place, line));
     }
 
     /// Changes whenever an entry is added or grows.

@@ -97,9 +97,10 @@ impl Store {
 }
 
 fn name(subject: &Subject) -> &str {
-    use Subject::{Client, Cluster, Group, Link, Node, Partition, Rack, Topic, Transaction};
+    use Subject::*;
     match subject {
         Cluster => "",
         Node(id) | Client(id) | Link(id) | Rack(id) | Topic(id) | Partition(id) | Group(id) | Transaction(id) => id,
+        Region(id) | Wan(id) | Mirror(id) | Failover(id) => id,
     }
 }

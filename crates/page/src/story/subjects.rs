@@ -98,6 +98,7 @@ pub fn partition_of(event: &Event) -> Option<&TopicPartition> {
         | Event::Transaction(
             TransactionEvent::MarkerDelayed { partition, .. } | TransactionEvent::MarkerSkipped { partition, .. },
         ) => Some(partition),
+        Event::Mirror(event) => super::mirrors::partition_of(event),
         Event::Streams(event) => super::streams::partition_of(event),
         _ => None,
     }

@@ -22,6 +22,29 @@ pub fn client_named(action: &ClientAction) -> Option<&str> {
     }
 }
 
+/// Those that an action means by `target`, when it is about this cluster and ends `in` this region.
+pub fn machines(target: &Target, whole: &Scene, cluster: Option<&str>, region: Option<&str>) -> Vec<String> {
+    let is_inside = |id: &String| region.is_none_or(|it| whole.nodes.get(id).is_some_and(|node| node.region == it));
+    let all = match (target, cluster) {
+        (Target::Region(region), _) => return whole.machines_in(region),
+        (Target::Follower(partition), None) if region.is_some() => {
+            let partition = whole.partitions.get(&partition.to_string()).into_iter();
+            let followers = partition.flat_map(|it| it.isr.iter().filter(|member| Some(**member) != it.leader));
+            Vec::from_iter(followers.filter(|it| is_inside(&broker_id(**it))).min().map(|it| broker_id(*it)))
+        }
+        (
+            Target::Leader(_)
+            | Target::Follower(_)
+            | Target::Coordinator(_)
+            | Target::TransactionCoordinator(_)
+            | Target::ActiveController,
+            Some(cluster),
+        ) => nodes(target, &whole.part(cluster)),
+        _ => nodes(target, whole),
+    };
+    all.into_iter().filter(is_inside).collect()
+}
+
 /// Those that play this part in the scene.
 pub fn nodes(target: &Target, scene: &Scene) -> Vec<String> {
     let those = |is_meant: &dyn Fn(&Node) -> bool| {
@@ -47,6 +70,7 @@ pub fn nodes(target: &Target, scene: &Scene) -> Vec<String> {
             return those(&|node| node.controller.as_ref().is_some_and(|it| it.number % 100 == number % 100));
         }
         Target::Rack(rack) => return those(&|node| node.rack.as_ref() == Some(rack)),
+        Target::Region(region) => return those(&|node| node.region == *region),
         Target::AllBrokers => return those(&|node| node.broker.is_some()),
         Target::AllControllers => return those(&|node| node.controller.is_some()),
         Target::AllNodes => return those(&|_| true),

@@ -1,7 +1,7 @@
 //! How an event is told: its kind, its tone, whether it is a detail, and which others it is folded with.
 
 use klamm_events::{ClientEvent, ControllerEvent, ElectionKind, Ending, Event, GroupEvent};
-use klamm_events::{InstanceState, NodeEvent, ReplicaEvent, Severity, StreamsEvent, TransactionEvent};
+use klamm_events::{InstanceState, MirrorEvent, NodeEvent, ReplicaEvent, Severity, StreamsEvent, TransactionEvent};
 use klamm_lab::internal::{EventKind, Happening};
 use klamm_wire::topics::is_internal;
 
@@ -20,6 +20,7 @@ pub fn kind(event: &Event) -> EntryKind {
             | Controller::ControllerActivated { .. }
             | Controller::ControllerDeactivated { .. },
         ) => EntryKind::Election,
+        Event::Node(NodeEvent::AccessDenied { .. }) => EntryKind::Error,
         Event::Controller(Controller::IsrChanged { .. }) | Event::Replica(_) => EntryKind::Replication,
         Event::Controller(
             Controller::BrokerRegistered { .. }
@@ -40,6 +41,7 @@ pub fn kind(event: &Event) -> EntryKind {
         ) => EntryKind::Error,
         Event::Client(Client::TransactionEnded { .. }) | Event::Transaction(_) => EntryKind::Transaction,
         Event::Log(_) => EntryKind::Storage,
+        Event::Mirror(_) => EntryKind::Mirroring,
         Event::Streams(event) => streams::kind(event),
         _ => EntryKind::Other,
     }
@@ -57,8 +59,10 @@ pub fn tone(event: &Event) -> Tone {
         | Event::Replica(ReplicaEvent::BackAtMinIsr { .. })
         | Event::Group(GroupEvent::GroupStabilised { .. })
         | Event::Streams(StreamsEvent::InstanceChanged { state: InstanceState::Running, .. })
+        | Event::Mirror(MirrorEvent::FlowRecovered { .. } | MirrorEvent::CopyUnstuck { .. })
         | Event::Node(NodeEvent::QuorumFound) => Tone::Good,
         Event::Client(ClientEvent::SendRetried { .. })
+        | Event::Node(NodeEvent::AccessDenied { .. })
         | Event::Replica(ReplicaEvent::Truncated { .. })
         | Event::Group(GroupEvent::MemberRemoved { reason: klamm_events::Departure::SessionExpired { .. }, .. })
         | Event::Transaction(
@@ -79,6 +83,7 @@ pub fn is_detail(event: &Event) -> bool {
     match event {
         _ if partition_of(event).is_some_and(|partition| is_internal(&partition.topic)) => true,
         Event::Streams(event) => streams::is_detail(event),
+        Event::Mirror(event) => super::mirrors::is_detail(event),
         Event::Controller(Controller::TopicCreated { topic, .. }) => is_internal(topic),
         Event::Controller(Controller::IsrChanged { previous, isr, .. }) => previous == isr,
         Event::Client(Client::SendRetried { .. }) | Event::Replica(ReplicaEvent::RetryRecognised { .. }) => false,
@@ -106,7 +111,7 @@ pub fn likeness(happening: &Happening) -> u64 {
         ) => digest((source, error_in(reason))),
         // The order of a group's steps is its story.
         Event::Group(_) | Event::Client(ClientEvent::PartitionsAssigned { .. }) if !is_detail(event) => *number,
-        Event::Client(_) => digest(source),
+        Event::Client(_) | Event::Mirror(_) => digest(source),
         Event::Streams(event) => streams::likeness(source, *number, event),
         _ => digest((group_of(event), transaction_of(event))),
     };
@@ -124,5 +129,16 @@ pub fn failure_of(event: &Event) -> Option<&str> {
         )
         | Event::Group(GroupEvent::CommitRefused { error: reason, .. }) => Some(reason),
         _ => None,
+    }
+}
+
+/// Whether it is about a topic in which a mirror keeps its own books.
+pub fn is_of_mirrors_topic(event: &Event) -> bool {
+    match event {
+        Event::Controller(ControllerEvent::TopicCreated { topic, .. }) => klamm_mirror::is_own_topic(topic),
+        Event::Controller(ControllerEvent::ConfigChanged { resource, .. }) => {
+            resource.strip_prefix("topic ").is_some_and(klamm_mirror::is_own_topic)
+        }
+        _ => partition_of(event).is_some_and(|partition| klamm_mirror::is_own_topic(&partition.topic)),
     }
 }

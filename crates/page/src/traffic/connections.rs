@@ -68,7 +68,8 @@ impl Connections {
                 endpoint: step.cluster.endpoint_on(&machine),
                 machine,
             });
-            let route = Arc::new(Route { asker, server });
+            let is_of_mirror = step.cluster.is_mirror(&asker.machine);
+            let route = Arc::new(Route { asker, server, is_of_mirror });
             step.tally.usage_on(&route).into_iter().for_each(|usage| usage.connections += 1);
             self.open.insert(id, Connection { route, talk: Talk::default(), pipes: Default::default() });
             return;
@@ -151,7 +152,7 @@ impl Connection {
             }
         };
         let (direction, examined) = match from {
-            Side::Client if is_garbled => (Direction::Request, Examined::garbled(&bytes)),
+            Side::Client if is_garbled => (Direction::Request, self.talk.on_garble(&bytes)),
             Side::Client => (Direction::Request, self.talk.on_request(bytes, number, &self.route, step)),
             Side::Server => (Direction::Reply, self.talk.on_reply(bytes, sent.at, &self.route, step)),
         };

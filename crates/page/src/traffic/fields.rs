@@ -9,6 +9,7 @@ use super::kept::{Contents, Kept};
 use super::tree::{self, Tree};
 use super::{Namer, batches, summary};
 use crate::protocol::Field;
+use crate::shot::is_secret;
 
 /// Of one list, and of all the lists of a message together.
 const MOST_ITEMS: usize = 100;
@@ -78,6 +79,7 @@ impl Writer<'_> {
     fn field(&mut self, name: &str, tree: &Tree) -> Field {
         match tree {
             Tree::Word(word) => leaf(name, meaning(name, word, tree)),
+            Tree::Text(text) if is_secret(text) => leaf(name, "a login, not shown"),
             Tree::Text(text) => leaf(name, shown(Some(text.as_bytes()))),
             Tree::Uuid(id) => match (self.namer)(*id) {
                 topic if *topic == id.to_string() => leaf(name, id),

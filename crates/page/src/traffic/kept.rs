@@ -20,6 +20,7 @@ const OVERHEAD_BYTES: usize = 192;
 pub struct Route {
     pub asker: Party,
     pub server: Party,
+    pub is_of_mirror: bool,
 }
 
 pub struct Party {
@@ -44,6 +45,8 @@ pub enum Contents {
     /// Each partition's records are replaced by an [excerpt](super::load).
     Slimmed(Bytes),
     TooLarge,
+    /// It may hold a password.
+    Secret,
     /// Why it is no message, and how it begins.
     Malformed(String, Bytes),
 }
@@ -104,7 +107,7 @@ impl Kept {
         let frame = match &self.contents {
             Contents::Whole(bytes) | Contents::Slimmed(bytes) => bytes.len(),
             Contents::Malformed(reason, bytes) => reason.len() + bytes.len(),
-            Contents::TooLarge => 0,
+            Contents::TooLarge | Contents::Secret => 0,
         };
         size_of::<Self>() + OVERHEAD_BYTES + frame
     }
@@ -119,7 +122,7 @@ impl Kept {
 
     /// The sender and the receiver.
     pub fn ends(&self) -> (&Party, &Party) {
-        let Route { asker, server } = &*self.route;
+        let Route { asker, server, .. } = &*self.route;
         if self.direction == Direction::Request { (asker, server) } else { (server, asker) }
     }
 
@@ -130,6 +133,7 @@ impl Kept {
                 (bytes.clone(), self.key_and_version.unwrap_or_default())
             }
             Contents::TooLarge => return Err("too large to be kept".to_owned()),
+            Contents::Secret => return Err("credentials, which are not kept".to_owned()),
             Contents::Malformed(reason, _) => return Err(reason.clone()),
         };
         let header = match self.direction {

@@ -64,7 +64,7 @@ impl Traffic {
             connections: Connections::default(),
             store: Store::new(bytes),
             tally: Tally::default(),
-            namer: Box::new(cluster.topic_namer()),
+            namer: namer(cluster),
         }
     }
 
@@ -178,4 +178,12 @@ impl Traffic {
     fn show(&self, message: &Kept, cursor: Moment) -> Message {
         message.at(cursor, &self.namer, self.request_of(message))
     }
+}
+
+/// A topic's id is unique in the lab. A cluster that does not know one gives it back as its name.
+fn namer(lab: &Cluster) -> Box<Namer> {
+    let (first, others) = (lab.topic_namer(), Vec::from_iter(lab.clusters().skip(1).map(Cluster::topic_namer)));
+    Box::new(move |id| {
+        others.iter().fold(first(id), |name, other| if *name == id.to_string() { other(id) } else { name })
+    })
 }

@@ -30,6 +30,8 @@ pub struct Talk {
     unanswered: VecDeque<Asked>,
     /// The last fetch found records, so the next one is their receipt.
     is_receipt_due: bool,
+    /// It has begun a login, after which any frame that cannot be read may be a bare token.
+    is_secretive: bool,
 }
 
 struct Asked {
@@ -49,8 +51,8 @@ pub struct Examined {
 }
 
 impl Examined {
-    pub fn garbled(bytes: &[u8]) -> Self {
-        Self::stray("malformed: its first four bytes are not the size of a frame".to_owned(), bytes)
+    fn secret() -> Self {
+        Self { contents: Contents::Secret, ..Self::stray(String::new(), &[]) }
     }
 
     fn stray(reason: String, bytes: &[u8]) -> Self {
@@ -76,17 +78,27 @@ fn bounded(contents: Contents) -> Contents {
 }
 
 impl Talk {
+    pub fn on_garble(&self, bytes: &[u8]) -> Examined {
+        let reason = "malformed: its first four bytes are not the size of a frame";
+        if self.is_secretive { Examined::secret() } else { Examined::stray(reason.to_owned(), bytes) }
+    }
+
     pub fn on_request(&mut self, frame: BytesMut, number: u64, route: &Route, step: &mut Step<'_>) -> Examined {
         let mut rest = &frame[..];
         let header = match RequestHeader::decode(&mut rest) {
+            Ok(header) if header.api().is_none() && self.is_secretive => return Examined::secret(),
+            Err(_) if self.is_secretive => return Examined::secret(),
             Ok(header) => header,
             Err(error) => return Examined::stray(error.to_string(), &frame),
         };
         let (key, version, header_length) = (header.key, header.version, frame.len() - rest.len());
-        let (mut offered, mut is_routine, mut is_answered) = (Vec::new(), false, true);
+        let (mut offered, mut is_answered) = (Vec::new(), true);
+        let is_routine;
+        self.is_secretive |= header.api() == Some(ApiKey::SaslHandshake);
         let contents = if header.api() == Some(ApiKey::Produce) {
             let contents;
             (contents, offered, is_answered) = transfers::on_produce(frame, &header, header_length, route, step);
+            is_routine = route.is_of_mirror && offered.iter().all(Offered::is_bookkeeping);
             contents
         } else {
             let frame = frame.freeze();
@@ -104,11 +116,22 @@ impl Talk {
                     }),
                 Some(ApiKey::StreamsGroupHeartbeat) => StreamsGroupHeartbeatRequest::decode(&mut body, version)
                     .is_ok_and(|it| it.member_epoch > 0 && it.active_tasks.is_none()),
+                // A mirror looks for news at short intervals.
+                Some(
+                    ApiKey::Metadata
+                    | ApiKey::ListOffsets
+                    | ApiKey::ListGroups
+                    | ApiKey::FindCoordinator
+                    | ApiKey::OffsetFetch
+                    | ApiKey::DescribeGroups
+                    | ApiKey::ConsumerGroupDescribe
+                    | ApiKey::DescribeConfigs,
+                ) => route.is_of_mirror,
                 Some(_) => false,
                 None if route.is_of_client() => false,
                 None => read_controller_message(key, Direction::Request, &body, None).is_some_and(|it| it.is_routine),
             };
-            Contents::Whole(frame)
+            if header.api() == Some(ApiKey::SaslAuthenticate) { Contents::Secret } else { Contents::Whole(frame) }
         };
         if is_answered {
             if self.unanswered.len() == MOST_UNANSWERED {
@@ -140,7 +163,7 @@ impl Talk {
             Some(ApiKey::Produce) => transfers::on_produced(body, version, &asked.offered, route, step),
             Some(ApiKey::Fetch) => {
                 let fetched = transfers::on_fetched(body, &asked.header, route, step);
-                (self.is_receipt_due, is_routine) = (fetched.has_records, !fetched.has_records && !fetched.diverges);
+                (self.is_receipt_due, is_routine) = (fetched.has_news, !fetched.has_news && !fetched.diverges);
                 contents = fetched.slimmed.map_or(contents, Contents::Slimmed);
                 fetched.failures
             }

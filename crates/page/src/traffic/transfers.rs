@@ -2,6 +2,7 @@
 //! headers of their batches are looked at.
 
 use bytes::{Buf, Bytes, BytesMut};
+use klamm_mirror::is_own_topic;
 use klamm_wire::batch::batches;
 use klamm_wire::frame::{SIZE_BYTES, encode_request, encode_response};
 use klamm_wire::messages::produce_request::{PartitionProduceData, TopicProduceData};
@@ -26,9 +27,17 @@ pub struct Offered {
     load: Load,
 }
 
+impl Offered {
+    /// A mirror's heartbeats, checkpoints and positions.
+    pub fn is_bookkeeping(&self) -> bool {
+        is_own_topic(&self.topic)
+    }
+}
+
 #[derive(Default)]
 pub struct Fetched {
-    pub has_records: bool,
+    /// Records, other than a mirror's own.
+    pub has_news: bool,
     /// It tells the fetcher to truncate.
     pub diverges: bool,
     pub failures: Vec<Failure>,
@@ -160,6 +169,7 @@ pub fn on_fetched(mut body: Bytes, header: &RequestHeader, route: &Route, step: 
             }
             let Some(records) = data.records.as_deref().filter(|records| !records.is_empty()) else { continue };
             (record_bytes, loaded) = (record_bytes + records.len(), loaded + 1);
+            fetched.has_news |= !(route.is_of_mirror && is_own_topic(&name()));
             if let Some(usage) = step.tally.usage_on(route) {
                 let position = usage.fetch_positions.get(&format!("{}-{}", name(), data.partition_index));
                 usage.records_read += records_from(records, position.copied().unwrap_or(0));
@@ -167,7 +177,6 @@ pub fn on_fetched(mut body: Bytes, header: &RequestHeader, route: &Route, step: 
             }
         }
     }
-    fetched.has_records = loaded > 0;
     if record_bytes > KEPT_RECORD_BYTES {
         let all = reply.responses.iter_mut().flat_map(|topic| &mut topic.partitions);
         all.filter_map(|data| data.records.as_mut()).for_each(|records| *records = Load::excerpt(records, loaded));

@@ -6,6 +6,7 @@ use super::filler::can_finish;
 use super::grammar::GRAMMAR;
 use super::keys::Owner;
 use super::pattern::{Part, inflected};
+use super::regions::{IN, is_spoken, may_be_placed, regions, seen_from_all};
 use super::{choice, is_internal, obstacle_in};
 use crate::protocol::{Candidate, Completion, DraftChoice, Scene};
 
@@ -16,7 +17,7 @@ const LETTERS_TO_SEARCH: usize = 3;
 const OTHER_FORMS_NAMED: usize = 3;
 
 pub fn complete(scene: &Scene, text: &str) -> Completion {
-    let candidates = (text.len() <= limits::ACTION_BYTES).then(|| candidates(scene, text)).flatten();
+    let candidates = (text.len() <= limits::ACTION_BYTES).then(|| candidates(&seen_from_all(scene), text)).flatten();
     Completion { candidates: candidates.unwrap_or_default(), obstacle: obstacle_in(text) }
 }
 
@@ -28,6 +29,12 @@ fn candidates(scene: &Scene, text: &str) -> Option<Vec<Candidate>> {
     for entry in GRAMMAR.iter() {
         search.pattern = &entry.form.pattern;
         search.follow(entry.parts.iter().rev().collect(), 0);
+    }
+    if may_be_placed(scene, &said) {
+        search.offer(choice("in", IN), None);
+    } else if said.split_last().is_some_and(|(last, before)| last == "in" && may_be_placed(scene, before)) {
+        search.found.clear();
+        regions(scene).into_iter().for_each(|region| search.offer(region, None));
     }
     search.found.sort_by_key(|found| found.is_inside);
     Some(search.found.into_iter().map(|found| found.candidate(head)).collect())
@@ -82,6 +89,7 @@ impl Search<'_> {
             }
             (Part::Slot(slot), Some(word)) if slot.may_be(word) => self.follow(rest, place + 1),
             (_, Some(_)) => {}
+            (Part::Word { text, .. }, None) if !is_spoken(self.scene, self.said, text) => {}
             (Part::Word { text, meaning }, None) => {
                 self.offer(choice(inflected(text, self.said), meaning), Some(&rest));
             }
@@ -93,6 +101,9 @@ impl Search<'_> {
 
     /// Pairs are not put to the parser, since one may be valid only with another that is yet to come.
     fn offer_pairs(&mut self, first: usize) {
+        if self.said[first..].iter().any(|word| !word.contains('=')) {
+            return;
+        }
         let owner = Owner::of(self.said);
         if let Some((key, _)) = self.begun.split_once('=') {
             for value in owner.values(key, self.scene, self.said) {

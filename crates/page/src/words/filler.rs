@@ -5,6 +5,7 @@ use klamm_lab::internal::ClientKind;
 use super::grammar::GRAMMAR;
 use super::keys::Owner;
 use super::pattern::{END, NODE, Part, inflected};
+use super::regions::{is_spoken, may_be_placed, regions, seen_from};
 use super::slot::{Slot, USUAL_ERRORS, clients};
 use super::{choice, is_internal, obstacle_in, text_of};
 use crate::protocol::DraftFieldKind::{Choice, Fixed, Free, Key, Switch};
@@ -12,12 +13,18 @@ use crate::protocol::{Draft, DraftChoice, DraftField, DraftFieldKind, Entered, S
 
 /// The most `KEY=VALUE` pairs in a draft.
 const PAIRS: usize = 20;
+/// The ids of the fields of `in REGION`.
+const PLACED: &str = "in";
+const REGION: &str = "in/region";
 
 pub fn draft(scene: &Scene, pattern: &str, entered: &[Entered]) -> Result<Draft, String> {
     let entry = GRAMMAR.iter().find(|entry| entry.form.pattern == pattern);
     let entry = entry.ok_or_else(|| "no action has that form; load the page again".to_owned())?;
+    let asked = |id: &str| entered.iter().rfind(|entered| entered.field == id).map(|entered| entered.value.as_str());
+    let scene = &seen_from(scene, asked(REGION).filter(|_| asked(PLACED) == Some("on")));
     let mut filler = Filler { entered, example: entry.form.example.split(' ').collect(), ..Filler::new(scene) };
     filler.fill_all(&entry.parts, "");
+    filler.fill_region();
     let text = text_of(&filler.said);
     Ok(Draft { pattern: pattern.to_owned(), fields: filler.fields, obstacle: obstacle_in(&text), text })
 }
@@ -76,6 +83,23 @@ impl<'a> Filler<'a> {
         }
     }
 
+    /// The switch stays while it is on, since the region that it has chosen may be what the other fields lack.
+    fn fill_region(&mut self) {
+        let is_on = self.entered(PLACED) == Some("on") && !self.scene.regions.is_empty();
+        if is_on
+            || may_be_placed(self.scene, &self.said)
+            || self.said.contains(&String::new()) && !self.scene.clusters().is_empty()
+        {
+            self.show(PLACED, Switch, "in", if is_on { "on" } else { "off" }, Vec::new());
+        }
+        if is_on {
+            let regions = regions(self.scene);
+            let chosen = regions.iter().find(|it| Some(&*it.value) == self.entered(REGION)).unwrap_or(&regions[0]);
+            self.said.extend(["in".to_owned(), chosen.value.clone()]);
+            self.show(REGION, Choice, "Region", &chosen.value.clone(), regions);
+        }
+    }
+
     fn fill_slot(&mut self, slot: Slot, id: &str) {
         if self.is_trial && !slot.is_free() && !matches!(slot, Slot::Api | Slot::Error | Slot::Failure | Slot::Count) {
             return self.said.push(slot.sample().to_owned());
@@ -101,7 +125,9 @@ impl<'a> Filler<'a> {
             Some(Part::Word { meaning, .. }) => choice(opening(parts).join(" "), meaning),
             _ => choice("exactly", ""),
         };
-        let mut names: Vec<DraftChoice> = options.iter().map(name).collect();
+        let is_here = |parts: &&Vec<Part>| opening(parts).iter().all(|word| is_spoken(self.scene, &self.said, word));
+        let options = Vec::from_iter(options.iter().filter(|parts| options.len() == 1 || is_here(parts)));
+        let mut names: Vec<DraftChoice> = options.iter().copied().map(name).collect();
         // Words that merely vary a form all carry the form's own meaning.
         if names.iter().all(|name| name.meaning == names[0].meaning) {
             names.iter_mut().for_each(|name| name.meaning.clear());
@@ -113,7 +139,7 @@ impl<'a> Filler<'a> {
         };
         let chosen = (0..names.len()).min_by_key(|place| rank(&names[*place].value)).expect("a choice has options");
         self.show(id, Choice, label, &names[chosen].value.clone(), names);
-        self.fill_after_opening(&options[chosen], &format!("{id}:{chosen}"));
+        self.fill_after_opening(options[chosen], &format!("{id}:{chosen}"));
     }
 
     fn fill_pairs(&mut self) {

@@ -56,7 +56,10 @@ impl Owner {
     pub fn own_keys(self) -> Vec<(&'static str, &'static str)> {
         match self {
             Self::NewTopic => OF_NEW_TOPICS.to_vec(),
-            Self::Client { kind, .. } => kind.own_keys().iter().copied().filter(|(key, _)| *key != "topics").collect(),
+            // `in REGION` says where a new client stands, and only a failover moves it.
+            Self::Client { kind, .. } => {
+                kind.own_keys().iter().copied().filter(|(key, _)| !["topics", "region"].contains(key)).collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -9,6 +9,7 @@ mod filler;
 mod grammar;
 mod keys;
 mod pattern;
+mod regions;
 mod settings;
 mod slot;
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub(super) const NODE: &str = "Node";
 pub(super) const END: &str = "Node or client";
 
 /// The last is only for an end.
-const MACHINES: [(&str, &str); 12] = [
+const MACHINES: [(&str, &str); 13] = [
     ("broker ID", "One broker, by its id."),
     ("controller NUMBER", "One controller, by its number."),
     ("active controller", "The controller that is active then."),
@@ -30,6 +30,7 @@ const MACHINES: [(&str, &str); 12] = [
     ("coordinator GROUP", "The broker that coordinates a group."),
     ("transaction-coordinator TRANSACTIONAL-ID", "The broker that coordinates a transactional id."),
     ("rack RACK", "Every broker in a rack."),
+    ("region REGION", "Every machine in a region: its nodes, its clients and its mirror."),
     ("all brokers", "Every broker, in one instant."),
     ("all controllers", "Every controller, in one instant."),
     ("all nodes", "Every node, in one instant."),
@@ -116,6 +117,8 @@ impl Reader {
             ("IDS", ..) => Slot::Brokers,
             ("NUMBER", ..) => Slot::Controller,
             ("RACK", ..) => Slot::Rack,
+            ("REGION", ..) => Slot::Region,
+            ("FLOW", ..) => Slot::Flow,
             ("rack=NAME", ..) => Slot::NewRack,
             ("TOPIC", Some("create"), _) => Slot::NewTopic,
             ("TOPIC", ..) => Slot::Topic,

@@ -6,7 +6,10 @@ use klamm_settings::{Described, Effect, Scope, Setting, Source};
 use super::keys::{Owner, choices, suggestions};
 use super::{obstacle_in, text_of};
 use crate::protocol::{SettingRow, SettingScope, SettingSheet};
+use crate::scene::unqualified;
+use crate::shot::is_secret;
 
+const HIDDEN: &str = "[hidden]";
 const STATIC: &str = "Read only at startup: start a new run to change it.";
 const OF_CONTROLLER: &str =
     "A controller has no dynamic settings of its own: change the cluster's, or start a new run.";
@@ -16,11 +19,16 @@ const OUTSIDE: &str = "The lab does not run this client. An outside client's set
 /// As of the present.
 pub fn settings(cluster: &Cluster, scope: &SettingScope) -> Result<SettingSheet, String> {
     let (title, note, mut rows) = match scope {
-        SettingScope::Cluster => {
-            let rows = described_rows(cluster.describe_defaults(), Scope::Node, Source::DynamicDefault, |setting| {
+        SettingScope::Cluster | SettingScope::Region(_) => {
+            let own = cluster_in(cluster, region_of(scope))?;
+            let rows = described_rows(own.describe_defaults(), Scope::Node, Source::DynamicDefault, |setting| {
                 (!setting.dynamic).then(|| STATIC.to_owned())
             });
-            ("The cluster".to_owned(), "The defaults of all brokers. A broker or a topic may override them.", rows)
+            (
+                placed("The cluster", own.name()),
+                "The defaults of all brokers. A broker or a topic may override them.",
+                rows,
+            )
         }
         SettingScope::Node(node) => {
             let lock = |setting: &Setting| match node.starts_with("broker") {
@@ -32,8 +40,18 @@ pub fn settings(cluster: &Cluster, scope: &SettingScope) -> Result<SettingSheet,
             (node.clone(), "What is set here overrides the cluster's defaults, on this node alone.", rows)
         }
         SettingScope::Topic(topic) => {
-            let rows = described_rows(cluster.describe_topic(topic)?, Scope::Topic, Source::Topic, |_| None);
-            (format!("topic {topic}"), "What the topic does not set, it inherits from its brokers.", rows)
+            let (region, name) = unqualified(topic);
+            let described = cluster_in(cluster, region)?.describe_topic(name)?;
+            let rows = described_rows(described, Scope::Topic, Source::Topic, |_| None);
+            (
+                placed(&format!("topic {name}"), region),
+                "What the topic does not set, it inherits from its brokers.",
+                rows,
+            )
+        }
+        SettingScope::Mirror(flow) => {
+            let note = "The lab's mm2.properties, which all flows share. A scenario's `mirror` section changes it.";
+            (format!("mirror {flow}"), note, mirror_rows(cluster, flow)?)
         }
         SettingScope::Client(id) => match plan_of(cluster, id) {
             Some(plan) => {
@@ -43,6 +61,7 @@ pub fn settings(cluster: &Cluster, scope: &SettingScope) -> Result<SettingSheet,
             None => (id.clone(), OUTSIDE, Vec::new()),
         },
     };
+    rows.iter_mut().filter(|row| is_secret(&row.value)).for_each(|row| HIDDEN.clone_into(&mut row.value));
     rows.sort_by_key(|row| (!row.is_own, !row.is_changed, row.lock.is_some()));
     Ok(SettingSheet { title, note: note.to_owned(), rows })
 }
@@ -63,12 +82,45 @@ pub fn setting_action(cluster: &Cluster, scope: &SettingScope, name: &str, value
         return Err(format!("{name} is not set here, so there is nothing to take back; give it a value"));
     }
     let (subject, pairs) = match scope {
-        SettingScope::Cluster => ("cluster", vec![format!("{name}={value}")]),
-        SettingScope::Client(id) => (&*sheet.title, client_pairs(&plan_of(cluster, id).ok_or(OUTSIDE)?, name, value)),
-        SettingScope::Node(_) | SettingScope::Topic(_) => (&*sheet.title, vec![format!("{name}={value}")]),
+        SettingScope::Cluster | SettingScope::Region(_) => ("cluster".to_owned(), vec![format!("{name}={value}")]),
+        SettingScope::Topic(id) => (format!("topic {}", unqualified(id).1), vec![format!("{name}={value}")]),
+        SettingScope::Client(id) => (sheet.title, client_pairs(&plan_of(cluster, id).ok_or(OUTSIDE)?, name, value)),
+        SettingScope::Node(_) | SettingScope::Mirror(_) => (sheet.title, vec![format!("{name}={value}")]),
     };
-    let action = format!("set {subject} {}", text_of(&pairs));
+    let action = placed(
+        &format!("set {subject} {}", text_of(&pairs)),
+        cluster_in(cluster, region_of(scope))?.name().and(region_of(scope)),
+    );
     obstacle_in(&action).map_or(Ok(action), Err)
+}
+
+fn region_of(scope: &SettingScope) -> Option<&str> {
+    match scope {
+        SettingScope::Region(region) => Some(region),
+        SettingScope::Topic(id) => unqualified(id).0,
+        _ => None,
+    }
+}
+
+fn cluster_in<'a>(lab: &'a Cluster, region: Option<&str>) -> Result<&'a Cluster, String> {
+    let region = region.map(|region| lab.topology().region(region)).transpose()?;
+    Ok(region.and_then(|region| lab.cluster_of(region)).unwrap_or(lab))
+}
+
+fn placed(text: &str, region: Option<&str>) -> String {
+    region.map_or_else(|| text.to_owned(), |region| format!("{text} in {region}"))
+}
+
+fn mirror_rows(lab: &Cluster, flow: &str) -> Result<Vec<SettingRow>, String> {
+    if !lab.mirror_reports().iter().any(|report| report.flow.to_string() == flow) {
+        return Err(format!("this lab has no mirror {flow:?}"));
+    }
+    let row = |(name, value): (String, String)| {
+        let is_given = lab.topology().mirror.iter().any(|(key, _)| *key == name);
+        let origin = Some(if is_given { "set by the scenario" } else { "set by the topology" }.to_owned());
+        SettingRow { value, origin, is_changed: true, lock: Some(STATIC.to_owned()), ..blank_row(&name, "", None) }
+    };
+    Ok(lab.topology().mirror_settings().into_iter().map(row).collect())
 }
 
 /// `own` is the layer that the sheet edits. A setting that Klamm ignores is shown only once it is set there.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use klamm_lab::internal::{Action, Audit, ClientCondition};
 
+use super::regions::{placed, regions};
 use super::{bare, choice, is_internal};
 use crate::protocol::{Client, ClientKind, DraftChoice, Life, Node, Partition, Scene};
 
@@ -17,6 +18,8 @@ pub(super) enum Slot {
     Controller,
     Rack,
     NewRack,
+    Region,
+    Flow,
     Topic,
     NewTopic,
     Partition,
@@ -57,6 +60,8 @@ impl Slot {
             Self::Brokers => "Brokers",
             Self::Controller => "Controller",
             Self::Rack | Self::NewRack => "Rack",
+            Self::Region => "Region",
+            Self::Flow => "Flow",
             Self::Topic => "Topic",
             Self::Partition | Self::PartitionIndex => "Partition",
             Self::Group => "Group",
@@ -106,6 +111,8 @@ impl Slot {
         match self {
             Self::Partition => "orders-0",
             Self::NewRack => "rack=a",
+            Self::Region => "east",
+            Self::Flow => "west->east",
             Self::Order => "ann:250",
             _ => "1",
         }
@@ -123,6 +130,8 @@ impl Slot {
             Self::Rack => bare(racks()),
             Self::NewRack if racks().is_empty() => bare([self.sample()]),
             Self::NewRack => bare(racks().iter().map(|rack| format!("rack={rack}"))),
+            Self::Region => regions(scene),
+            Self::Flow => scene.mirrors.values().map(|mirror| choice(&mirror.id, &mirror.state.label)).collect(),
             Self::Topic => topics(scene),
             Self::NewTopic => unused("orders", |name| scene.topics.contains_key(name)),
             Self::Partition => partitions(scene),
@@ -131,8 +140,14 @@ impl Slot {
                 let present = topic().map_or(1, |topic| topic.partitions);
                 bare(BTreeSet::from([present + 1, 2 * present, 4 * present]))
             }
-            Self::Group => scene.groups.values().map(|group| choice(&group.id, &group.state.label)).collect(),
-            Self::TransactionalId => scene.transactions.values().map(|it| choice(&it.id, &it.state.label)).collect(),
+            Self::Group => scene
+                .groups
+                .values()
+                .map(|group| choice(&group.id, placed(&group.state.label, &group.cluster)))
+                .collect(),
+            Self::TransactionalId => {
+                scene.transactions.values().map(|it| choice(&it.id, placed(&it.state.label, &it.cluster))).collect()
+            }
             Self::Client => clients(scene, said),
             Self::NewClient => {
                 let kind = said.last().map_or("client", String::as_str);
@@ -182,7 +197,7 @@ fn nodes(scene: &Scene, verb: &str, number: impl Fn(&Node) -> Option<i32>) -> Ve
     let mut nodes: Vec<_> = scene.nodes.values().filter_map(|node| Some((number(node)?, node))).collect();
     nodes.sort_by_key(|(number, node)| (node.life != wanted, *number));
     let state = |node: &Node| node.badges.first().map_or("running".to_owned(), |badge| badge.label.clone());
-    nodes.into_iter().map(|(number, node)| choice(number, state(node))).collect()
+    nodes.into_iter().map(|(number, node)| choice(number, placed(state(node), &node.cluster))).collect()
 }
 
 fn named_partition<'a>(scene: &'a Scene, said: &[String]) -> Option<&'a Partition> {
@@ -191,7 +206,9 @@ fn named_partition<'a>(scene: &'a Scene, said: &[String]) -> Option<&'a Partitio
 
 /// Runs of brokers from each one on, as long as the partition has replicas and shorter.
 fn broker_sets(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
-    let brokers = BTreeSet::from_iter(scene.nodes.values().filter_map(|node| Some(node.broker.as_ref()?.number)));
+    let cluster = named_partition(scene, said).map(|partition| &partition.cluster);
+    let nodes = scene.nodes.values().filter(|node| cluster.is_none_or(|cluster| node.cluster == *cluster));
+    let brokers = BTreeSet::from_iter(nodes.filter_map(|node| Some(node.broker.as_ref()?.number)));
     let longest = named_partition(scene, said).map_or(3, |partition| partition.replicas.len()).min(brokers.len());
     let run = |(length, first): (usize, usize)| {
         brokers.iter().cycle().skip(first).take(length).map(i32::to_string).collect::<Vec<_>>().join(",")
@@ -202,9 +219,9 @@ fn broker_sets(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
 
 pub(super) fn topics(scene: &Scene) -> Vec<DraftChoice> {
     let mut topics: Vec<_> = scene.topics.values().collect();
-    topics.sort_by_key(|topic| is_internal(&topic.id));
+    topics.sort_by_key(|topic| (is_internal(&topic.id), topic.is_internal));
     let size = |count: u32| format!("{count} partition{}", if count == 1 { "" } else { "s" });
-    topics.into_iter().map(|topic| choice(&topic.id, size(topic.partitions))).collect()
+    topics.into_iter().map(|topic| choice(&topic.id, placed(size(topic.partitions), &topic.cluster))).collect()
 }
 
 fn partitions(scene: &Scene) -> Vec<DraftChoice> {
@@ -214,7 +231,10 @@ fn partitions(scene: &Scene) -> Vec<DraftChoice> {
         Some(leader) => format!("led by broker {leader}, {}", partition.health.label),
         None => partition.health.label.clone(),
     };
-    partitions.into_iter().map(|partition| choice(&partition.id, state(partition))).collect()
+    partitions
+        .into_iter()
+        .map(|partition| choice(&partition.id, placed(state(partition), &partition.cluster)))
+        .collect()
 }
 
 fn offsets(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
@@ -242,7 +262,10 @@ pub(super) fn clients(scene: &Scene, said: &[String]) -> Vec<DraftChoice> {
         let kind = format!("{:?}", client.kind).to_lowercase();
         client.badges.first().map_or(kind.clone(), |badge| format!("{kind}, {}", badge.label))
     };
-    scene.clients.values().filter(|client| fits(client)).map(|client| choice(&client.name, what(client))).collect()
+    let mirrors = scene.mirrors.values().filter(|_| said.last().is_some_and(|word| word == "client"));
+    let mirrors = mirrors.map(|mirror| choice(mirror.machine.trim_start_matches("client "), "a mirror's machine"));
+    let clients = scene.clients.values().filter(|client| fits(client));
+    clients.map(|client| choice(&client.name, what(client))).chain(mirrors).collect()
 }
 
 fn errors() -> Vec<DraftChoice> {

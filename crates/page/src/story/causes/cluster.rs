@@ -212,6 +212,7 @@ impl Inquiry<'_> {
             NodeEvent::QuorumFound => {
                 self.recent(About::Activated, PROMPTLY).and(faults.mend(source, self.ago(PROMPTLY))).latest()
             }
+            NodeEvent::AccessDenied { name, .. } => self.read_only(name),
             NodeEvent::HandingOver | NodeEvent::Stopped => Vec::from_iter(faults.last(source, &Harm::Stopped)),
             NodeEvent::LeaderUnreachable { leader, .. } => {
                 self.silence(&broker_id(leader.0), source, MOMENT, &["fetch"])

@@ -105,6 +105,7 @@ impl Inquiry<'_> {
             "UNKNOWN_TOPIC_OR_PARTITION" | "UNKNOWN_TOPIC_ID" => self.recall(About::Topic(topic)),
             "KAFKA_STORAGE_ERROR" => self.broken_disk(node).or_else(|| self.recall(About::LogBroken(partition, node))),
             "OFFSET_OUT_OF_RANGE" => self.out_of_range(client, partition, None),
+            "TOPIC_AUTHORIZATION_FAILED" => self.read_only(topic),
             "MESSAGE_TOO_LARGE" => self.setting(partition, "max.message.bytes"),
             "OUT_OF_ORDER_SEQUENCE_NUMBER" => self.recent(About::SendFailed(client), BACKOFF).or_else(|| {
                 let earlier = self.recent(About::SendTroubled(client, partition), BACKOFF);

@@ -6,6 +6,7 @@
 mod cluster;
 mod coordinators;
 mod errors;
+mod mirrors;
 mod streams;
 
 use std::time::Duration;
@@ -29,6 +30,9 @@ pub struct Inquiry<'a> {
     pub memory: &'a Memory,
     /// Of the frame that shows what is to be explained.
     pub scene: &'a Scene,
+    /// In a lab of two clusters, `scene` is the part of this one, and `whole` has both.
+    pub cluster: Option<&'a str>,
+    pub whole: &'a Scene,
     pub moment: Moment,
 }
 
@@ -44,6 +48,7 @@ impl Inquiry<'_> {
             Event::Group(event) => self.of_group(source, event),
             Event::Transaction(event) => self.of_transaction(source, &partition, event),
             Event::Client(event) => self.of_client(source, &partition, event),
+            Event::Mirror(event) => self.of_mirror(source, &partition, event),
             Event::Streams(event) => self.of_streams(source, event),
         }
     }

@@ -4,6 +4,7 @@ mod clients;
 mod losses;
 mod nodes;
 mod partitions;
+mod regions;
 mod transactions;
 
 use std::collections::BTreeMap;
@@ -12,8 +13,10 @@ use std::time::Duration;
 
 use super::causes::Inquiry;
 use super::clue::{Chain, Clue, digest, shortened};
+use super::stage::placed;
 use super::store::Line;
-use crate::protocol::{EntryKind, Notice, Subject, Table, Tone};
+use crate::protocol::{EntryKind, Life, Notice, Subject, Table, Tone};
+use crate::scene::qualified;
 use crate::shot::{Shot, milliseconds};
 
 /// A shorter wait is the cluster's ordinary work.
@@ -94,18 +97,43 @@ impl Notices {
     }
 
     /// Also gives the lines for those that are news.
-    pub fn update(&mut self, shot: &Shot<'_>, inquiry: &Inquiry<'_>) -> (Table<Notice>, Vec<Line>) {
+    pub fn of_cluster(&mut self, shot: &Shot<'_>, inquiry: &Inquiry<'_>) -> (Table<Notice>, Vec<Line>) {
+        self.update(shot, inquiry, |survey| {
+            let region = survey.inquiry.cluster.and_then(|cluster| survey.inquiry.whole.regions.get(cluster));
+            survey.partitions();
+            // That its whole region is down says all of that.
+            if region.is_none_or(|region| region.life != Life::Down) {
+                survey.nodes();
+                survey.clients();
+            }
+        })
+    }
+
+    /// Those that belong to no one cluster.
+    pub fn of_lab(&mut self, shot: &Shot<'_>, inquiry: &Inquiry<'_>) -> (Table<Notice>, Vec<Line>) {
+        self.update(shot, inquiry, |survey| {
+            survey.held_messages();
+            survey.regions();
+        })
+    }
+
+    fn update(
+        &mut self,
+        shot: &Shot<'_>,
+        inquiry: &Inquiry<'_>,
+        search: fn(&mut Survey<'_>),
+    ) -> (Table<Notice>, Vec<Line>) {
         let mut survey = Survey { shot, inquiry, before: self, held: BTreeMap::new(), drafts: Vec::new() };
-        survey.partitions();
-        survey.nodes();
-        survey.clients();
+        search(&mut survey);
         let Survey { held, mut drafts, .. } = survey;
         drafts.sort_by_key(|draft| (std::cmp::Reverse(draft.tone), draft.since));
         let (mut shown, mut news) = (Table::new(), Vec::new());
-        for Draft { id, tone, title, meaning, since, causes, mut subjects, is_news } in
+        for Draft { id, tone, title, meaning, since, causes, subjects, is_news } in
             drafts.into_iter().take(MOST_NOTICES)
         {
-            subjects.truncate(MOST_SUBJECTS);
+            let (id, title) = (qualified(inquiry.cluster, &id), placed(inquiry.cluster, title));
+            let subjects = subjects.into_iter().take(MOST_SUBJECTS);
+            let subjects = Vec::from_iter(subjects.map(|subject| inquiry.whole.lifted(inquiry.cluster, subject)));
             let known = self.shown.get(&id);
             if is_news && known.is_none() {
                 let clue = Clue::new(shot.moment, title.clone(), &causes);
@@ -120,4 +148,14 @@ impl Notices {
         (self.held, self.shown) = (held, shown.clone());
         (shown, news)
     }
+}
+
+/// The gravest of several searches.
+pub fn gravest(mut notices: Table<Notice>) -> Table<Notice> {
+    if notices.len() > MOST_NOTICES {
+        let mut all = Vec::from_iter(notices);
+        all.sort_by(|(_, one), (_, other)| other.tone.cmp(&one.tone).then(one.since_ms.total_cmp(&other.since_ms)));
+        notices = all.into_iter().take(MOST_NOTICES).collect();
+    }
+    notices
 }

@@ -20,7 +20,6 @@ impl Survey<'_> {
             self.no_controller();
         }
         self.unnoticed_brokers(active);
-        self.held_messages();
     }
 
     fn no_controller(&mut self) {
@@ -94,7 +93,7 @@ impl Survey<'_> {
         }
     }
 
-    fn held_messages(&mut self) {
+    pub(super) fn held_messages(&mut self) {
         let holds = self.inquiry.memory.faults.standing().filter(|it| matches!(it.harm, Harm::Struck(_, Effect::Hold)));
         let holds = Vec::from_iter(holds);
         let Some(first) = holds.first() else { return };

@@ -72,7 +72,8 @@ impl<'a> Survey<'a> {
             if !is_waiting && view.last_stable >= view.high_watermark || is_internal(&view.partition.topic) {
                 continue;
             }
-            let Some(partition) = scene.partitions.get(&view.partition.to_string()) else { continue };
+            let partition = scene.partitions.get(&view.partition.to_string());
+            let Some(partition) = partition.filter(|partition| !partition.is_internal) else { continue };
             let runs = scene.nodes.get(source).is_some_and(|node| node.life == Life::Running);
             if !runs || partition.leader.map(broker_id).as_ref() != Some(source) {
                 continue;
@@ -157,6 +158,9 @@ impl<'a> Survey<'a> {
             meaning = "Kafka keeps groups and transactions in topics of its own. Those that live in these partitions \
                 cannot commit, rebalance or begin."
                 .to_owned();
+            if !inquiry.whole.mirrors.is_empty() {
+                meaning += " A mirror keeps its positions and checkpoints in such topics too.";
+            }
         }
         let is_news = matches!(ailment, Ailment::Stalled(_) | Ailment::HeldBack(_) | Ailment::StaleLeader(_));
         let id = format!("partitions {:x}", digest((ailment, is_internal)));

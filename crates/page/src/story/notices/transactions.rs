@@ -12,8 +12,9 @@ use crate::story::phrases::{name_of, seconds};
 
 impl<'a> Survey<'a> {
     fn transactions(&self) -> impl Iterator<Item = (&'a str, &'a TransactionView)> + use<'a> {
-        self.shot.views.iter().filter_map(|(source, view)| match view {
-            View::Transaction(view) => Some((source.as_str(), view)),
+        let nodes = &self.inquiry.scene.nodes;
+        self.shot.views.iter().filter_map(move |(source, view)| match view {
+            View::Transaction(view) if nodes.contains_key(source) => Some((source.as_str(), view)),
             _ => None,
         })
     }
