@@ -7,11 +7,11 @@ import confluent_kafka.admin
 
 LEFT_OUT = {
     "set_sasl_credentials": "needs SASL",
-    "alter_user_scram_credentials": "needs SASL",
-    "describe_user_scram_credentials": "needs SASL",
-    "create_acls": "needs ACLs",
-    "delete_acls": "needs ACLs",
-    "describe_acls": "needs ACLs",
+    "alter_user_scram_credentials": "needs SCRAM",
+    "describe_user_scram_credentials": "needs SCRAM",
+    "create_acls": "the part security calls it",
+    "delete_acls": "the part security calls it",
+    "describe_acls": "the part security calls it",
 }
 
 _used: set[tuple[type, str]] = set()

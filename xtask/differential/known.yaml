@@ -2,13 +2,8 @@
 # for what a run would print, with Kafka's value before the arrow and Klamm's after it. `*` stands for anything.
 
 - what: ApiVersions lists fewer APIs.
-  why: Klamm has no SASL, ACLs, quotas, delegation tokens, share groups or changes of voters.
+  why: Klamm has no SCRAM, quotas, delegation tokens, share groups or changes of voters.
   lines:
-    - "ApiVersions * | ApiKeys[17]: present -> absent"
-    - "ApiVersions * | ApiKeys[29]: present -> absent"
-    - "ApiVersions * | ApiKeys[30]: present -> absent"
-    - "ApiVersions * | ApiKeys[31]: present -> absent"
-    - "ApiVersions * | ApiKeys[36]: present -> absent"
     - "ApiVersions * | ApiKeys[38]: present -> absent"
     - "ApiVersions * | ApiKeys[39]: present -> absent"
     - "ApiVersions * | ApiKeys[40]: present -> absent"

@@ -21,6 +21,22 @@ UnregisterBroker:
 FindCoordinator:
   effect: nothing
   usual: {Key: ^g, CoordinatorKeys: [^g]}
+SaslHandshake:
+  effect: nothing
+  usual: {Mechanism: PLAIN}
+SaslAuthenticate:
+  effect: nothing
+  usual: {AuthBytes: token}
+CreateAcls:
+  effect: metadata
+  usual:
+    Creations: [{ResourceType: 2, ResourceName: ^t, Principal: "User:a", Host: "*", Operation: 3, PermissionType: 3}]
+DescribeAcls:
+  effect: nothing
+  usual: {ResourceTypeFilter: 2, ResourceNameFilter: ^t, Operation: 1, PermissionType: 1}
+DeleteAcls:
+  effect: metadata
+  usual: {Filters: [{ResourceTypeFilter: 2, ResourceNameFilter: ^t, Operation: 1, PermissionType: 1}]}
 
 CreateTopics:
   effect: metadata

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::BytesMut;
 use klamm_host::{Address, Host, Instant};
 use klamm_metadata::Identity;
-use klamm_rpc::Peer;
+use klamm_rpc::{Peer, RpcError};
 use klamm_settings::{NodeSettings, Voter};
 use klamm_wire::sasl::Login;
 use klamm_wire::{Message, NodeId, Offset, Request};
@@ -109,6 +109,8 @@ impl ControllerLink {
         // Hints can be stale, so they only ever interrupt a rotation that reaches every voter.
         let mut turn = self.search.lock().first;
         let mut hinted = None;
+        // The last attempt is often cut short, and would hide this.
+        let mut refused_login = None;
         loop {
             let (target, asked_at) = (hinted.unwrap_or(turn), self.host.now());
             let peer = &self.peers[target];
@@ -124,6 +126,9 @@ impl ControllerLink {
                 }
                 Err(error) => {
                     may_have_taken_effect |= error.may_have_taken_effect();
+                    if matches!(error, RpcError::LoginRefused { .. }) {
+                        refused_login = Some(error.to_string());
+                    }
                     let now = self.host.now();
                     self.search.lock().shunned_until[target] = now + (now - asked_at).min(self.attempt_timeout);
                     (error.to_string(), None)
@@ -136,6 +141,7 @@ impl ControllerLink {
             }
             let pause = if hinted.is_some() { Duration::ZERO } else { pause_after(now - started, LONGEST_PAUSE) };
             if now + pause >= deadline || may_have_taken_effect && !R::REPEATABLE {
+                let cause = refused_login.unwrap_or(cause);
                 return Err(LinkError::NoAnswer { after: now - started, cause, may_have_taken_effect });
             }
             self.host.sleep(pause).await;

@@ -1,5 +1,6 @@
 //! The client's tests that need no faults, against Apache Kafka: all of them, and then those of transactions once more
-//! with `transaction.version` lowered to 1. Last, the client shares a group with other clients.
+//! with `transaction.version` lowered to 1. Then the client shares a group with other clients. Last come the tests of
+//! which rights each API needs.
 
 mod mixed;
 
@@ -50,6 +51,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     println!("{kafka} with a cooperative group of three kinds of client");
     passed &= mixed::run(&bootstrap)?;
     cluster.require_no_crash()?;
+    drop(cluster);
+    println!("{kafka} with logins and ACLs");
+    passed &= pass_secured(&tests, &kafka)?;
     Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -65,6 +69,16 @@ fn build_tests() -> Result<PathBuf> {
     let messages = run_to_end(cargo.current_dir(repository()).stderr(Stdio::inherit()))?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().rev().find_map(executable).context("Cargo built no test program")
+}
+
+fn pass_secured(tests: &Path, kafka: &Program) -> Result<bool> {
+    let mut cluster = crate::compat::security::start_cluster(kafka)?;
+    let mut command = Command::new(tests);
+    // Each test replaces all of the cluster's ACLs.
+    command.args(["security::table::", "security::rules::", "--test-threads=1"]);
+    let status = command.env("KLAMM_TEST_SECURED", cluster.bootstrap()).status();
+    cluster.require_no_crash()?;
+    Ok(status.with_context(|| format!("cannot run {}", tests.display()))?.success())
 }
 
 fn features(bootstrap: &str, arguments: &[&str]) -> Result<String> {

@@ -137,7 +137,9 @@ impl Fetcher<'_> {
                 let is_news = self.followed.answered(key, error);
                 let Some((partition, asked)) = self.followed.asked(key) else { continue };
                 // Other errors pass once the metadata has reached both sides.
-                if is_news && matches!(error, ErrorCode::CorruptMessage | ErrorCode::KafkaStorageError) {
+                let lasting =
+                    [ErrorCode::CorruptMessage, ErrorCode::KafkaStorageError, ErrorCode::TopicAuthorizationFailed];
+                if is_news && lasting.contains(&error) {
                     let cause = format!("it answers {} at offset {}; see its log", error_name(error), asked.offset);
                     let (partition, leader) = (partition.name.clone(), asked.leader);
                     self.broker.reporter.report(ReplicaEvent::ReplicationFailed { partition, leader, cause });

@@ -50,6 +50,9 @@ impl From<klamm_client::Error> for Trouble {
                     | FencedInstanceId
                     | PolicyViolation
                     | UnsupportedVersion
+                    | UnsupportedSaslMechanism
+                    | IllegalSaslState
+                    | SaslAuthenticationFailed
                     | TopicAuthorizationFailed
                     | GroupAuthorizationFailed
                     | ClusterAuthorizationFailed

@@ -18,7 +18,7 @@ const SUITE: Suite = Suite {
     settings: &[("num.partitions", "4"), ("group.min.session.timeout.ms", "1000")],
     excused: &[
         ("test_admin_integration.py::test_alter_replica_log_dirs", "it guesses which broker has a replica"),
-        ("test_admin_integration.py::test_create_describe_delete_acls", "it needs ACLs"),
+        ("test_admin_integration.py::test_create_describe_delete_acls", "it needs an authorizer"),
         ("test_admin_integration.py::test_create_partitions", "it needs a broker 0"),
         ("test_admin_integration.py::test_delete_records", "it expects one poll to hear from all three brokers"),
     ],

@@ -16,6 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 /// What each of Kafka's scripts runs.
 const MAIN_CLASSES: &[(&str, &str)] = &[
+    ("kafka-acls", "org.apache.kafka.tools.AclCommand"),
     ("kafka-broker-api-versions", "org.apache.kafka.tools.BrokerApiVersionsCommand"),
     ("kafka-cluster", "org.apache.kafka.tools.ClusterTool"),
     ("kafka-configs", "kafka.admin.ConfigCommand"),

@@ -76,6 +76,11 @@ pub fn run(setup: &Setup, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
+/// Follows a transcript whose text the caller has prepared.
+pub fn follow_text(text: &str, host: &mut ToolHost, data: &Path, path: &str) -> Result<()> {
+    follow(&transcript::parse(text).with_context(|| format!("cannot read {path}"))?, host, data, path)
+}
+
 /// Takes every step, and fails with all those that printed something else.
 fn follow(steps: &[Step], host: &mut ToolHost, data: &Path, path: &str) -> Result<()> {
     let mut failures = Vec::new();
