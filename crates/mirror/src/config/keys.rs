@@ -201,7 +201,12 @@ fn scopes(role: Option<Role>) -> impl Iterator<Item = Scope> {
 
 fn unknown(file: &File<'_>, key: &str, (role, name): (Option<Role>, &str)) -> Result<(), ConfigError> {
     if let Some(hint) = misaddressed(file, name).filter(|_| name == key) {
-        if GUARDS.iter().chain(REFUSED.iter().map(|row| &row.0)).any(|guard| key.ends_with(guard)) {
+        // The keys of a cluster that was taken off the list are harmless, but those of a misspelt one are not.
+        let flows =
+            Vec::from_iter(file.clusters.iter().flat_map(|a| file.clusters.iter().map(move |b| format!("{a}->{b}"))));
+        let flow = key.split('.').next().filter(|first| first.contains("->"));
+        let is_misspelt = flow.is_none_or(|flow| nearest(flow, flows.iter().map(String::as_str)).is_some());
+        if is_misspelt && GUARDS.iter().chain(REFUSED.iter().map(|row| &row.0)).any(|guard| key.ends_with(guard)) {
             return Err(file.error(key, format!("not safe to ignore, and {hint}")));
         }
         file.warn(key, format!("ignored: {hint}"));

@@ -10,6 +10,8 @@ use klamm_settings::ClientSettings;
 pub(crate) const GRACE: Duration = Duration::from_secs(3);
 /// How long an answer may be overdue before that is told.
 const SILENCE: Duration = Duration::from_secs(10);
+/// A cluster that stays in an earlier epoch than one that was seen does not lag. It has been put back from a backup.
+const DOUBT: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Default)]
 pub(super) struct Contact {
@@ -17,6 +19,8 @@ pub(super) struct Contact {
     /// The job whose answer counts, and when that is due.
     pub asked: Option<(u64, Instant)>,
     pub not_before: Instant,
+    /// Since when the cluster has answered with nothing but an epoch that is too early.
+    pub behind_since: Option<Instant>,
     failures: u32,
     /// Since when it has failed, and why it last did.
     hindrance: Option<(Instant, String)>,
@@ -27,13 +31,24 @@ impl Contact {
     pub fn follow(&mut self, lead: Option<Lead>) -> bool {
         let is_other = std::mem::replace(&mut self.lead, lead) != lead;
         if is_other {
-            (self.asked, self.not_before) = (None, Instant::ORIGIN);
+            (self.asked, self.not_before, self.behind_since) = (None, Instant::ORIGIN, None);
         }
         is_other
     }
 
     pub fn is_ready(&self, now: Instant) -> bool {
         self.asked.is_none() && self.not_before <= now
+    }
+
+    /// Notes that the cluster is in too early an epoch, and says whether that is to be believed by now.
+    pub fn stays_behind(&mut self, now: Instant) -> bool {
+        *self.behind_since.get_or_insert(now) + DOUBT <= now
+    }
+
+    /// Takes in whether the leader does not know the lead's epoch. Says whether the lead is to be forgotten.
+    pub fn doubts_lead(&mut self, is_unknown_epoch: bool, now: Instant) -> bool {
+        self.behind_since.take_if(|_| !is_unknown_epoch);
+        is_unknown_epoch && self.stays_behind(now)
     }
 
     pub fn fail(&mut self, cause: impl ToString, now: Instant, settings: &ClientSettings) {

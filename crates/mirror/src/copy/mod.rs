@@ -41,6 +41,8 @@ pub(crate) struct Copying {
     /// When each of the source's brokers last had records.
     last_records: BTreeMap<NodeId, Instant>,
     jobs: u64,
+    /// Topics whose leaders have long been in earlier epochs than their routes say.
+    doubted: BTreeSet<(Side, TopicName)>,
     pub identity: Option<Identity>,
     /// Only batches that may have arrived are still sent.
     pub is_stopping: bool,
@@ -98,8 +100,8 @@ impl Copying {
             most_in_request: producer.max_request_size,
             most_requests: producer.max_in_flight_requests_per_connection,
         };
-        let (tracks, stored, busy, last_records) = Default::default();
-        Self { rules, tracks, stored, busy, last_records, jobs: 0, identity: None, is_stopping: false }
+        let (tracks, stored, busy, last_records, doubted) = Default::default();
+        Self { rules, tracks, stored, busy, last_records, jobs: 0, doubted, identity: None, is_stopping: false }
     }
 
     pub fn load(&mut self, stored: BTreeMap<TopicPartition, Progress>) {
@@ -155,6 +157,10 @@ impl Copying {
     pub fn topics(&self, side: Side) -> BTreeSet<TopicName> {
         let tracks = self.tracks.values().filter(|it| it.is_listed || side == Side::Target && it.parcel.is_some());
         tracks.map(|track| track.on(side).0.topic.clone()).collect()
+    }
+
+    pub fn take_doubted(&mut self, side: Side) -> BTreeSet<TopicName> {
+        self.doubted.extract_if(.., |(of, _)| *of == side).map(|(_, topic)| topic).collect()
     }
 
     /// The copies that can be written to.

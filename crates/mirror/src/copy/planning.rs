@@ -21,8 +21,8 @@ pub(crate) struct Plan {
     /// The sides whose routes are out of date.
     pub stale: BTreeSet<Side>,
     pub misses_a_topic: bool,
-    /// A new producer id is needed, and this broker of the target has just answered.
-    pub needs_identity: Option<NodeId>,
+    /// The leaders of the partitions that need a new producer id. Each is asked, since any one may be dead.
+    pub need_identity: BTreeSet<NodeId>,
     pub needs_saving: bool,
 }
 
@@ -31,6 +31,7 @@ pub(crate) struct Plan {
 pub(crate) struct Aftermath {
     pub has_failed: bool,
     pub got_stuck: bool,
+    pub doubts_a_route: bool,
 }
 
 /// By desk and broker: when each partition was last served, and what it asks.
@@ -38,7 +39,12 @@ type Queues = BTreeMap<(Desk, NodeId), Vec<(u64, TopicPartition, Option<Question
 
 impl Copying {
     pub fn follow(&mut self, from: &Routes, to: &Routes) {
-        self.tracks.values_mut().for_each(|track| track.follow(from.lead(&track.source), to.lead(&track.target)));
+        for track in self.tracks.values_mut() {
+            track.follow(from.lead(&track.source), to.lead(&track.target));
+            // Old routes are no proof of anything.
+            track.from.behind_since.take_if(|_| from.failure().is_some());
+            track.to.behind_since.take_if(|_| to.failure().is_some());
+        }
     }
 
     pub fn plan(&mut self, (from, to): (&Routes, &Routes), now: Instant) -> Plan {
@@ -68,7 +74,7 @@ impl Copying {
             let lead = track.to.lead.ok_or_else(|| why_not(routes, &track.target, plan));
             match lead.and_then(|lead| Ok(track.target_desk(lead, now)?.map(|desk| (desk, lead.leader)))) {
                 Ok(Some((Desk::Produce, broker))) if !track.take_numbering(self.identity) => {
-                    plan.needs_identity = Some(broker);
+                    plan.need_identity.insert(broker);
                 }
                 Ok(Some(desk)) => {
                     let question = (desk.0 != Desk::Produce).then_some(Question::End);
@@ -162,6 +168,11 @@ impl Copying {
                 continue;
             }
             aftermath.has_failed |= answer.is_err();
+            let is_unknown_epoch = answer.as_ref().is_err_and(|it| it.code() == Some(ErrorCode::UnknownLeaderEpoch));
+            if track.contact(job.desk.side()).doubts_lead(is_unknown_epoch, now) {
+                self.doubted.insert((job.desk.side(), ask.partition.topic.clone()));
+                aftermath.doubts_a_route = true;
+            }
             if let Ok(Answer::Records { backlog: Some(_), .. }) = answer {
                 track.served.0 = job.number;
                 self.last_records.insert(job.broker, now);

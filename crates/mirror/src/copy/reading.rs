@@ -40,6 +40,10 @@ impl Track {
         if self.learn(rules, |progress| progress.on_source_id(lead.topic_id)) {
             self.former_id = known_id.map(|id| (id, now + LAGGING));
         }
+        // Which of its epochs are the ones that were read cannot be told, so all of it is copied again.
+        if self.progress.position.epoch > Some(lead.epoch) && self.from.stays_behind(now) && is_drained {
+            self.learn(rules, |progress| progress.on_epoch_end(None));
+        }
         match self.progress.position.epoch {
             Some(epoch) if epoch > lead.epoch => {
                 return Err(format!("{} is in epoch {}, and was read in epoch {epoch}", self.source, lead.epoch));

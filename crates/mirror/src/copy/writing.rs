@@ -21,9 +21,9 @@ const VERIFY_EVERY_SECONDS: u64 = 5;
 
 impl Track {
     /// `Err` says that the lead is out of date.
-    pub fn target_desk(&self, lead: Lead, now: Instant) -> Result<Option<Desk>, String> {
-        if let Some((_, epoch)) = self.progress.target.filter(|&(id, epoch)| id == lead.topic_id && epoch > lead.epoch)
-        {
+    pub fn target_desk(&mut self, lead: Lead, now: Instant) -> Result<Option<Desk>, String> {
+        let later = self.progress.target.filter(|&(id, epoch)| id == lead.topic_id && epoch > lead.epoch);
+        if let Some((_, epoch)) = later.filter(|_| !self.to.stays_behind(now)) {
             return Err(format!("{} is in epoch {}, and was written in epoch {epoch}", self.target, lead.epoch));
         }
         Ok(match self.verified {

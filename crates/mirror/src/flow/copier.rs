@@ -1,11 +1,12 @@
 //! The task that carries the copying core's decisions out.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, pending};
+use futures_util::future::pending;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use klamm_client::{Address, Routes};
+use klamm_client::{Address, ErrorKind, Routes};
 use klamm_host::Instant;
 
 use super::{Shared, calls};
@@ -17,7 +18,7 @@ const JUDGE_EVERY: Duration = Duration::from_secs(1);
 pub(super) async fn run(shared: &Shared) {
     let Shared { host, copying, wake, from, to, .. } = shared;
     let mut jobs = FuturesUnordered::new();
-    let mut identifying: Option<BoxFuture<'_, Option<Identity>>> = None;
+    let (mut identities, mut identifying) = (FuturesUnordered::new(), BTreeSet::new());
     let (mut routes, mut next_judgement) = ((from.routes(), to.routes()), Instant::ORIGIN);
     // Set for no later than the next deadline, and set anew only when that comes closer.
     let (mut alarm_at, mut alarm) = (Instant::NEVER, pending().boxed());
@@ -48,9 +49,9 @@ pub(super) async fn run(shared: &Shared) {
         if plan.needs_saving {
             wake.saver.notify_one();
         }
-        if let Some(broker) = plan.needs_identity.filter(|_| identifying.is_none()) {
-            let broker = routes.1.address(broker).expect("every leader has an address");
-            identifying = Some(identify(shared, broker.clone()).boxed());
+        for broker in plan.need_identity.into_iter().filter(|&broker| identifying.insert(broker)) {
+            let address = routes.1.address(broker).expect("every leader has an address").clone();
+            identities.push(async move { (broker, identify(shared, address).await) });
         }
         if next_judgement <= now {
             next_judgement = now + JUDGE_EVERY;
@@ -62,14 +63,17 @@ pub(super) async fn run(shared: &Shared) {
         tokio::select! {
             biased;
             () = wake.copier.notified() => has_news = true,
-            Some(identity) = async { Some(identifying.as_mut()?.await) } => {
-                identifying = None;
+            Some((broker, identity)) = identities.next() => {
+                identifying.remove(&broker);
                 identity.into_iter().for_each(|identity| copying.lock().identity = Some(identity));
             }
             Some((job, answers)) = jobs.next() => {
                 let aftermath = copying.lock().finish(&job, answers, host.now());
                 if aftermath.has_failed {
                     shared.link(job.desk.side()).refresh();
+                }
+                if aftermath.doubts_a_route {
+                    wake.finder.notify_one();
                 }
                 if aftermath.got_stuck {
                     wake.configs.notify_one();
@@ -85,25 +89,26 @@ pub(super) async fn run(shared: &Shared) {
     }
 }
 
-/// Tries one broker for a short while, since every partition that needs an id waits.
+/// Tries for a short while. A broker that does not answer is told of by the partitions that it leads.
 async fn identify(shared: &Shared, broker: Address) -> Option<Identity> {
     let (host, subject) = (&shared.host, format!("get a producer id from {}", shared.flow.target()));
     let (deadline, mut pause) = (host.now() + GRACE, Duration::from_millis(50));
-    let mut cause = String::new();
-    while host.now() < deadline {
+    loop {
         match calls::identify(&shared.to, &broker).await {
             Ok(identity) => {
                 shared.troubles.clear(&subject);
                 return Some(identity);
             }
-            Err(error) => cause = error.to_string(),
+            Err(_) if host.now() < deadline => host.sleep(pause).await,
+            Err(error) => {
+                if *error.kind() != ErrorKind::Network {
+                    shared.troubles.raise(&subject, error);
+                }
+                return None;
+            }
         }
-        host.sleep(pause).await;
         pause *= 2;
     }
-    shared.troubles.raise(&subject, cause);
-    shared.to.refresh();
-    None
 }
 
 fn judge(shared: &Shared, side: Side, routes: &Routes, now: Instant) {

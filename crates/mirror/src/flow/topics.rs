@@ -41,6 +41,9 @@ pub(super) async fn find(shared: Arc<Shared>) -> Error {
         if let Some(error) = circle_in_one_cluster(&shared, &originals, &copies) {
             return error;
         }
+        for side in [Side::Source, Side::Target] {
+            forget_doubted(&shared, side).await;
+        }
         take_in(&shared, &originals);
         let provisions =
             originals.into_iter().map(|(topic, (_, partitions))| provide(&shared, topic, partitions, &copies));
@@ -71,6 +74,21 @@ fn circle_in_one_cluster(shared: &Shared, originals: &Listing, copies: &Listing)
         flow.target(),
         flow.remote_name(topic),
     )))
+}
+
+/// A link never goes back to an earlier epoch, unless it has stopped watching the topic in between.
+async fn forget_doubted(shared: &Shared, side: Side) {
+    let (link, doubted) = (shared.link(side), shared.copying.lock().take_doubted(side));
+    if doubted.is_empty() {
+        return;
+    }
+    link.watch(&shared.copying.lock().topics(side) - &doubted);
+    // The first reply may be to a request that had already left.
+    for _ in 0..2 {
+        let routes = link.routes();
+        link.refresh();
+        link.changed(&routes).await;
+    }
 }
 
 fn take_in(shared: &Shared, originals: &Listing) {

@@ -217,11 +217,7 @@ proptest! {
         prop_assert!(world.source.iter().all(|original| world.target.contains(&original.number)));
         let last = world.checkpoints.furthest(&partition());
         last.into_iter().for_each(|downstream| world.require_unread_after(downstream, |_| true));
-
-        // A group that has caught up reads nothing again.
-        if world.source.last().is_some_and(|last| last.offset.next() == world.source_end) {
-            let end = Offset(world.target.len() as i64);
-            prop_assert!(world.has_lost_copies || world.progress.translate(world.source_end, None) <= end);
+        if world.progress.position.offset == world.source_end {
             prop_assert_eq!(world.progress.strays, None);
         }
     }

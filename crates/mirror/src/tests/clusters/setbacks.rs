@@ -1,4 +1,7 @@
+use std::path::Path;
+
 use klamm_client::{ConfigChange, ConfigResource, NewTopic};
+use klamm_host::Disk;
 use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{EAST, Rig, WEST, all};
@@ -44,6 +47,53 @@ fn a_truncated_source_is_reported_and_its_new_records_are_copied() {
         rig.until_copied(40);
         assert_eq!(rig.copy(), all(0..50));
         rig.require_one_complaint("t-0 truncated below offset 20: the copy keeps records that the source has lost");
+    }
+}
+
+fn copy_folder(from: &dyn Disk, to: &dyn Disk, folder: &Path) {
+    to.create_folder(folder).unwrap();
+    for entry in from.list(folder).unwrap() {
+        let path = folder.join(entry.name);
+        match entry.is_folder {
+            true => copy_folder(from, to, &path),
+            false => to.replace(&path, &from.read(&path).unwrap().unwrap()).unwrap(),
+        }
+    }
+}
+
+#[test]
+fn a_cluster_that_is_put_back_from_a_backup_counts_as_truncated() {
+    for (cluster, is_down) in [(WEST, false), (WEST, true), (EAST, false)] {
+        let mut rig = Rig::new(1, 1, "");
+        let (machine, backup) = (rig.sim.machine(&format!("{cluster}1")), rig.sim.machine("backup").boot());
+        rig.create(WEST, NewTopic::new("t"));
+        rig.write(0..10);
+        rig.start();
+        rig.until_copied(10);
+        rig.kill(cluster, 1);
+        copy_folder(&*machine.disk().observe(), backup.disk(), Path::new("data"));
+        for _ in 0..3 {
+            rig.kill(cluster, 1);
+            rig.boot(cluster, 1);
+            rig.wait(8);
+        }
+        rig.write(10..20);
+        rig.until_copied(20);
+        rig.around(is_down, |rig| {
+            machine.wipe();
+            copy_folder(backup.disk(), machine.boot().disk(), Path::new("data"));
+            rig.kill(cluster, 1);
+            rig.boot(cluster, 1);
+            rig.write(20..50);
+        });
+        rig.wait(60);
+        if cluster == WEST {
+            assert_eq!(rig.copy(), [all(0..20), all(0..10), all(20..50)].concat());
+            rig.require_one_complaint("found t-0 truncated below offset 20");
+        } else {
+            assert_eq!(rig.copy(), all(0..50));
+            rig.require_one_complaint("the copy of t-0 truncated from offset 20 back to 10");
+        }
     }
 }
 
@@ -181,12 +231,13 @@ fn a_dead_broker_of_the_target_keeps_only_its_own_partitions_waiting() {
     rig.create(WEST, NewTopic::new("t").assignment(vec![vec![NodeId(1)]; 2]));
     rig.create(EAST, NewTopic::new("west.t").assignment(vec![vec![NodeId(1)], vec![NodeId(2)]]));
     rig.start();
+    rig.write_to(("t", 1), ["0".to_owned()]);
     rig.wait(3);
     rig.sim.network().cut(&rig.sim.machine("mirror"), &rig.sim.machine("east2"));
     rig.write_to(("t", 1), (0..5000).map(|number| number.to_string()));
     rig.write(0..5000);
     rig.wait(1);
-    assert_eq!(Vec::from_iter(rig.view().partitions.iter().map(|it| it.copied.0)), [5000, 0]);
+    assert_eq!(Vec::from_iter(rig.view().partitions.iter().map(|it| it.copied.0)), [5000, 1]);
     rig.wait(15);
     rig.require_one_complaint("cannot write to east: west.t-1 waits: broker 2 does not answer");
     assert!(rig.stop().unwrap_err().to_string().contains("so the next start may copy records again"));
