@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useId, useRef } from "preact/hooks";
 import { tell } from "../lab/acting";
+import { fullNameOf } from "../lab/names";
 import { clock } from "../lab/state";
 import { classes, time } from "../parts/format";
 import { Icon } from "../parts/icon";
@@ -37,7 +38,9 @@ export function ChartCard({ chart, probeMs, isTabStop, onProbe, onFocus, onLeave
   const lone = chart.series.find((series) => series.name === "");
   const unit = (value: string): string => (value === "1" ? chart.unit.replace(/^(\w+)s\b/, "$1") : chart.unit);
   const tone = probeMs === null ? chart.tone : "plain";
-  const readings = chart.series.map((series) => `${series.name} ${read(series)} ${unit(read(series))}`.trim());
+  const readings = chart.series.map((series) =>
+    `${fullNameOf(series.name)} ${read(series)} ${unit(read(series))}`.trim(),
+  );
 
   function within(ms: number): number {
     return Math.max(chart.fromMs, clock.peek()?.startMs ?? 0, Math.min(ms, chart.toMs, clock.peek()?.presentMs ?? 0));
@@ -112,8 +115,8 @@ export function ChartCard({ chart, probeMs, isTabStop, onProbe, onFocus, onLeave
               <svg width="22" height="8" aria-hidden="true">
                 <path class="charts-line" d="M0 4H22" {...strokeOf(place)} />
               </svg>
-              <span class="clip" title={series.name}>
-                {series.name}:
+              <span class="clip" title={fullNameOf(series.name)}>
+                {fullNameOf(series.name)}:
               </span>{" "}
               <strong>{read(series)}</strong>
             </li>

@@ -9,13 +9,14 @@ import { Facts } from "../parts/facts";
 import { sentence } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { Offers } from "../parts/offers";
+import { RecordLinks } from "../parts/record-links";
 import type { Subject } from "../protocol";
 import { MessagePanel } from "../traffic/message-panel";
 
 function SubjectPanel({ subject }: { subject: Subject }): JSX.Element | null {
   const { value: inspection, refusal } = useAnswer({ type: "inspect", subject }, { restMs: 200 });
   if (!inspection) return refusal ? <p class="soft inspector-absent">{sentence(refusal)}</p> : null;
-  const { title, about, badges, facts, related, offers, settings } = inspection;
+  const { title, about, badges, facts, related, records, offers, settings } = inspection;
   return (
     <div class="inspector-subject">
       <div class="inspector-title">
@@ -27,6 +28,7 @@ function SubjectPanel({ subject }: { subject: Subject }): JSX.Element | null {
       <p class="soft">{about}</p>
       <Offers offers={offers} />
       <Facts facts={facts} />
+      <RecordLinks links={records} />
       <div class="inspector-links">
         {settings && (
           <button type="button" class="link" onClick={() => editSettings(settings)}>

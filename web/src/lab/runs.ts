@@ -17,8 +17,10 @@ export const openingFailure = signal<string | null>(null);
 
 let toResume: Opening | undefined;
 let isBookmarkDue = false;
+let lastAsked: Opening | undefined;
 
 async function open(opening: Opening): Promise<void> {
+  lastAsked = opening;
   await ask({ type: "open", opening });
   toResume = opening;
   openingFailure.value = null;
@@ -35,10 +37,14 @@ export async function goTo(opening: Opening): Promise<void> {
 }
 
 async function openOrFallBack(choose: () => Opening, hasRun: boolean): Promise<void> {
+  let opening: Opening | undefined;
   try {
-    await open(choose());
+    opening = choose();
+    await open(opening);
   } catch (error) {
-    if (connection.peek() !== "open") return;
+    // One that the viewer has overtaken with another must leave that in view.
+    const isOvertaken = opening !== undefined && opening !== lastAsked;
+    if (connection.peek() !== "open" || isOvertaken) return;
     if (!hasRun) await open({ kind: "live" }).catch(() => undefined);
     openingFailure.value = reasonOf(error);
   }

@@ -17,7 +17,7 @@ export function select(subject: Subject): void {
   selection.value = { kind: "subject", subject };
 }
 
-export function idOf(subject: Subject): string {
+function idOf(subject: Subject): string {
   return subject.kind === "cluster" ? "" : subject.id;
 }
 

@@ -20,6 +20,10 @@ export const scene = {
   applications: table<"applications">(),
   instances: table<"instances">(),
   stores: table<"stores">(),
+  regions: table<"regions">(),
+  wans: table<"wans">(),
+  mirrors: table<"mirrors">(),
+  failovers: table<"failovers">(),
   notices: table<"notices">(),
   totals: table<"totals">(),
 } satisfies Record<keyof Changes, unknown>;

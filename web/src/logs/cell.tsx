@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { classes } from "../parts/format";
-import type { Cell, CellKind } from "../protocol";
+import type { Cell, CellKind, Copying } from "../protocol";
 import "./cell.css";
 
 const KINDS: Record<CellKind, string> = {
@@ -16,6 +16,8 @@ const KINDS: Record<CellKind, string> = {
   forgotten: "no longer remembered",
 };
 
+const COPYINGS: Record<Copying, string> = { waiting: "not copied yet", leftBehind: "left behind" };
+
 const FACES: Partial<Record<CellKind, string>> = { commitMarker: "C", abortMarker: "A", gap: "·", forgotten: "?" };
 
 /** Whether it has a story to open. */
@@ -26,6 +28,7 @@ export function isRecord(cell: Cell): boolean {
 /** All that a cell shows, in words. */
 export function inWords(cell: Cell, isTruncated = false): string {
   const words = [`offset ${cell.offset}`, cell.isLost && "lost", isTruncated && "truncated", KINDS[cell.kind]];
+  words.push(cell.copying !== null && COPYINGS[cell.copying]);
   words.push(cell.isTombstone && "tombstone", cell.key !== null && `key ${cell.key}`);
   words.push(cell.value !== null && `value ${cell.value}`, isRecord(cell) && `epoch ${cell.leaderEpoch}`);
   return words.filter(Boolean).join(", ");
@@ -41,10 +44,17 @@ export function CellView({ cell, isTruncated = false }: Props): JSX.Element {
   const face = FACES[cell.kind] ?? cell.key ?? cell.value ?? "";
   return (
     <span
-      class={classes("logs-cell", `is-${cell.kind}`, cell.isLost && "is-lost", isTruncated && "is-truncated")}
+      class={classes(
+        "logs-cell",
+        `is-${cell.kind}`,
+        cell.copying && `is-${cell.copying}`,
+        cell.isLost && "is-lost",
+        isTruncated && "is-truncated",
+      )}
       aria-hidden="true"
     >
       {cell.isLost && <b>✕</b>}
+      {!cell.isLost && cell.copying === "leftBehind" && <b>!</b>}
       {cell.isTombstone && <b>∅</b>}
       {/* Keys tend to differ in their ends, so a long one loses its start. */}
       <span class="clip" dir="rtl">

@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { clusters } from "../lab/names";
 import { Dialog } from "../parts/dialog";
 import type { Cell } from "../protocol";
 import { CellView } from "./cell";
@@ -17,11 +18,14 @@ function sample(changes: Partial<Cell>, isTruncated = false): JSX.Element {
     value: null,
     isTombstone: false,
     isLost: false,
+    copying: null,
   };
   return <CellView cell={{ ...cell, ...changes }} isTruncated={isTruncated} />;
 }
 
 type Entry = readonly [symbol: JSX.Element, name: string, meaning: string];
+
+const withMirror = (entries: Entry[]): Entry[] => (clusters.value.length > 0 ? entries : []);
 
 const cells = (): Entry[] => [
   [sample({}), "record", "It shows its key, or else its value. Choose it for its whole story."],
@@ -34,6 +38,10 @@ const cells = (): Entry[] => [
   [sample({ kind: "gap" }), "gap", "Compaction has removed what was here."],
   [sample({}, true), "truncated", "Under its row: this replica had it before a truncation, a power cut or a wipe."],
   [sample({ isLost: true, key: "k" }), "lost", "It was acknowledged, and the elected leader does not have it."],
+  ...withMirror([
+    [sample({ copying: "waiting" }), "not copied yet", "The other cluster does not have it."],
+    [sample({ copying: "leftBehind", key: "k" }), "left behind", "The other cluster lacked it at a failover."],
+  ]),
 ];
 
 const storage = (): Entry[] => [
@@ -59,12 +67,23 @@ const words = (): Entry[] => [
   [word("end"), "", MEANINGS.end],
   [word("commit", "commit"), "", MEANINGS.commit],
   [word("position", "position"), "", MEANINGS.position],
+  ...withMirror((["copied", "saved", "checkpoint"] as const).map((name) => [word(name, "mirror"), "", MEANINGS[name]])),
   [word("‹ ›"), "", "The mark lies outside the offsets in view."],
   [word("ISR"), "", "The in-sync replicas. One that is out has fallen behind, or is down."],
   [word("ELR"), "", "The eligible leader replicas: out of the ISR, and yet safe to elect."],
 ];
 
-const COMMON = ["high watermark", "last stable offset", "record", "lost", "flushed", "page cache", "epoch"];
+const COMMON = [
+  "high watermark",
+  "last stable offset",
+  "record",
+  "lost",
+  "not copied yet",
+  "left behind",
+  "flushed",
+  "page cache",
+  "epoch",
+];
 
 export function LegendButton(): JSX.Element {
   const [isOpen, setOpen] = useState(false);

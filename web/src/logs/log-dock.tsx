@@ -1,12 +1,16 @@
 // One partition under the picture: the one that the viewer last chose, or else the one most worth watching.
+// One that is mirrored comes with its original or its copy.
 
 import { effect, signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { selection } from "../lab/selection";
 import { scene } from "../lab/state";
 import type { Partition, Tone } from "../protocol";
+import { byCopy, pairOf } from "./copies";
 import { LegendButton, ShortLegend } from "./legend";
+import { Bridge } from "./mirroring";
 import { NoTopic } from "./no-topic";
 import { StripView } from "./strip";
 
@@ -24,7 +28,8 @@ effect(() => {
 
 function interest(partition: Partition): number {
   const hasRecords = partition.replicas.some((replica) => replica.end > 0);
-  return (partition.lost.length > 0 ? 3 : 0) + TROUBLE[partition.health.tone] + Number(hasRecords);
+  const hasMissing = partition.lost.length + partition.leftBehind.length > 0;
+  return (hasMissing ? 3 : 0) + TROUBLE[partition.health.tone] + Number(hasRecords);
 }
 
 /** The one in view stays until another is more so. */
@@ -43,13 +48,20 @@ export function LogDock(): JSX.Element {
   shown.current = partition?.id ?? "";
   if (!partition) return <NoTopic />;
 
+  const [original, copy] = pairOf(partition);
   const options = (isInternal: boolean): JSX.Element[] =>
-    partitions.filter((it) => it.isInternal === isInternal).map(({ id }) => <option key={id}>{id}</option>);
+    partitions
+      .filter((it) => it.isInternal === isInternal)
+      .map(({ id }) => (
+        <option key={id} value={id}>
+          {fullNameOf(id)}
+        </option>
+      ));
   const chooser = (
     <select
       class="field logs-chooser"
       aria-label="Partition in view"
-      value={partition.id}
+      value={(original ?? partition).id}
       onChange={(event) => {
         choice.value = event.currentTarget.value;
       }}
@@ -58,6 +70,20 @@ export function LogDock(): JSX.Element {
       {partitions.some((it) => it.isInternal) && <optgroup label="Internal">{options(true)}</optgroup>}
     </select>
   );
+  const copying = copy && byCopy.value.get(copy.id);
+  if (original && copy && copying) {
+    return (
+      <div class="logs-dock is-pair">
+        <StripView partition={original} name={chooser} tools={<LegendButton />} isBrief />
+        <StripView
+          partition={copy}
+          name={<b class="clip">{fullNameOf(copy.id)}</b>}
+          tools={<Bridge {...copying} />}
+          isBrief
+        />
+      </div>
+    );
+  }
   return (
     <div class="logs-dock">
       <StripView partition={partition} name={chooser} tools={<LegendButton />} />

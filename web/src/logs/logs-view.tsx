@@ -3,12 +3,16 @@
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { select } from "../lab/selection";
 import { scene } from "../lab/state";
 import { count, plural } from "../parts/format";
+import { Icon } from "../parts/icon";
 import { useSize } from "../parts/use-size";
 import type { Partition } from "../protocol";
+import { byCopy, inPairs } from "./copies";
 import { LegendButton, ShortLegend } from "./legend";
+import { Bridge } from "./mirroring";
 import { NoTopic } from "./no-topic";
 import { StripView } from "./strip";
 
@@ -21,8 +25,11 @@ const onlyUnhealthy = signal(false);
 const withInternal = signal(false);
 
 function isWanted(partition: Partition): boolean {
-  const isUnhealthy = partition.health.tone !== "good" || partition.lost.length > 0;
-  return partition.id.toLowerCase().includes(text.value.trim().toLowerCase()) && (isUnhealthy || !onlyUnhealthy.value);
+  const isUnhealthy = partition.health.tone !== "good" || partition.lost.length + partition.leftBehind.length > 0;
+  return (
+    fullNameOf(partition.id).toLowerCase().includes(text.value.trim().toLowerCase()) &&
+    (isUnhealthy || !onlyUnhealthy.value)
+  );
 }
 
 function Item({
@@ -35,15 +42,22 @@ function Item({
   const item = useRef<HTMLDivElement>(null);
   const { height } = useSize(item);
   useLayoutEffect(() => measured(partition.id, height), [height]);
+  const copying = byCopy.value.get(partition.id);
   const name = (
     <h2 class="clip">
       <button type="button" class="link clip" onClick={() => select({ kind: "partition", id: partition.id })}>
-        {partition.id}
+        {fullNameOf(partition.id)}
       </button>
     </h2>
   );
   return (
     <div ref={item}>
+      {copying && (
+        <p class="logs-between">
+          <Icon name="downwards" />
+          <Bridge {...copying} />
+        </p>
+      )}
       <StripView partition={partition} name={name} />
     </div>
   );
@@ -84,7 +98,7 @@ function List({ partitions }: { partitions: readonly Partition[] }): JSX.Element
 export function LogsView(): JSX.Element {
   const all = [...scene.partitions.value.values()];
   const listed = [...all.filter((it) => !it.isInternal), ...all.filter((it) => it.isInternal && withInternal.value)];
-  const wanted = listed.filter(isWanted);
+  const wanted = inPairs(inPairs(listed).filter(isWanted));
   const switches = [
     ["Unhealthy only", onlyUnhealthy],
     ["Internal topics", withInternal],

@@ -1,6 +1,7 @@
 // The labelled borders between offsets, and the lanes that have nothing else: the ruler and the groups.
 
 import type { JSX } from "preact";
+import { nameOf } from "../lab/names";
 import { classes, count } from "../parts/format";
 import type { Bookmark } from "../protocol";
 import { isBorderInView, leftOf, type Scale, widthOf } from "./geometry";
@@ -12,7 +13,7 @@ interface MarkProps {
   meaning: string;
   /** Of its line, where the label goes. Marks that may meet take opposite sides. */
   side: "left" | "right";
-  kind: "stable" | "watermark" | "edge" | "commit" | "position";
+  kind: "stable" | "watermark" | "edge" | "commit" | "position" | "mirror";
 }
 
 /** One that lies outside the window waits at its edge, with an arrow. */
@@ -36,6 +37,9 @@ export const MEANINGS = {
   stable: "The last stable offset, where the first undecided transaction begins. read_committed consumers stop here.",
   commit: "The offset that the group has committed. A new member would go on from here.",
   position: "The next record that the group's member will be given.",
+  copied: "The other cluster has acknowledged a copy of every record before it.",
+  saved: "Where the mirror would go on after a crash, and copy again what lies between.",
+  checkpoint: "The group's commit on the original, translated. After a failover it goes on from here.",
 };
 
 export function Ruler({ scale }: { scale: Scale }): JSX.Element {
@@ -63,7 +67,8 @@ interface GroupProps {
   bookmark: Bookmark;
 }
 
-export function GroupRow({ scale, group, bookmark: { committed, position, lag } }: GroupProps): JSX.Element {
+export function GroupRow({ scale, group: id, bookmark: { committed, position, lag } }: GroupProps): JSX.Element {
+  const group = nameOf(id);
   const isRewound = committed !== null && position !== null && position < committed;
   const [commitSide, positionSide] = isRewound ? (["right", "left"] as const) : (["left", "right"] as const);
   return (

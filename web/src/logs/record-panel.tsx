@@ -10,6 +10,7 @@ import { BadgeChip } from "../parts/badge";
 import { Facts } from "../parts/facts";
 import { classes, time } from "../parts/format";
 import { Icon } from "../parts/icon";
+import { RecordLinks } from "../parts/record-links";
 import type { Chapter, RecordPlace } from "../protocol";
 import "./record-panel.css";
 
@@ -71,6 +72,7 @@ export function RecordPanel({ place }: { place: RecordPlace }): JSX.Element | nu
       </div>
       <p class="soft">{story.fate.meaning}.</p>
       <Facts facts={story.facts.slice(0, 2)} />
+      <RecordLinks links={story.relatives} />
       <h3 class="label">Its story</h3>
       <ol class="logs-chapters" aria-label="Its story">
         {story.chapters.map((chapter, number) => (

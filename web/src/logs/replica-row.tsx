@@ -1,6 +1,7 @@
 // One replica: its cells, its marks above them, how much is flushed below them, and under that what it has lost.
 
 import type { JSX } from "preact";
+import { clusters, regionOf } from "../lab/names";
 import { selection } from "../lab/selection";
 import { classes, count } from "../parts/format";
 import type { Cell, RecordPlace, Replica, ReplicaRole, StripRow } from "../protocol";
@@ -38,7 +39,7 @@ function Lane({ scale, cells, lane, tabStop, placeOf, open }: Props & { cells: r
   const isChosen = (place: RecordPlace): boolean =>
     chosen?.offset === place.offset &&
     chosen.partition === place.partition &&
-    chosen.leaderEpoch === place.leaderEpoch &&
+    (chosen.leaderEpoch === place.leaderEpoch || (chosen.leaderEpoch < 0 && !isTruncated)) &&
     (chosen.topicId ?? place.topicId) === place.topicId;
   return (
     <div class={isTruncated ? "logs-truncated" : "logs-cells"}>
@@ -83,6 +84,7 @@ export function ReplicaRow(props: Props): JSX.Element {
     left: leftOf(scale, from),
     width: widthOf(scale, columnOf(scale, to) - columnOf(scale, from)),
   });
+  const site = clusters.value.length === 0 ? regionOf(replica.node) : undefined;
   const cached = Math.max(start, flushed);
   return (
     // biome-ignore lint/a11y/useSemanticElements: a fieldset is for a form's controls.
@@ -92,7 +94,10 @@ export function ReplicaRow(props: Props): JSX.Element {
       aria-label={`Broker ${replica.broker}`}
     >
       <div class="logs-gutter">
-        <b>Broker {replica.broker}</b>
+        <span>
+          <b>Broker {replica.broker}</b>
+          {site !== undefined && <span class="soft"> {site}</span>}
+        </span>
         <span>
           <span class="logs-role">{ROLES[replica.role]}</span>
           {" · "}

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { selection } from "../lab/selection";
 import { take } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
@@ -9,23 +10,24 @@ import { BadgeChip } from "../parts/badge";
 import { count } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { useSize } from "../parts/use-size";
-import type { Cell, OffsetRange, Partition, RecordPlace } from "../protocol";
+import type { Cell, OffsetRange, Partition, RecordPlace, Strip } from "../protocol";
 import { isRecord } from "./cell";
 import { clamp, geometryOf } from "./geometry";
 import "./logs.css";
 import { GroupRow, Ruler } from "./marks";
+import { CheckpointRows, CopyMark, MirrorRow } from "./mirroring";
 import { ReplicaRow } from "./replica-row";
 import { usePanning } from "./use-panning";
 import { useRoving } from "./use-roving";
 
 const MOST_RANGES = 3;
 
-function lostWords(lost: readonly OffsetRange[]): string {
+function rangeWords(fate: string, lost: readonly OffsetRange[]): string {
   const words = ({ from, to }: OffsetRange): string =>
     to - from > 1 ? `${count(from)} to ${count(to - 1)}` : count(from);
   const isOne = lost.length === 1 && lost.every(({ from, to }) => to - from === 1);
   const more = lost.length > MOST_RANGES ? " and more" : "";
-  return `Lost: ${isOne ? "offset" : "offsets"} ${lost.slice(0, MOST_RANGES).map(words).join(", ")}${more}`;
+  return `${fate}: ${isOne ? "offset" : "offsets"} ${lost.slice(0, MOST_RANGES).map(words).join(", ")}${more}`;
 }
 
 function Standing({ partition }: { partition: Partition }): JSX.Element {
@@ -98,22 +100,37 @@ interface Props {
   /** What opens its heading, and what closes it. */
   name: ComponentChildren;
   tools?: ComponentChildren;
+  /** Shows one replica, and of the partition's standing only its health. */
+  isBrief?: boolean;
 }
 
-export function StripView({ partition: latest, name, tools }: Props): JSX.Element {
+/** Keeps the leader, or without one the longest replica. */
+function abridged(strip: Strip): Strip {
+  const { replicas } = strip.partition;
+  const kept = replicas.find(({ role }) => role === "leader") ?? replicas.toSorted((a, b) => b.end - a.end)[0];
+  const isKept = (_: unknown, place: number): boolean => replicas[place] === kept;
+  return {
+    ...strip,
+    partition: { ...strip.partition, replicas: replicas.filter(isKept) },
+    rows: strip.rows.filter(isKept),
+  };
+}
+
+export function StripView({ partition: latest, name, tools, isBrief }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
   const { width } = useSize(box);
   const geometry = geometryOf(latest, width);
   const [pinned, pin] = useState<number | null>(null);
   const [held, hold] = useState<number | null>(null);
   const windows = [{ partition: latest.id, from: pinned ?? held, count: geometry.columns }];
-  const strip = useAnswer(width > 0 ? { type: "strips", windows } : null).value?.find(
+  const whole = useAnswer(width > 0 ? { type: "strips", windows } : null).value?.find(
     (it) => it.partition.id === latest.id,
   );
+  const strip = useMemo(() => (whole && isBrief ? abridged(whole) : whole), [whole, isBrief]);
   useEffect(() => pin(null), [latest.id, take.value]);
 
   // The marks must be those of the cells' own moment.
-  const partition = strip?.partition ?? latest;
+  const partition = strip?.partition ?? (isBrief ? { ...latest, replicas: [] } : latest);
   const scale = { ...geometry, from: strip?.from ?? 0 };
   const [first, last] = [strip?.extent.from ?? 0, (strip?.extent.to ?? 0) - scale.columns];
   const isLong = last > first;
@@ -147,35 +164,45 @@ export function StripView({ partition: latest, name, tools }: Props): JSX.Elemen
       )),
     [partition, strip, scale.columns, scale.margin, scale.pitch, tabStop?.lane, tabStop?.offset],
   );
-  const [firstLoss] = partition.lost;
+  const fates = [
+    ["Lost", partition.lost],
+    ["Left behind", partition.leftBehind],
+  ] as const;
   return (
-    <section class="logs-strip" aria-label={`Log of ${partition.id}`}>
+    <section class="logs-strip" aria-label={`Log of ${fullNameOf(partition.id)}`}>
       <div class="logs-head">
         {name}
-        <Standing partition={partition} />
-        {firstLoss && (
-          <button
-            type="button"
-            class="logs-lost"
-            title="Go to the first of them"
-            onClick={() => centre(firstLoss.from)}
-          >
-            <Icon name="bad" />
-            {lostWords(partition.lost)}
-          </button>
+        <CopyMark topic={partition.topic} />
+        {isBrief ? <BadgeChip badge={partition.health} /> : <Standing partition={partition} />}
+        {fates.map(
+          ([fate, ranges]) =>
+            ranges[0] && (
+              <button
+                key={fate}
+                type="button"
+                class="logs-lost"
+                title="Go to the first of them"
+                onClick={() => centre(ranges[0]?.from ?? 0)}
+              >
+                <Icon name="bad" />
+                {rangeWords(fate, ranges)}
+              </button>
+            ),
         )}
         {tools}
       </div>
       <div class="logs-rows" ref={box} tabIndex={tabStop ? -1 : 0} {...panning} {...handlers}>
         <Ruler scale={scale} />
         {rows}
+        {partition.cluster !== null && <MirrorRow scale={scale} partition={partition.id} />}
+        {partition.cluster !== null && !isBrief && <CheckpointRows scale={scale} partition={partition.id} />}
         {strip?.bookmarks.map(([group, bookmark]) => (
           <GroupRow key={group} scale={scale} group={group} bookmark={bookmark} />
         ))}
       </div>
-      {isLong && (
+      {isLong && !isBrief && (
         <Panner
-          partition={partition.id}
+          partition={fullNameOf(partition.id)}
           range={[first, last]}
           isFollowing={pinned === null}
           follow={() => pin(null)}

@@ -1,9 +1,15 @@
 // Numbers and times as the page writes them.
 
 const whole = new Intl.NumberFormat("en");
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export function count(value: number): string {
   return whole.format(value);
+}
+
+/** For where there is little room: `12.3K`. */
+export function brief(value: number): string {
+  return value < 10_000 ? count(Math.round(value)) : compact.format(value);
 }
 
 export function plural(value: number, noun: string): string {

@@ -1,8 +1,9 @@
 // Who is in the picture, and on which side. It leaves out all state, so the layout moves only when the cast changes.
 
+import { clusterOf, clusters, regionNames } from "../lab/names";
 import { scene } from "../lab/state";
-import type { Client, Group, Member, Node } from "../protocol";
-import { append, steady } from "./steady";
+import { append, steady } from "../parts/steady";
+import type { Client, Group, Member, Mirror, Node, Wan } from "../protocol";
 
 /** A client's card. One client may have several: as a writer, and as each of its members. */
 export interface Seat {
@@ -18,7 +19,11 @@ export interface Seat {
 
 export interface TopicCast {
   id: string;
+  name: string;
   partitions: number;
+  /** The topic that a mirror copies into it. */
+  copyOf: string | null;
+  isReadOnly: boolean;
 }
 
 export interface RegionCast {
@@ -33,6 +38,14 @@ export interface RegionCast {
   writers: Seat[];
   /** Those without a group come last, under no name. */
   readers: { group: string | null; seats: Seat[] }[];
+}
+
+export interface Cast {
+  regions: RegionCast[];
+  /** Its regions are sites of one cluster. */
+  isStretched: boolean;
+  mirrors: Pick<Mirror, "id" | "machine" | "source" | "target">[];
+  wans: Pick<Wan, "id" | "from" | "to">[];
 }
 
 const LONG_NAME = 12;
@@ -52,10 +65,9 @@ function seatOf(side: "writer" | "reader", client: string, group: string | null 
 function seatsByGroup(): Map<string, Seat[]> {
   const clients = new Map<string, string[]>();
   for (const group of scene.groups.value.values()) {
-    clients.set(
-      group.id,
-      group.members.map((member) => member.client),
-    );
+    // After a failover, the old group lists for a while members whose clients have gone to the other cluster.
+    const isHere = (id: string): boolean => (scene.clients.value.get(id)?.cluster ?? group.cluster) === group.cluster;
+    clients.set(group.id, group.members.map((member) => member.client).filter(isHere));
   }
   for (const client of scene.clients.value.values()) {
     for (const group of client.groups) if (!clients.get(group)?.includes(client.id)) append(clients, group, client.id);
@@ -70,35 +82,33 @@ function seatsByGroup(): Map<string, Seat[]> {
   );
 }
 
+/** A rack that is a whole region needs no frame of its own. */
 function racksOf(brokers: readonly Node[]): RegionCast["racks"] {
   const racks = new Map<string | null, string[]>();
-  for (const node of brokers) append(racks, node.rack, node.id);
+  for (const node of brokers) append(racks, node.rack === node.region ? null : node.rack, node.id);
   return [...racks].map(([name, ids]) => ({ name, brokers: ids }));
 }
 
-function holdingsOf(brokers: readonly Node[], isOnlyRegion: boolean): Pick<RegionCast, "topics" | "mostReplicas"> {
-  const counts = new Map(brokers.map((node) => [node.id, 0]));
-  const held = new Set<string>();
+function holdingsOf(cluster: string | null): Pick<RegionCast, "topics" | "mostReplicas"> {
+  const counts = new Map<string, number>();
   for (const partition of scene.partitions.value.values()) {
-    for (const { node } of partition.isInternal ? [] : partition.replicas) {
-      const count = counts.get(node);
-      if (count === undefined) continue;
-      counts.set(node, count + 1);
-      held.add(partition.topic);
-    }
+    if (partition.isInternal || partition.cluster !== cluster) continue;
+    for (const { node } of partition.replicas) counts.set(node, (counts.get(node) ?? 0) + 1);
   }
   const topics = [...scene.topics.value.values()]
-    .filter((topic) => !topic.isInternal && (isOnlyRegion || held.has(topic.id)))
-    .map(({ id, partitions }) => ({ id, partitions }));
+    .filter((topic) => !topic.isInternal && topic.cluster === cluster)
+    .map(({ id, name, partitions, copyOf, isReadOnly }) => ({ id, name, partitions, copyOf, isReadOnly }));
   return { topics, mostReplicas: Math.max(0, ...counts.values()) };
 }
 
-export const cast = steady((): RegionCast[] => {
+function regionCasts(): RegionCast[] {
   const nodes = [...scene.nodes.value.values()];
   const clients = [...scene.clients.value.values()];
-  const regions = [...new Set(nodes.map((node) => node.region))].sort(collator.compare);
-  const home = (region: string | undefined): string | undefined =>
-    regions.find((name) => name === region) ?? regions[0];
+  const only = nodes.slice(0, 1).map(({ region }) => ({ id: region, cluster: null }));
+  const regions = regionNames.value.length > 0 ? regionNames.value : only;
+  /** Whatever stands nowhere in particular is drawn with its cluster, or else in the first region. */
+  const home = (region: string | undefined, cluster: string | null | undefined): string | undefined =>
+    (regions.find(({ id }) => id === region) ?? regions.find((it) => it.cluster === cluster) ?? regions[0])?.id;
   const groups = [...seatsByGroup()];
   const seated = new Set(groups.flatMap(([, seats]) => seats.map((seat) => seat.client)));
   const isReader = ({ kind, reads }: Client): boolean =>
@@ -107,28 +117,44 @@ export const cast = steady((): RegionCast[] => {
     client.kind === "producer" ||
     client.kind === "registry" ||
     (client.kind === "outside" && (client.writes.length > 0 || !(isReader(client) || seated.has(client.id))));
-  const regionOfGroup = (id: string, seats: Seat[]): string | undefined =>
-    scene.clients.value.get(seats[0]?.client ?? "")?.region ??
-    scene.nodes.value.get(scene.groups.value.get(id)?.coordinator ?? "")?.region;
+  /** A group has a frame in each region where it has a member. */
+  const groupsIn = (name: string): RegionCast["readers"] =>
+    groups.flatMap(([group, all]) => {
+      const cluster = clusterOf(group);
+      const seats = all.filter((seat) => home(scene.clients.value.get(seat.client)?.region, cluster) === name);
+      return seats.length > 0 || (all.length === 0 && home(undefined, cluster) === name) ? [{ group, seats }] : [];
+    });
 
-  return regions.map((name) => {
+  return regions.map(({ id: name, cluster }) => {
     const ownNodes = nodes.filter((node) => node.region === name);
     const brokers = ownNodes.filter((node) => node.broker !== null);
-    const ownClients = clients.filter((client) => home(client.region) === name);
+    const ownClients = clients.filter((client) => home(client.region, client.cluster) === name);
     const loners = ownClients.filter((client) => isReader(client) && !seated.has(client.id));
     return {
       name,
       controllers: ownNodes.filter((node) => node.broker === null).map((node) => node.id),
       racks: racksOf(brokers),
-      hasCombinedNodes: brokers.some((node) => node.controller !== null),
-      ...holdingsOf(brokers, regions.length === 1),
+      hasCombinedNodes: nodes.some((node) => node.broker !== null && node.controller !== null),
+      ...holdingsOf(cluster),
       writers: ownClients.filter(isWriter).map((client) => seatOf("writer", client.id)),
       readers: [
-        ...groups
-          .filter(([id, seats]) => home(regionOfGroup(id, seats)) === name)
-          .map(([group, seats]) => ({ group, seats })),
+        ...groupsIn(name),
         ...(loners.length > 0 ? [{ group: null, seats: loners.map((client) => seatOf("reader", client.id)) }] : []),
       ],
     };
   });
-});
+}
+
+export const cast = steady(
+  (): Cast => ({
+    regions: regionCasts(),
+    isStretched: regionNames.value.length > 0 && clusters.value.length === 0,
+    mirrors: [...scene.mirrors.value.values()].map(({ id, machine, source, target }) => ({
+      id,
+      machine,
+      source,
+      target,
+    })),
+    wans: [...scene.wans.value.values()].map(({ id, from, to }) => ({ id, from, to })),
+  }),
+);

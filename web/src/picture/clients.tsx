@@ -2,23 +2,20 @@
 
 import { useComputed } from "@preact/signals";
 import { Fragment, type JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { clusters, fullNameOf, nameOf } from "../lab/names";
 import { scene } from "../lab/state";
 import { BadgeChip } from "../parts/badge";
-import { classes, count, plural } from "../parts/format";
+import { brief, classes, plural } from "../parts/format";
+import { append } from "../parts/steady";
 import type { Client, Group, Member } from "../protocol";
 import { memberAt } from "./cast";
 import { litMachines } from "./emphasis";
 import { styleOf } from "./geometry";
 import { Sign } from "./glyphs";
 import { GROUP_HEAD, type Placed, type PlacedSeat, type Side } from "./layout";
+import { useGlide } from "./moving";
 import { Pick } from "./pick";
-import { append } from "./steady";
-
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-
-function brief(value: number): string {
-  return value < 10_000 ? count(Math.round(value)) : compact.format(value);
-}
 
 /** Such as `0, 2–5`. */
 function ranges(sorted: readonly number[]): string {
@@ -35,7 +32,7 @@ function assignmentOf(member: Member): string {
   const byTopic = new Map<string, number[]>();
   for (const id of member.partitions) {
     const dash = id.lastIndexOf("-");
-    append(byTopic, id.slice(0, dash), Number(id.slice(dash + 1)));
+    append(byTopic, nameOf(id.slice(0, dash)), Number(id.slice(dash + 1)));
   }
   return [...byTopic].map(([topic, indexes]) => `${topic} ${ranges(indexes.sort((a, b) => a - b))}`).join(" · ");
 }
@@ -47,15 +44,23 @@ function lagOf(member: Member, group: Group): number | null {
 }
 
 function dealingsOf(client: Client | undefined, member: Member | undefined, isWriter: boolean): string {
-  const writes = client?.writes.join(", ");
+  const writes = client?.writes.map(nameOf).join(", ");
   if (client?.kind === "registry") return "Schema Registry";
   if (isWriter) return writes ? `to ${writes}` : "no writes yet";
-  const reads = client?.reads.length ? `from ${client.reads.join(", ")}` : "no reads yet";
+  const reads = client?.reads.length ? `from ${client.reads.map(nameOf).join(", ")}` : "no reads yet";
   const source = member ? assignmentOf(member) || (member.isWaiting ? reads : "no partitions") : reads;
   return (client?.kind === "processor" || client?.kind === "streams") && writes ? `${source} → ${writes}` : source;
 }
 
-function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: boolean }): JSX.Element {
+function SeatCard({
+  seat,
+  box,
+  isFull,
+  region,
+  isWriter,
+}: PlacedSeat & { region: string; isWriter: boolean }): JSX.Element {
+  const card = useRef<HTMLButtonElement>(null);
+  useGlide(card, JSON.stringify([seat.client, isWriter, seat.group && nameOf(seat.group), seat.nth]), region, box);
   const client = useComputed(() => scene.clients.value.get(seat.client)).value;
   const group = useComputed(() => (seat.group === null ? undefined : scene.groups.value.get(seat.group))).value;
   const member = memberAt(seat, group);
@@ -68,6 +73,8 @@ function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: bool
   const badges = client?.badges ?? [];
   const remark = member?.isWaiting ? "waiting" : seat.group !== null && !member ? "not a member" : null;
   const state = badges[0] ? <BadgeChip badge={badges[0]} /> : remark && <span class="badge tone-plain">{remark}</span>;
+  // Such as "failed over", which lasts while the client works on.
+  const isRemark = client?.cluster != null && badges[0]?.tone === "plain";
 
   const traffic = (
     <span class="picture-line">
@@ -86,6 +93,7 @@ function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: bool
         litMachines.value.has(seat.client) && "is-lit",
       )}
       box={box}
+      element={card}
       title={about.filter(Boolean).join("\n")}
     >
       <span class="picture-line">
@@ -102,7 +110,15 @@ function SeatCard({ seat, box, isFull, isWriter }: PlacedSeat & { isWriter: bool
           {lag !== null && <span class="picture-figure">lag {brief(lag)}</span>}
         </span>
       )}
-      {!seat.isOutside && isFull && (state ? <span class="picture-line">{state}</span> : traffic)}
+      {!seat.isOutside &&
+        isFull &&
+        (state ? (
+          <span class="picture-line">
+            {state} {isRemark && <span class="picture-figure">{rate}</span>}
+          </span>
+        ) : (
+          traffic
+        ))}
     </Pick>
   );
 }
@@ -120,10 +136,10 @@ function GroupFrame({ id, box }: Placed): JSX.Element {
         subject={{ kind: "group", id }}
         class="picture-group-head"
         box={{ x: 0, y: 0, width: box.width, height: GROUP_HEAD - 2 }}
-        title={[`group ${id}`, ...(about ?? [])].join("\n")}
+        title={[`group ${fullNameOf(id)}`, ...(about ?? [])].join("\n")}
       >
         <span class="picture-line">
-          group <span class="picture-name clip">{id}</span>
+          group <span class="picture-name clip">{nameOf(id)}</span>
         </span>{" "}
         <span class="picture-line">
           {group && <BadgeChip badge={group.state} />}{" "}
@@ -134,22 +150,25 @@ function GroupFrame({ id, box }: Placed): JSX.Element {
   );
 }
 
-export function Clients({ side, isWriters }: { side: Side; isWriters: boolean }): JSX.Element {
+export function Clients({ side, region, isWriters }: { side: Side; region: string; isWriters: boolean }): JSX.Element {
+  const hint = isWriters ? "Clients that write will appear here" : "Groups and their members will appear here";
   return (
     <>
-      <span class="picture-heading label" style={styleOf(side.heading)}>
-        {isWriters ? "Producers" : "Consumers"}
-      </span>
+      {side.heading && (
+        <span class="picture-heading label" style={styleOf(side.heading)}>
+          {isWriters ? "Producers" : "Consumers"}
+        </span>
+      )}
       {side.vacancy && (
         <p class="picture-vacancy" style={styleOf(side.vacancy)}>
-          {isWriters ? "Clients that write will appear here" : "Groups and their members will appear here"}
+          {clusters.value.length > 0 ? `None in ${region}` : hint}
         </p>
       )}
       {side.blocks.map(({ frame, seats }) => (
         <Fragment key={JSON.stringify(frame?.id ?? null)}>
           {frame && <GroupFrame {...frame} />}
           {seats.map((placed) => (
-            <SeatCard key={placed.seat.key} {...placed} isWriter={isWriters} />
+            <SeatCard key={placed.seat.key} {...placed} region={region} isWriter={isWriters} />
           ))}
         </Fragment>
       ))}

@@ -3,8 +3,8 @@
 import { computed } from "@preact/signals";
 import { selection } from "../lab/selection";
 import { scene } from "../lab/state";
+import { steady } from "../parts/steady";
 import type { Subject } from "../protocol";
-import { steady } from "./steady";
 
 interface Kin {
   machines?: string[];
@@ -20,7 +20,14 @@ function kinOf(subject: Subject): Kin {
   switch (subject.kind) {
     case "cluster":
     case "node":
+    case "region":
+    case "wan":
+    case "failover":
       return {};
+    case "mirror":
+      return {
+        partitions: scene.mirrors.value.get(subject.id)?.pairs.flatMap(({ original, copy }) => [original, copy]),
+      };
     case "rack":
       return {
         machines: [...scene.nodes.value.values()].filter(({ rack }) => rack === subject.id).map(({ id }) => id),
@@ -53,7 +60,7 @@ function kinOf(subject: Subject): Kin {
     case "transaction": {
       const transaction = scene.transactions.value.get(subject.id);
       const owners = [...scene.clients.value.values()].filter(
-        ({ transactor }) => transactor?.transactionalId === subject.id,
+        ({ transactor }) => transactor?.transaction === subject.id,
       );
       return {
         machines: [...owners.map(({ id }) => id), ...(transaction?.coordinator ? [transaction.coordinator] : [])],
@@ -63,10 +70,24 @@ function kinOf(subject: Subject): Kin {
   }
 }
 
+/** Adds the partitions' originals and copies, and the mirrors between them. */
+function withCounterparts({ machines = [], partitions = [] }: Kin): Kin {
+  const own = new Set(partitions);
+  const pairs = [...scene.mirrors.value.values()].flatMap(({ machine, pairs }) =>
+    pairs.filter(({ original, copy }) => own.has(original) || own.has(copy)).map((pair) => ({ machine, ...pair })),
+  );
+  return {
+    machines: [...machines, ...pairs.map(({ machine }) => machine)],
+    partitions: [...partitions, ...pairs.flatMap(({ original, copy }) => [original, copy])],
+  };
+}
+
 const kin = steady((): Kin => {
   const chosen = selection.value;
   if (chosen?.kind === "record") return { partitions: [chosen.place.partition] };
-  return chosen?.kind === "subject" ? kinOf(chosen.subject) : {};
+  if (chosen?.kind !== "subject") return {};
+  const own = kinOf(chosen.subject);
+  return chosen.subject.kind === "topic" || chosen.subject.kind === "partition" ? withCounterparts(own) : own;
 });
 
 export const litMachines = computed(() => new Set(kin.value.machines));

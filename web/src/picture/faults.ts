@@ -1,8 +1,9 @@
 // The scene's faulty links, gathered so that they can be drawn without a tangle.
 
+import { regionOf } from "../lab/names";
 import { scene } from "../lab/state";
+import { append, steady } from "../parts/steady";
 import type { Link } from "../protocol";
-import { append, steady } from "./steady";
 
 /** One fault between two machines. */
 export interface Fault {
@@ -32,14 +33,15 @@ function paired(links: readonly Link[]): Fault[] {
   return [...faults.values()];
 }
 
-function gather(alike: readonly Fault[], nodes: readonly string[]): { single: Fault[]; rings: Ring[] } {
+function gather(alike: readonly Fault[], clusters: readonly string[][]): { single: Fault[]; rings: Ring[] } {
   const byMachine = new Map<string, Fault[]>();
   for (const fault of alike) for (const end of [fault.link.from, fault.link.to]) append(byMachine, end, fault);
   const left = new Set(alike);
   const rings: Ring[] = [];
   for (const [machine, own] of [...byMachine].sort(([, a], [, b]) => b.length - a.length)) {
     const peers = own.map(({ link }) => (link.from === machine ? link.to : link.from));
-    const isFromAll = peers.length > 1 && nodes.every((node) => node === machine || peers.includes(node));
+    const isFromAll =
+      peers.length > 1 && clusters.some((nodes) => nodes.every((node) => node === machine || peers.includes(node)));
     const undrawn = own.filter((fault) => left.has(fault));
     if (!undrawn[0] || !(isFromAll || undrawn.length >= RING_FROM)) continue;
     rings.push({ machine, link: undrawn[0].link, peers, isOneWay: own.every((fault) => fault.back === null) });
@@ -48,7 +50,12 @@ function gather(alike: readonly Fault[], nodes: readonly string[]): { single: Fa
   return { single: [...left], rings };
 }
 
-const nodeIds = steady(() => [...scene.nodes.value.keys()]);
+/** Those of each cluster. */
+const nodeIds = steady(() => {
+  const byCluster = new Map<string | null, string[]>();
+  for (const { id, cluster } of scene.nodes.value.values()) append(byCluster, cluster, id);
+  return [...byCluster.values()];
+});
 
 export const faults = steady(() => {
   const byLabel = new Map<string, Link[]>();
@@ -56,3 +63,16 @@ export const faults = steady(() => {
   const gathered = [...byLabel.values()].map((links) => gather(paired(links), nodeIds.value));
   return { single: gathered.flatMap(({ single }) => single), rings: gathered.flatMap(({ rings }) => rings) };
 });
+
+const cutWans = steady(() =>
+  [...scene.wans.value.values()]
+    .filter((wan) => wan.isCutForth || wan.isCutBack)
+    .map(({ id, from, to }) => ({ id, from, to })),
+);
+
+/** The id of the wide-area link between two machines' regions, if it is cut in either direction. */
+export function cutWanBetween(one: string, other: string): string | undefined {
+  if (cutWans.value.length === 0) return undefined;
+  const ends = [regionOf(one), regionOf(other)];
+  return cutWans.value.find(({ from, to }) => ends.includes(from) && ends.includes(to))?.id;
+}

@@ -134,6 +134,7 @@ export class Flights {
       `picture-${purpose}`,
       isRoutine && error === null && "is-routine",
       error !== null && "is-error",
+      this.routes.isMirrored(message) && "is-mirrored",
     );
     const element = create("g", { class: kind, visibility: "hidden" });
     const mark = create("g", {});

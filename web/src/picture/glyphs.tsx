@@ -20,6 +20,7 @@ const SIGNS = {
   cut: "M5.5 5.8L14 12.5M5.5 10.2L14 3.5M4 2.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4M4 9.5a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
   slow: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M8 4.8V8l2.3 1.5",
   stalled: "M2 4h12v8.5H2zM2 4.5l6 4.5 6-4.5",
+  wan: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2M2 8h12M8 2c-3.2 3-3.2 9 0 12M8 2c3.2 3 3.2 9 0 12",
   heading: "M2.5 8h10M9 4.5L12.5 8 9 11.5",
 } satisfies Record<string, string>;
 
@@ -47,9 +48,20 @@ export const MESSAGE_SHAPES: Record<Purpose, string> = {
   control: "M-1.7-5h3.4v3.3H5v3.4H1.7V5h-3.4V1.7H-5v-3.4h3.3z",
 };
 
-export function MessageShape({ purpose, isReply }: { purpose: Purpose; isReply?: boolean }): JSX.Element {
+interface ShapeProps {
+  purpose: Purpose;
+  isReply?: boolean;
+  /** From a mirror or to one. */
+  isMirrored?: boolean;
+}
+
+export function MessageShape({ purpose, isReply, isMirrored }: ShapeProps): JSX.Element {
   return (
-    <svg class={`picture-shape picture-${purpose}`} viewBox="-7 -7 14 14" aria-hidden="true">
+    <svg
+      class={classes("picture-shape", `picture-${purpose}`, isMirrored && "is-mirrored")}
+      viewBox="-7 -7 14 14"
+      aria-hidden="true"
+    >
       <path class={classes("picture-message", isReply && "is-reply")} d={MESSAGE_SHAPES[purpose]} />
     </svg>
   );

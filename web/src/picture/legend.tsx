@@ -1,7 +1,9 @@
 // The line below the picture with the commonest symbols, and the dialog that explains them all.
 
-import { signal, useSignal } from "@preact/signals";
+import { computed, signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
+import { clusters, regionNames } from "../lab/names";
+import { scene } from "../lab/state";
 import { Dialog } from "../parts/dialog";
 import { Icon } from "../parts/icon";
 import type { Purpose } from "../protocol";
@@ -30,8 +32,49 @@ export const PURPOSES: [Purpose, string][] = [
 
 const sign = (name: SignName): JSX.Element => <Sign name={name} />;
 
-function sections(): [string, Entry[]][] {
+const COPIES: Entry[] = [
+  [<MessageShape key="" purpose="write" isMirrored />, "mirrored", "a mirror's fetches, and its writes to the copies"],
+  [
+    <span key="" class="picture-nature">
+      <Icon name="copy" />
+    </span>,
+    "copy",
+    "a topic that a mirror fills, with offsets of its own; its column has a broken edge",
+  ],
+  [
+    <span key="" class="picture-nature">
+      <Icon name="lock" />
+    </span>,
+    "read-only",
+    "a copy that an ACL lets only the mirror write to",
+  ],
+];
+
+const hasReadOnly = computed(() => [...scene.topics.value.values()].some((topic) => topic.isReadOnly));
+
+function regionEntries(): Entry[] {
+  const isStretched = clusters.value.length === 0;
+  const frame = isStretched ? "a site of the one cluster; its brokers' rack" : "a datacenter with a cluster of its own";
+  const mirror: Entry = [
+    <Sign key="" name="heading" turn={90} />,
+    "mirror",
+    "stands on the region that it copies to; its lag counts the offsets that it has yet to copy",
+  ];
   return [
+    [<span key="" class="picture-region-sample" />, "region", `${frame}. Click its name to kill it or cut it off`],
+    [
+      sign("wan"),
+      "wide-area link",
+      "with its latency, one way; a broken red line across the picture lets nothing pass",
+    ],
+    ...(isStretched ? [] : [mirror, ...COPIES]),
+  ];
+}
+
+function sections(): [string, Entry[]][] {
+  const regions: [string, Entry[]][] = regionNames.value.length > 0 ? [["Regions", regionEntries()]] : [];
+  return [
+    ...regions,
     [
       "Replicas",
       [
@@ -98,7 +141,8 @@ function Explanation({ onClose }: { onClose(): void }): JSX.Element {
         Click anything to inspect it. While the run plays, a sample of its messages is shown, slowed down to be seen.
         Pause, and exactly those on their way are drawn. Arrow keys move among the replicas.
       </p>
-      <div class="picture-key">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
+      <div class="picture-key" tabIndex={0}>
         {sections().map(([title, entries]) => (
           <section key={title}>
             <h3 class="label">{title}</h3>
@@ -124,6 +168,13 @@ export function Legend(): JSX.Element {
   return (
     <div class="picture-legend">
       <ul aria-label="Symbols">
+        {clusters.value.length > 0 &&
+          COPIES.slice(0, hasReadOnly.value ? 3 : 2).map(([symbol, name, meaning]) => (
+            <li key={name} title={meaning}>
+              {symbol}
+              {name}
+            </li>
+          ))}
         <li class="picture-caption">Replicas</li>
         {REPLICAS.map(([standing, meaning]) => (
           <li key={standing} class={standing === "stale" ? "picture-rare" : undefined} title={meaning}>

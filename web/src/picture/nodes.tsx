@@ -2,10 +2,12 @@
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { scene } from "../lab/state";
 import { BadgeChip } from "../parts/badge";
 import { classes, count, plural } from "../parts/format";
 import { Icon } from "../parts/icon";
+import { steady } from "../parts/steady";
 import type { Badge, ControllerRole, Node } from "../protocol";
 import { litMachines } from "./emphasis";
 import { styleOf } from "./geometry";
@@ -13,7 +15,6 @@ import { Sign, type SignName } from "./glyphs";
 import { type Placed, type RegionLayout, SHELF_MARGIN, TALL_BROKER } from "./layout";
 import { Pick } from "./pick";
 import { Holdings, Shelf } from "./shelf";
-import { steady } from "./steady";
 
 /** Without the quorum's last offset, which grows all the time and is not drawn. */
 function useNode(id: string): Node | undefined {
@@ -93,7 +94,7 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
   const { headWidth, shelving, cast } = region;
   const { controller, badges } = node;
   const isTall = box.height >= TALL_BROKER;
-  const tray = Math.min(box.height - 10, 50);
+  const tray = isTall ? Math.min(box.height - 10, 50) : box.height - 2;
   const shelf = { x: headWidth, y: 0, width: box.width - headWidth - SHELF_MARGIN, height: box.height };
   return (
     <div
@@ -126,14 +127,18 @@ export function BrokerCard({ id, box, region }: Placed & { region: RegionLayout 
       <div class="picture-shelf" style={styleOf(shelf)}>
         {cast.topics.length === 0 && isTall && <span class="picture-bare">no partitions yet</span>}
         {shelving.kind === "columns" &&
-          isTall &&
-          shelving.columns.map(({ topic, x, width }) => (
-            <span
-              key={topic}
-              class="picture-tray"
-              style={styleOf({ x, width, y: (box.height - tray) / 2, height: tray })}
-            />
-          ))}
+          shelving.columns.map(({ topic, x, width }, place) => {
+            const isCopy = cast.topics[place]?.copyOf != null;
+            return (
+              (isTall || isCopy) && (
+                <span
+                  key={topic}
+                  class={classes("picture-tray", isCopy && "is-copy")}
+                  style={styleOf({ x, width, y: (box.height - tray) / 2, height: tray })}
+                />
+              )
+            );
+          })}
         <Shelf node={id} shelving={shelving} height={box.height} />
       </div>
     </div>
@@ -155,29 +160,39 @@ const ailments = steady(() => {
 
 export function Topics({ region }: { region: RegionLayout }): JSX.Element | null {
   const { cast, shelving, topics: box, headWidth } = region;
-  if (cast.topics.length === 0) return null;
+  if (cast.topics.length === 0 || !box) return null;
   const ailing = new Map(ailments.value);
   const columns = shelving.kind === "columns" ? shelving.columns : [];
   return (
     <div class="picture-topics" style={styleOf(box)}>
       <span class="label">Topics</span>
-      {cast.topics.map(({ id, partitions }, place) => {
+      {cast.topics.map(({ id, name, partitions, copyOf, isReadOnly }, place) => {
         const column = columns[place];
         const ailment = ailing.get(id);
         const state = ailment ? `, ${count(ailment.partitions)} ${ailment.badge.label}` : "";
         const told = `${plural(partitions, "partition")}${state}`;
-        const about = `topic ${id}: ${told}`;
+        const nature = [isReadOnly && "read-only", copyOf !== null && `copy of ${fullNameOf(copyOf)}`]
+          .filter(Boolean)
+          .join(" ");
+        const about = `topic ${fullNameOf(id)}: ${told}${nature && `\n${nature}`}`;
         return (
           <Pick
             key={id}
             subject={{ kind: "topic", id }}
-            class={`picture-topic tone-${ailment?.badge.tone ?? "plain"}`}
+            class={classes("picture-topic", `tone-${ailment?.badge.tone ?? "plain"}`, copyOf !== null && "is-copy")}
             box={column && { x: headWidth + column.x, y: 0, width: column.width, height: 20 }}
             title={about}
           >
             {ailment && <Icon name={ailment.badge.tone} />}
             <span class="unseen">topic </span>
-            <span class="clip">{id}</span>{" "}
+            <span class="clip">{name}</span>{" "}
+            {nature && (
+              <span class="picture-nature">
+                {copyOf !== null && <Icon name="copy" />}
+                {isReadOnly && <Icon name="lock" />}
+                <span class="unseen">{nature} </span>
+              </span>
+            )}
             {!column && (
               <span class="picture-tally clip">{cast.topics.length === 1 ? told : `×${count(partitions)}`}</span>
             )}

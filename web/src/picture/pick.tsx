@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, JSX, RefObject } from "preact";
 import { isSelected, select } from "../lab/selection";
 import type { Subject } from "../protocol";
 import { type Box, styleOf } from "./geometry";
@@ -8,14 +8,15 @@ interface Props {
   class: string;
   box?: Box;
   title?: string;
-
+  element?: RefObject<HTMLButtonElement | null>;
   children: ComponentChildren;
 }
 
 /** A thing in the picture, which a click selects. */
-export function Pick({ subject, class: names, box, title, children }: Props): JSX.Element {
+export function Pick({ subject, class: names, box, title, element, children }: Props): JSX.Element {
   return (
     <button
+      ref={element}
       type="button"
       class={`picture-pick ${names}`}
       style={box && { position: "absolute", ...styleOf(box) }}

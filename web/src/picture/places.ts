@@ -1,7 +1,8 @@
 // Finds room for the tags on the wires, so that they hide neither one another nor the cards, as far as that can be.
 
+import { scene } from "../lab/state";
 import { type Box, clamp, grown, overlap, type Point, sum } from "./geometry";
-import { type Layout, seatsOf } from "./layout";
+import { type Layout, type PlacedWan, seatsOf } from "./layout";
 
 export const TAG_HEIGHT = 20;
 
@@ -9,19 +10,27 @@ export const TAG_HEIGHT = 20;
 const COST = { laterWish: 40, nudge: 420, hiddenTag: 12 };
 const NUDGES = [0, 1, -1, 2, -2, 3, -3, 4, -4];
 
+/** About that of a wide-area link's tag, which has a place of its own. */
+export function boxOfWan({ id, tag, isAside }: PlacedWan, { isTight, wans }: Layout): Box {
+  const { badge, isCutForth, isCutBack } = scene.wans.value.get(id) ?? {};
+  const name = isTight && wans.length === 1 ? 0 : 84;
+  const width = 34 + name + (badge?.label.length ?? 0) * 7.2 + (isCutForth === isCutBack ? 0 : 18);
+  return { ...tag, x: tag.x - width * (isAside ? 1 : 0.5), width, height: TAG_HEIGHT };
+}
+
 export class Places {
   private readonly tags: Box[] = [];
   private readonly cards: Box[];
 
   constructor(private readonly layout: Layout) {
-    this.cards = layout.regions.flatMap(({ controllers, brokers, topics, writers, readers }) => [
-      topics,
-      writers.heading,
-      readers.heading,
+    this.cards = layout.regions.flatMap(({ controllers, brokers, topics, plate, writers, readers }) => [
+      ...[topics, plate, writers.heading, readers.heading].filter((box) => box !== null),
       ...[...controllers, ...seatsOf(writers), ...seatsOf(readers)].map(({ box }) => grown(box, -4)),
       // A broker's right end is mostly bare.
       ...brokers.map(({ box }) => grown({ ...box, width: box.width - 14 }, -4)),
     ]);
+    this.cards.push(...layout.mirrors.map(({ box }) => box));
+    this.tags.push(...layout.wans.map((wan) => boxOfWan(wan, layout)));
   }
 
   /** `wishes` are for the tag's middle, the best first. It moves up or down from them only to avoid another tag. */

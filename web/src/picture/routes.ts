@@ -1,12 +1,12 @@
 // The way from one machine to another. Wires, faults and messages all take it, so they lie on one another.
 
+import { append } from "../parts/steady";
 import type { Purpose } from "../protocol";
 import { type Box, curve, type Path, type Point, rounded } from "./geometry";
 import { type Layout, seatsOf } from "./layout";
-import { append } from "./steady";
 
 /** In the order in which routes are worked out. */
-const KINDS = ["writer", "reader", "controller", "broker"] as const;
+const KINDS = ["mirror", "writer", "reader", "controller", "broker"] as const;
 
 export interface Stop {
   key: string;
@@ -51,14 +51,34 @@ function downTheSpine(controller: Box, broker: Box): Path {
   return rounded([from, { x: from.x, y }, { x, y }, { x, y: to.y }, to], 8);
 }
 
-function pathOf(from: Stop, to: Stop, gutter: number, isControl: boolean): Path {
+/** Straight up or down the gutter that the mirror stands over, and then across. */
+function upTheTrunk(mirror: Box, other: Box): Path {
+  const x = mirror.x + mirror.width / 2;
+  const to = (x < other.x ? leftOf : rightOf)(other, 0.62);
+  return rounded([{ x, y: to.y < mirror.y ? mirror.y : mirror.y + mirror.height }, { x, y: to.y }, to], 12);
+}
+
+/** Between the controllers of two regions. */
+function alongTheSpine(upper: Box, lower: Box, spine: number): Path {
+  const from = { x: Math.round(upper.x + upper.width / 2), y: upper.y + upper.height };
+  const y = from.y + BUS_DROP;
+  const start = [from, { x: from.x, y }, { x: spine, y }];
+  if (lower.x - spine <= SPINE_DISTANCE) return rounded([...start, { ...leftOf(lower), x: spine }, leftOf(lower)], 8);
+  const to = { x: Math.round(lower.x + lower.width / 2), y: lower.y + lower.height };
+  return rounded([...start, { x: spine, y: to.y + BUS_DROP }, { x: to.x, y: to.y + BUS_DROP }, to], 8);
+}
+
+function pathOf(from: Stop, to: Stop, layout: Layout, isControl: boolean): Path {
   const order = KINDS.indexOf(from.kind) - KINDS.indexOf(to.kind) || from.box.y - to.box.y || from.box.x - to.box.x;
-  if (order > 0) return pathOf(to, from, gutter, isControl).toReversed();
+  if (order > 0) return pathOf(to, from, layout, isControl).toReversed();
+  if (from.kind === "mirror") return upTheTrunk(from.box, to.box);
   if (from.kind === "writer") return across(rightOf(from.box), leftOf(to.box));
   if (from.kind === "reader") return across(leftOf(from.box), rightOf(to.box));
-  if (from.kind === "broker") return beside(from.box, to.box, gutter, isControl ? -1 : 1);
+  if (from.kind === "broker") return beside(from.box, to.box, layout.gutter, isControl ? -1 : 1);
   if (to.kind === "broker") return downTheSpine(from.box, to.box);
-  return from.box.y === to.box.y ? above(from.box, to.box) : beside(from.box, to.box, gutter, 1);
+  if (from.box.y === to.box.y) return above(from.box, to.box);
+  const edge = Math.min(...layout.regions.flatMap(({ controllers }) => controllers.map(({ box }) => box.x)));
+  return alongTheSpine(from.box, to.box, edge - SPINE_DISTANCE);
 }
 
 export class Routes {
@@ -66,6 +86,7 @@ export class Routes {
   private readonly paths = new Map<string, Path>();
 
   constructor(readonly layout: Layout) {
+    for (const { machine, box } of layout.mirrors) append(this.stops, machine, { key: machine, kind: "mirror", box });
     for (const region of layout.regions) {
       for (const { id, box } of region.controllers) append(this.stops, id, { key: id, kind: "controller", box });
       for (const { id, box } of region.brokers) append(this.stops, id, { key: id, kind: "broker", box });
@@ -84,10 +105,14 @@ export class Routes {
     return (purpose !== "write" && stops?.find((stop) => stop.kind === "reader")) || stops?.[0];
   }
 
+  isMirrored({ from, to }: { from: string; to: string }): boolean {
+    return this.layout.mirrors.some(({ machine }) => machine === from || machine === to);
+  }
+
   join(from: Stop | undefined, to: Stop | undefined, purpose?: Purpose): Path | undefined {
     if (!from || !to || from.key === to.key) return undefined;
     const key = `${from.key}\n${to.key}\n${purpose === "control"}`;
-    const path = this.paths.get(key) ?? pathOf(from, to, this.layout.gutter, purpose === "control");
+    const path = this.paths.get(key) ?? pathOf(from, to, this.layout, purpose === "control");
     this.paths.set(key, path);
     return path;
   }

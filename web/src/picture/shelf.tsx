@@ -3,15 +3,16 @@
 import { computed, signal, useComputed } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { nameOf } from "../lab/names";
 import { isSelected, select } from "../lab/selection";
 import { scene } from "../lab/state";
 import { classes, count } from "../parts/format";
+import { append, steady } from "../parts/steady";
 import type { Replica } from "../protocol";
 import { litPartitions } from "./emphasis";
 import type { Point } from "./geometry";
 import { ReplicaShape, STANDINGS, type Standing } from "./glyphs";
 import type { Shelving } from "./shelving";
-import { append, steady } from "./steady";
 
 interface Chip {
   partition: string;
@@ -125,7 +126,7 @@ export function Shelf({ node, shelving, height }: { node: string; shelving: Shel
       {chips.map((chip, place) => {
         const { partition, standing } = chip;
         const { x, y } = middleOf(chip, place);
-        const name = `${partition} on ${node}: ${STANDINGS[standing]}`;
+        const name = `${nameOf(partition)} on ${node}: ${STANDINGS[standing]}`;
         return (
           <button
             key={partition}

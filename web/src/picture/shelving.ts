@@ -23,15 +23,17 @@ const COLUMN_PITCHES = [42, 36, 31, 27, 23, 20, 16, 13];
 const CELL_PITCHES = [24, 20, 16, 13, 11, 9];
 const LEAST_SIZE_FOR_NUMBERS = 16;
 const TOPIC_GAP = 6;
+const MARK = 18;
 
 /** An estimate, which need only be near: a longer name is clipped. */
 export function nameWidth(topic: TopicCast): number {
-  return clamp(Math.round(topic.id.length * 7.4) + 32, 48, 170);
+  const marks = Number(topic.copyOf !== null) + Number(topic.isReadOnly);
+  return clamp(Math.round(topic.name.length * 7.4) + 32 + MARK * marks, 48, 170);
 }
 
 function inColumns(topics: readonly TopicCast[], width: number, pitch: number, longestName: number): Column[] | null {
   const widthOf = (topic: TopicCast): number =>
-    Math.max(topic.partitions * pitch, Math.min(nameWidth(topic), longestName));
+    Math.max(topic.partitions * pitch, Math.min(nameWidth(topic), longestName + (topic.copyOf === null ? 0 : MARK)));
   const spare = width - sum(topics.map(widthOf)) - TOPIC_GAP * (topics.length - 1);
   if (spare < 0) return null;
   const extra = Math.floor(Math.min(spare / topics.length, 16));
@@ -45,9 +47,11 @@ function inColumns(topics: readonly TopicCast[], width: number, pitch: number, l
 }
 
 function columnsFor(topics: readonly TopicCast[], width: number): { pitch: number; columns: Column[] } | null {
+  // A copy's name is long, and would leave its chips tiny.
+  const clipsBelow = topics.some(({ copyOf }) => copyOf !== null) ? 32 : 24;
   for (const pitch of COLUMN_PITCHES) {
     const columns =
-      inColumns(topics, width, pitch, Infinity) ?? (pitch < 24 ? inColumns(topics, width, pitch, 64) : null);
+      inColumns(topics, width, pitch, Infinity) ?? (pitch < clipsBelow ? inColumns(topics, width, pitch, 64) : null);
     if (columns) return { pitch, columns };
   }
   return null;

@@ -4,13 +4,13 @@ import type { JSX } from "preact";
 import { isSelected, select, selection } from "../lab/selection";
 import { isPlaying, moving, scene } from "../lab/state";
 import { classes, plural } from "../parts/format";
+import { append, steady } from "../parts/steady";
 import type { Link, Message, Subject } from "../protocol";
-import { faults } from "./faults";
+import { cutWanBetween, faults } from "./faults";
 import { along, type Box, clamp, drawingOf, type Path, type Point, styleOf } from "./geometry";
 import { MessageShape, Sign } from "./glyphs";
-import { around, Places } from "./places";
+import { around, boxOfWan, Places } from "./places";
 import type { Routes } from "./routes";
-import { append, steady } from "./steady";
 
 const PILE_WIDTH = 42;
 /** Where on its wire a fault's tag may sit. */
@@ -38,6 +38,12 @@ interface FaultTag {
   holds(message: Message): boolean;
 }
 
+function subjectOf(machine: string, routes: Routes): Subject {
+  const mirror = routes.layout.mirrors.find((it) => it.machine === machine);
+  if (mirror) return { kind: "mirror", id: mirror.id };
+  return { kind: scene.nodes.peek().has(machine) ? "node" : "client", id: machine };
+}
+
 function faultTags(routes: Routes, places: Places): FaultTag[] {
   const rings = faults.value.rings.flatMap(({ machine, link, peers, isOneWay }): FaultTag[] => {
     const card = routes.stop(machine)?.box;
@@ -50,7 +56,7 @@ function faultTags(routes: Routes, places: Places): FaultTag[] {
       {
         key: link.id + machine,
         link,
-        subjects: [{ kind: scene.nodes.peek().has(machine) ? "node" : "client", id: machine }],
+        subjects: [subjectOf(machine, routes)],
         text,
         about: `${text}: between ${machine} and ${peers.join(", ")}`,
         box,
@@ -117,10 +123,12 @@ function MessageButton({
   messages,
   box,
   heading,
+  isMirrored,
 }: {
   messages: Message[];
   box: Box;
   heading?: number;
+  isMirrored?: boolean;
 }): JSX.Element | null {
   const chosen = selection.value;
   const place = messages.findIndex(({ number }) => chosen?.kind === "message" && chosen.number === number);
@@ -134,6 +142,7 @@ function MessageButton({
       class={classes(
         "picture-pick picture-tag",
         isPile ? "picture-pile" : `picture-${next.purpose}`,
+        isMirrored && "is-mirrored",
         !isPile && (next.error !== null || next.state === "lost") && "is-error",
       )}
       style={styleOf(box)}
@@ -144,7 +153,11 @@ function MessageButton({
         selection.value = { kind: "message", number: next.number };
       }}
     >
-      {isPile ? <Sign name="stalled" /> : <MessageShape purpose={next.purpose} isReply={next.isReply} />}
+      {isPile ? (
+        <Sign name="stalled" />
+      ) : (
+        <MessageShape purpose={next.purpose} isReply={next.isReply} isMirrored={isMirrored} />
+      )}
       <span class="clip">{isPile ? messages.length : captionOf(next)}</span>
       {heading !== undefined && <Sign name="heading" turn={heading} />}
     </button>
@@ -152,9 +165,12 @@ function MessageButton({
 }
 
 /** At its fault if it has one; else before the paused process that it waits for; else on its wire. */
-function pileOf(message: Message, path: Path, tags: readonly FaultTag[]): { key: string; at: Point[] } {
+function pileOf(message: Message, path: Path, tags: readonly FaultTag[], routes: Routes): { key: string; at: Point[] } {
   const tag = tags.find(({ link, holds }) => link.isCut && holds(message));
   if (tag) return { key: tag.key, at: around(tag.box, PILE_WIDTH) };
+  const cut = cutWanBetween(message.from, message.to);
+  const wan = routes.layout.wans.find(({ id }) => id === cut);
+  if (wan) return { key: wan.id, at: around(boxOfWan(wan, routes.layout), PILE_WIDTH) };
   const { from, to } = message;
   const receiver = scene.nodes.peek().get(to) ?? scene.clients.peek().get(to);
   return receiver && receiver.life !== "running"
@@ -170,7 +186,7 @@ export function Tags({ routes }: { routes: Routes }): JSX.Element {
   for (const message of standing.value) {
     const path = routes.between(message.from, message.to, message.purpose);
     if (path && message.state === "stalled") {
-      const { key, at } = pileOf(message, path, tags);
+      const { key, at } = pileOf(message, path, tags, routes);
       append(piles, key, { message, at });
     } else if (path) flying.push({ message, path });
   }
@@ -180,7 +196,11 @@ export function Tags({ routes }: { routes: Routes }): JSX.Element {
     <>
       <svg class="picture-layer" aria-hidden="true">
         {flying.map(({ message, path }) => (
-          <path key={message.number} class={`picture-glow picture-${message.purpose}`} d={drawingOf(path)} />
+          <path
+            key={message.number}
+            class={classes("picture-glow", `picture-${message.purpose}`, routes.isMirrored(message) && "is-mirrored")}
+            d={drawingOf(path)}
+          />
         ))}
       </svg>
       {tags.map((tag) => (
@@ -201,7 +221,15 @@ export function Tags({ routes }: { routes: Routes }): JSX.Element {
           [0, -12, 12, -24, 24].map((shift) => ({ ...point, x: point.x + shift })),
           46 + caption.length * (message.error === null ? 7 : 8),
         );
-        return <MessageButton key={message.number} messages={[message]} box={box} heading={point.heading} />;
+        return (
+          <MessageButton
+            key={message.number}
+            messages={[message]}
+            box={box}
+            heading={point.heading}
+            isMirrored={routes.isMirrored(message)}
+          />
+        );
       })}
     </>
   );

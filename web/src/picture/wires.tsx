@@ -5,13 +5,13 @@ import { useMemo } from "preact/hooks";
 import { isSelected } from "../lab/selection";
 import { scene } from "../lab/state";
 import { classes } from "../parts/format";
+import { append, steady } from "../parts/steady";
 import type { Purpose } from "../protocol";
 import { memberAt, type Seat } from "./cast";
-import { faults } from "./faults";
+import { cutWanBetween, faults } from "./faults";
 import { along, drawingOf, grown, type Path } from "./geometry";
 import { seatsOf } from "./layout";
 import type { Routes } from "./routes";
-import { append, steady } from "./steady";
 
 interface Tie {
   from: string;
@@ -21,6 +21,8 @@ interface Tie {
   seat?: string;
   /** From a controller to the one that it follows. */
   isAllegiance?: boolean;
+  /** To a mirror or from one, the way that the records go. */
+  isMirrored?: boolean;
 }
 
 const FAINT_FROM = 12;
@@ -57,6 +59,24 @@ function clientTies(writers: readonly Seat[], readers: readonly Seat[]): Tie[] {
   });
 }
 
+/** From the leaders of the originals, and to those of the copies. */
+function mirrorTies(): Tie[] {
+  const leaders = (ids: readonly string[]): string[] => [
+    ...new Set(
+      ids.flatMap((id) => scene.partitions.value.get(id)?.replicas.find(({ role }) => role === "leader")?.node ?? []),
+    ),
+  ];
+  return [...scene.mirrors.value.values()].flatMap(({ machine, life, pairs: all }): Tie[] => {
+    const pairs = life === "down" ? [] : all.filter(({ isInternal }) => !isInternal);
+    const sources = leaders(pairs.map(({ original }) => original));
+    const targets = leaders(pairs.map(({ copy }) => copy));
+    return [
+      ...sources.map((from): Tie => ({ from, to: machine, purpose: "read", isMirrored: true })),
+      ...targets.map((to): Tie => ({ from: machine, to, purpose: "write", isMirrored: true })),
+    ];
+  });
+}
+
 function nodeTies(): Tie[] {
   const ties = new Map<string, Tie>();
   for (const { isInternal, replicas } of scene.partitions.value.values()) {
@@ -69,8 +89,8 @@ function nodeTies(): Tie[] {
   }
   const nodes = [...scene.nodes.value.values()].filter(({ life }) => life !== "down");
   const actives = nodes.filter(({ controller }) => controller?.isActive);
-  for (const { id, region, controller } of nodes) {
-    const to = controller ? controller.leader : actives.find((active) => active.region === region)?.id;
+  for (const { id, cluster, controller } of nodes) {
+    const to = controller ? controller.leader : actives.find((active) => active.cluster === cluster)?.id;
     if (to) ties.set(id, { from: id, to, purpose: "control", isAllegiance: controller !== null });
   }
   return [...ties.values()];
@@ -88,7 +108,7 @@ function Ties({ routes }: { routes: Routes }): JSX.Element {
     const readers = regions.flatMap((region) => seatsOf(region.readers));
     const [left = [], right = []] = [writers, readers].map((side) => side.map(({ seat }) => seat));
     return {
-      ties: steady(() => [...nodeTies(), ...clientTies(left, right)]),
+      ties: steady(() => [...nodeTies(), ...clientTies(left, right), ...mirrorTies()]),
       boxes: new Map([...writers, ...readers].map(({ seat, box }) => [seat.key, box])),
     };
   }, [regions]);
@@ -97,10 +117,10 @@ function Ties({ routes }: { routes: Routes }): JSX.Element {
   const isChosen = (id: string): boolean => isSelected({ kind: "node", id }) || isSelected({ kind: "client", id });
   return (
     <g>
-      {ties.value.map(({ from, to, purpose, seat, isAllegiance }) => {
+      {ties.value.map(({ from, to, purpose, seat, isAllegiance, isMirrored }) => {
         const isLit = isChosen(from) || isChosen(to);
         const alike = byPurpose.get(purpose)?.length ?? 0;
-        if (!isLit && alike > MOST_WIRES[purpose]) return null;
+        if (!isLit && !isMirrored && alike > MOST_WIRES[purpose]) return null;
         const [stop, box] = [routes.stop(from, purpose), seat && boxes.get(seat)];
         const path = routes.join(stop && seat && box ? { ...stop, key: seat, box } : stop, routes.stop(to), purpose);
         if (!path) return null;
@@ -113,10 +133,12 @@ function Ties({ routes }: { routes: Routes }): JSX.Element {
               isLit && "is-lit",
               alike > FAINT_FROM && purpose !== "control" && "is-faint",
               isAllegiance && "is-allegiance",
+              isMirrored && "is-mirrored",
+              cutWanBetween(from, to) !== undefined && "is-severed",
             )}
           >
             <path d={drawingOf(path)} />
-            {isAllegiance && <Arrowhead path={path} share={1} />}
+            {(isAllegiance || isMirrored) && <Arrowhead path={path} share={1} />}
           </g>
         );
       })}

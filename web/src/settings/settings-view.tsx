@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { outcome } from "../lab/acting";
+import { clusters, regionOf, subjectName } from "../lab/names";
 import { settingScope } from "../lab/selection";
 import { frame, isAtPresent, scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
@@ -39,16 +40,28 @@ export function SettingsView(): JSX.Element {
   );
 }
 
+function scopeName(scope: Exclude<SettingScope, { kind: "cluster" }>): string {
+  if (scope.kind === "region") return `the cluster ${scope.id}`;
+  const region = scope.kind === "node" || scope.kind === "client" ? regionOf(scope.id) : undefined;
+  return region === undefined ? subjectName(scope) : `${scope.id} in ${region}`;
+}
+
 function ScopeChooser(): JSX.Element {
   const topics = [...scene.topics.value.values()].sort((a, b) => Number(a.isInternal) - Number(b.isInternal));
   const groups = [
+    { label: "Mirrors", kind: "mirror", ids: [...scene.mirrors.value.keys()] },
     { label: "Topics", kind: "topic", ids: topics.map((topic) => topic.id) },
     { label: "Clients", kind: "client", ids: [...scene.clients.value.keys()] },
     { label: "Nodes", kind: "node", ids: [...scene.nodes.value.keys()] },
   ] as const;
-  const scope = settingScope.value;
+  const [first, ...others] = clusters.value;
+  const chosen = settingScope.value;
+  const scope: SettingScope = chosen.kind === "region" && chosen.id === first ? { kind: "cluster" } : chosen;
   const keyOf = (kind: string, id: string): string => JSON.stringify({ kind, id });
-  const isGone = scope.kind !== "cluster" && !groups.some((it) => it.kind === scope.kind && it.ids.includes(scope.id));
+  const isGone =
+    scope.kind !== "cluster" &&
+    !(scope.kind === "region" && others.includes(scope.id)) &&
+    !groups.some((it) => it.kind === scope.kind && it.ids.includes(scope.id));
   return (
     <label class="settings-scope">
       Settings of
@@ -59,15 +72,20 @@ function ScopeChooser(): JSX.Element {
           settingScope.value = value === "" ? { kind: "cluster" } : JSON.parse(value);
         }}
       >
-        <option value="">the cluster</option>
-        {isGone && <option value={keyOf(scope.kind, scope.id)}>{scope.id}</option>}
+        <option value="">{first === undefined ? "the cluster" : `the cluster ${first}`}</option>
+        {others.map((id) => (
+          <option key={id} value={keyOf("region", id)}>
+            the cluster {id}
+          </option>
+        ))}
+        {isGone && <option value={keyOf(scope.kind, scope.id)}>{scopeName(scope)}</option>}
         {groups
           .filter(({ ids }) => ids.length > 0)
           .map(({ label, kind, ids }) => (
             <optgroup key={kind} label={label}>
               {ids.map((id) => (
                 <option key={id} value={keyOf(kind, id)}>
-                  {kind === "topic" ? `topic ${id}` : id}
+                  {scopeName({ kind, id })}
                 </option>
               ))}
             </optgroup>

@@ -5,6 +5,7 @@ import { Dialog } from "../parts/dialog";
 import { Refusal } from "../parts/refusal";
 import type { Opening } from "../protocol";
 import { closeDialog } from "./panels";
+import { Topologies } from "./topologies";
 import { useOpening } from "./use-opening";
 
 function settingsOf(text: string): [string, string][] {
@@ -36,8 +37,8 @@ export function NewRunDialog(): JSX.Element {
   const [topology, setTopology] = useState(topologies[0]);
   const [open, refusal] = useOpening();
   return (
-    <Dialog title="New run" onClose={closeDialog}>
-      <p class="soft">An empty cluster to play with, private to this tab. The live lab goes on as it is.</p>
+    <Dialog title="New run" isWide onClose={closeDialog}>
+      <p class="soft">An empty lab to play with, private to this tab. The live lab goes on as it is.</p>
       <form
         class="shell-form"
         onSubmit={(event) => {
@@ -46,21 +47,8 @@ export function NewRunDialog(): JSX.Element {
           void open(() => openingOf(form));
         }}
       >
-        <label for="new-topology">Topology</label>
-        <select
-          id="new-topology"
-          name="topology"
-          class="field"
-          data-first
-          onChange={(event) => setTopology(topologies[event.currentTarget.selectedIndex])}
-        >
-          {topologies.map(({ name, about }) => (
-            <option key={name} value={name}>
-              {name}: {about}
-            </option>
-          ))}
-        </select>
-        <label for="new-brokers">Brokers</label>
+        <Topologies topologies={topologies} chosen={topology} choose={setTopology} />
+        <label for="new-brokers">{topology?.flows.length ? "Brokers of each" : "Brokers"}</label>
         <input
           id="new-brokers"
           name="brokers"
@@ -73,7 +61,7 @@ export function NewRunDialog(): JSX.Element {
         <label for="new-seed">Seed</label>
         <input id="new-seed" name="seed" class="field" defaultValue="1" required />
         <label for="new-settings">Settings</label>
-        <textarea id="new-settings" name="settings" class="field mono" rows={3} placeholder="min.insync.replicas=1" />
+        <textarea id="new-settings" name="settings" class="field mono" rows={2} placeholder="min.insync.replicas=1" />
         <label class="check">
           <input type="checkbox" name="fast-failover" /> Notice a dead broker in 2 s, not in Kafka's 9
         </label>

@@ -1,12 +1,14 @@
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { ChartsView } from "../charts/charts-view";
 import { type View, view } from "../lab/selection";
 import { isAtPresent } from "../lab/state";
 import { LogDock } from "../logs/log-dock";
 import { LogsView } from "../logs/logs-view";
 import { classes } from "../parts/format";
-import { Picture } from "../picture/picture";
+import { type Size, useSize } from "../parts/use-size";
+import { Picture, showsAllRegions } from "../picture/picture";
 import { SettingsView } from "../settings/settings-view";
 import { StreamsView } from "../streams/streams-view";
 import { TimeNote } from "../timeline/time-note";
@@ -14,11 +16,24 @@ import { MessagesView } from "../traffic/messages-view";
 import { TransactionsView } from "../transactions/transactions-view";
 import { VIEWS } from "./panels";
 
-const hasDock = signal(true);
+/** The log's, as `shell.css` has it. */
+const DOCK_HEIGHT = 230;
+
+const room = signal<Size>({ width: 0, height: 0 });
+const dockChoice = signal<boolean | null>(null);
+/** Until the viewer chooses, the log gives way where it would push a region out of sight. */
+const hasDock = computed(
+  () => dockChoice.value ?? showsAllRegions({ ...room.value, height: room.value.height - DOCK_HEIGHT }),
+);
 
 function ClusterView(): JSX.Element {
+  const box = useRef<HTMLDivElement>(null);
+  const size = useSize(box);
+  useLayoutEffect(() => {
+    if (size.width > 0) room.value = size;
+  }, [size]);
   return (
-    <div class={classes("shell-cluster", hasDock.value && "docked")}>
+    <div ref={box} class={classes("shell-cluster", hasDock.value && "docked")}>
       <div>
         <Picture />
       </div>
@@ -79,7 +94,7 @@ export function Stage(): JSX.Element {
             type="button"
             class="button quiet"
             onClick={() => {
-              hasDock.value = !hasDock.value;
+              dockChoice.value = !hasDock.value;
             }}
           >
             {hasDock.value ? "Hide log" : "Show log"}

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { clusters } from "../lab/names";
 import { scene } from "../lab/state";
 import { classes, count, time } from "../parts/format";
 import { Icon } from "../parts/icon";
@@ -7,7 +8,9 @@ import type { Total } from "../protocol";
 /** Where there is no room for all, the row wraps out of sight, so those that are amiss come before the rest. */
 export function Totals(): JSX.Element {
   const isAmiss = (tone: string): boolean => tone === "bad" || tone === "warning";
-  const urgency = (total: Total): number => (total.isHeadline ? 2 : +isAmiss(total.tone));
+  // Two clusters have more headlines, which would fill a narrow row by themselves.
+  const amiss = clusters.value.length > 0 ? 3 : 1;
+  const urgency = (total: Total): number => Math.max(total.isHeadline ? 2 : 0, isAmiss(total.tone) ? amiss : 0);
   const totals = [...scene.totals.value.values()]
     .filter((total) => total.isHeadline || total.count > 0)
     .sort((a, b) => urgency(b) - urgency(a) || a.rank - b.rank);

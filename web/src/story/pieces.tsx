@@ -2,7 +2,8 @@
 
 import type { JSX } from "preact";
 import { showFrame } from "../lab/acting";
-import { idOf, select } from "../lab/selection";
+import { subjectName } from "../lab/names";
+import { select } from "../lab/selection";
 import { time } from "../parts/format";
 import { Icon } from "../parts/icon";
 import type { Cause, Subject, Tone } from "../protocol";
@@ -75,8 +76,7 @@ export function Subjects({
   return (
     <div class="why-subjects">
       {subjects.map((subject, place) => {
-        const id = idOf(subject);
-        const name = ["node", "client", "partition"].includes(subject.kind) ? id : `${subject.kind} ${id}`;
+        const name = subjectName(subject);
         return (
           <button
             key={place}

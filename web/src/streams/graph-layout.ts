@@ -1,5 +1,6 @@
 // Places one sub-topology from left to right. A source or a sink is drawn as its topics.
 
+import { nameOf } from "../lab/names";
 import type { Operation } from "../protocol";
 
 export const LINE = 24;
@@ -51,7 +52,7 @@ function measure(label: string): number {
 
 function shapeOf(operation: Operation): Shape {
   const topics = operation.writes === null ? operation.reads : [operation.writes];
-  const labels = topics.length > 0 ? topics : [operation.name];
+  const labels = topics.length > 0 ? topics.map(nameOf) : [operation.name];
   const longest = Math.max(...labels.map(measure), ...operation.stores.map((name) => measure(name) + ICON));
   const width = Math.min(WIDEST, Math.max(NARROWEST, Math.ceil(longest) + PADDING));
   return { operation, topics, x: 0, y: 0, width, height: labels.length * LINE + operation.stores.length * STORE_LINE };

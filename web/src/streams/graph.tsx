@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
+import { nameOf } from "../lab/names";
 import { select } from "../lab/selection";
 import { classes } from "../parts/format";
 import { Icon } from "../parts/icon";
@@ -36,10 +37,10 @@ function Step({ shape, showStore }: { shape: Shape } & Pick<Props, "showStore">)
           type="button"
           class="clip"
           style={{ height: px(LINE) }}
-          title={`${operation.name} ${verb} the topic ${id}`}
+          title={`${operation.name} ${verb} the topic ${nameOf(id)}`}
           onClick={() => select({ kind: "topic", id })}
         >
-          {id}
+          {nameOf(id)}
         </button>
       ))}
       {operation.stores.map((name) => (

@@ -1,5 +1,6 @@
 import "./streams.css";
 import type { JSX } from "preact";
+import { fullNameOf } from "../lab/names";
 import { run, scene } from "../lab/state";
 import { BadgeChip } from "../parts/badge";
 import { classes, count } from "../parts/format";
@@ -92,7 +93,9 @@ export function StreamsView(): JSX.Element {
           }}
         >
           {applications.map(({ id }) => (
-            <option key={id}>{id}</option>
+            <option key={id} value={id}>
+              {fullNameOf(id)}
+            </option>
           ))}
         </select>
         <BadgeChip badge={application.guarantee} />

@@ -1,6 +1,7 @@
 // One task on one instance: how far it is, and what its stores hold.
 
 import type { JSX } from "preact";
+import { nameOf } from "../lab/names";
 import { select } from "../lab/selection";
 import { scene } from "../lab/state";
 import { Facts } from "../parts/facts";
@@ -30,7 +31,7 @@ function factsOf({ duty, streamTime, inputs, progress }: StreamTask): Fact[] {
     },
     {
       name: "Reads",
-      value: inputs.map(([id, next]) => (next === null ? id : `${id} at ${count(next)}`)).join(", "),
+      value: inputs.map(([id, next]) => (next === null ? nameOf(id) : `${nameOf(id)} at ${count(next)}`)).join(", "),
       meaning: "Its partitions, each with the next offset to process.",
     },
   ];
@@ -115,7 +116,7 @@ export function TaskPanel({ place }: { place: Place }): JSX.Element {
             <button
               type="button"
               class="link"
-              title={store.changelog}
+              title={nameOf(store.changelog)}
               onClick={() => select({ kind: "topic", id: store.changelog })}
             >
               {task ? "Its changelog" : "Its topic"}

@@ -2,6 +2,7 @@
 
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { mirrorTargets, regionNames, regionOf } from "../lab/names";
 import { selection } from "../lab/selection";
 import { classes, time } from "../parts/format";
 import { Icon } from "../parts/icon";
@@ -27,11 +28,12 @@ export function showMessage(number: number): void {
   selection.value = { kind: "message", number };
 }
 
-/** Clients, then brokers, then controllers: the way that a write takes. */
+/** Region by region: clients, then brokers, then controllers: the way that a write takes. */
 function lanesOf(messages: readonly Message[]): string[] {
   const ids = [...new Set(messages.flatMap(({ from, to }) => [from, to]))];
   const rank = (id: string): number => Number(!id.startsWith("client "));
-  return ids.sort((one, other) => rank(one) - rank(other) || collator.compare(one, other));
+  const site = (id: string): number => regionNames.value.findIndex((region) => region.id === regionOf(id));
+  return ids.sort((one, other) => site(one) - site(other) || rank(one) - rank(other) || collator.compare(one, other));
 }
 
 export function MessageList({ messages }: { messages: readonly Message[] }): JSX.Element {
@@ -64,17 +66,17 @@ export function MessageList({ messages }: { messages: readonly Message[] }): JSX
   return (
     <div
       ref={box}
-      class={classes("traffic-list", lanes && "has-lanes")}
+      class={classes("traffic-list", lanes && "has-lanes", regionNames.value.length > 0 && "has-regions")}
       style={{ "--lane": `${lanePx}px`, "--lanes": machines.length }}
     >
       <div class="traffic-row traffic-head" aria-hidden="true">
         <span class="label traffic-time">Sent</span>
         {lanes ? (
           <span class="traffic-names">
-            {lanes.map((id) => (
+            {lanes.map((id, place) => (
               <span key={id} title={id}>
-                <span class="soft">{id.slice(0, id.indexOf(" "))}</span>
-                <b class="clip">{id.slice(id.indexOf(" ") + 1)}</b>
+                {regionNames.value.length > 0 && <RegionRule machine={id} before={lanes[place - 1]} />}
+                <LaneName machine={id} />
               </span>
             ))}
           </span>
@@ -117,7 +119,7 @@ function Row({ message, lanes, isChosen }: RowProps): JSX.Element {
   const { number, from, to, api, isReply, summary, error } = message;
   const state = STATES[message.state];
   const title = `${api} ${isReply ? "reply" : "request"}`;
-  const route = `${title} from ${from} to ${to}`;
+  const route = `${title} from ${placed(from)} to ${placed(to)}`;
   const told = [route, summary, error, state?.[0] ?? "delivered"].filter(Boolean).join(", ");
   const arrow = classes("traffic-arrow", isReply && "is-reply", `is-${message.state}`);
   return (
@@ -137,9 +139,9 @@ function Row({ message, lanes, isChosen }: RowProps): JSX.Element {
         <Lanes from={lanes.indexOf(from)} to={lanes.indexOf(to)} arrow={arrow} />
       ) : (
         <span class="traffic-ends" aria-hidden="true">
-          <span class="clip">{from}</span>
+          <End machine={from} />
           <span class={arrow} />
-          <span class="clip">{to}</span>
+          <End machine={to} />
         </span>
       )}
       <span class="traffic-words">
@@ -153,6 +155,37 @@ function Row({ message, lanes, isChosen }: RowProps): JSX.Element {
         <span class="clip soft traffic-summary">{summary}</span>
       </span>
     </div>
+  );
+}
+
+function LaneName({ machine }: { machine: string }): JSX.Element {
+  const target = mirrorTargets.value.get(machine);
+  const space = machine.indexOf(" ");
+  return (
+    <>
+      <span class="soft">{target ? "mirror" : machine.slice(0, space)}</span>
+      <b class="clip">{target ? `to ${target}` : machine.slice(space + 1)}</b>
+    </>
+  );
+}
+
+function RegionRule({ machine, before }: { machine: string; before: string | undefined }): JSX.Element {
+  const isFirst = before === undefined || regionOf(before) !== regionOf(machine);
+  return <span class={classes("traffic-region", isFirst && "is-first")}>{isFirst && regionOf(machine)}</span>;
+}
+
+function placed(machine: string): string {
+  const region = regionOf(machine);
+  return region === undefined ? machine : `${machine} in ${region}`;
+}
+
+function End({ machine }: { machine: string }): JSX.Element {
+  const region = regionOf(machine);
+  return (
+    <span class="clip">
+      {region !== undefined && <span class="soft traffic-site">{region} </span>}
+      {region === undefined ? machine : machine.replace(/^client /, "")}
+    </span>
   );
 }
 

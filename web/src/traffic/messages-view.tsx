@@ -2,6 +2,7 @@
 
 import { type Signal, signal } from "@preact/signals";
 import type { JSX } from "preact";
+import { mirrorTargets, regionNames, regionOf } from "../lab/names";
 import { scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
 import { Icon } from "../parts/icon";
@@ -69,8 +70,17 @@ export function MessagesView(): JSX.Element {
 }
 
 function MachineFilter(): JSX.Element {
-  const ids = new Set([...scene.clients.value.keys(), ...scene.nodes.value.keys(), machine.value]);
+  const mirrors = mirrorTargets.value.keys();
+  const ids = new Set([...scene.clients.value.keys(), ...mirrors, ...scene.nodes.value.keys(), machine.value]);
   ids.delete("");
+  const options = (region: string | undefined): JSX.Element[] =>
+    [...ids]
+      .filter((id) => regionOf(id) === region)
+      .map((id) => (
+        <option key={id} value={id}>
+          {id}
+        </option>
+      ));
   return (
     <select
       class="field traffic-machine"
@@ -81,10 +91,11 @@ function MachineFilter(): JSX.Element {
       }}
     >
       <option value="">All machines</option>
-      {[...ids].map((id) => (
-        <option key={id} value={id}>
-          {id}
-        </option>
+      {options(undefined)}
+      {regionNames.value.map(({ id }) => (
+        <optgroup key={id} label={id}>
+          {options(id)}
+        </optgroup>
       ))}
     </select>
   );

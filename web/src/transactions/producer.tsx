@@ -19,7 +19,7 @@ export function TransactionOffers({ subject }: { subject: Subject }): JSX.Elemen
 export function Producer({ client, transactor }: { client: Client; transactor: Transactor }): JSX.Element {
   const phases = catalogue.value?.phases ?? [];
   const phase = phases.find(({ id }) => id === transactor.phase);
-  const decided = scene.transactions.value.get(transactor.transactionalId);
+  const decided = scene.transactions.value.get(transactor.transaction);
   const fact = (name: string, value: string | number | null | undefined) => ({
     name,
     value: `${value ?? "none"}`,

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { selection } from "../lab/selection";
 import { scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
@@ -70,7 +71,9 @@ export function Readers({ written }: { written: string | undefined }): JSX.Eleme
           onChange={(event) => setChosen(event.currentTarget.value)}
         >
           {ids.map((id) => (
-            <option key={id}>{id}</option>
+            <option key={id} value={id}>
+              {fullNameOf(id)}
+            </option>
           ))}
         </select>
         {reading?.obstacle && <span class="soft">{sentence(reading.obstacle)}</span>}

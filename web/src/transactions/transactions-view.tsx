@@ -1,6 +1,7 @@
 import "./transactions.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { fullNameOf } from "../lab/names";
 import { select } from "../lab/selection";
 import { scene } from "../lab/state";
 import { BadgeChip } from "../parts/badge";
@@ -17,7 +18,7 @@ function Others({ transactions }: { transactions: readonly Transaction[] }): JSX
       {transactions.slice(0, MOST_OTHERS).map(({ id, epoch, state }) => (
         <li key={id}>
           <button type="button" class="link clip" onClick={() => select({ kind: "transaction", id })}>
-            {id}
+            {fullNameOf(id)}
           </button>
           <span class="soft">epoch {epoch}</span>
           <BadgeChip badge={state} />
@@ -33,7 +34,7 @@ export function TransactionsView(): JSX.Element {
   const producers = [...scene.clients.value.values()].filter((client) => client.transactor !== null);
   const client = producers.find(({ id }) => id === chosen) ?? producers[0];
   const others = [...scene.transactions.value.values()].filter(
-    ({ id }) => !producers.some(({ transactor }) => transactor?.transactionalId === id),
+    ({ id }) => !producers.some(({ transactor }) => transactor?.transaction === id),
   );
   const written = (client?.transactor ?? others.find((other) => other.partitions.length > 0))?.partitions[0];
   return (
@@ -48,9 +49,9 @@ export function TransactionsView(): JSX.Element {
                 value={client.id}
                 onChange={(event) => setChosen(event.currentTarget.value)}
               >
-                {producers.map(({ id, name }) => (
+                {producers.map(({ id, name, cluster }) => (
                   <option key={id} value={id}>
-                    {name}
+                    {cluster === null ? name : `${name} in ${cluster}`}
                   </option>
                 ))}
               </select>
