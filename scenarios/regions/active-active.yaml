@@ -1,0 +1,65 @@
+# yaml-language-server: $schema=../schema.json
+title: Two active regions each see every record once, and none loops back
+about: >
+  Each region owns the topics with its prefix, and its mirror copies them to the other under the same name. The two
+  patterns do not overlap, so a copy is never copied back. Producers write locally, and each group reads both topics.
+
+cluster:
+  topology: active-active
+  fast-failover: true
+
+topics:
+  west.orders:
+    region: west
+  east.orders:
+    region: east
+
+producers:
+  west-shop:
+    region: west
+  east-shop:
+    region: east
+
+consumers:
+  west-billing:
+    region: west
+    topics: [west.orders, east.orders]
+    auto.offset.reset: earliest
+  east-billing:
+    region: east
+    topics: [west.orders, east.orders]
+    auto.offset.reset: earliest
+
+steps:
+  - send 5 records to west.orders from west-shop
+  - send 3 records to east.orders from east-shop
+  - wait until consumer west-billing received 8
+  - wait until consumer east-billing received 8
+
+  - say: The regions are cut apart. Both go on taking orders, and each sees only its own new ones.
+  - cut region west region east
+  - send 2 records to west.orders from west-shop
+  - send 4 records to east.orders from east-shop
+  - wait 2s
+  - expect: consumer west-billing received 10
+  - expect: consumer east-billing received 12
+  - expect: unmirrored is 6
+
+  - say: A leader dies on each side before the link returns. The mirrors catch up all the same.
+  - kill leader west.orders-0 in west
+  - kill leader west.orders-0 in east
+  - heal
+  - wait until consumer west-billing received 14
+  - wait until consumer east-billing received 14
+
+  - say: Nothing more arrives. Each side has every record once.
+  - wait 5s
+  - expect: records west.orders is 7 in west
+  - expect: records west.orders is 7 in east
+  - expect: records east.orders is 7 in west
+  - expect: records east.orders is 7 in east
+  - expect: consumer west-billing received 14
+  - expect: consumer east-billing received 14
+  - expect: mirrored is 14
+  - expect: mirrored-twice is 0
+  - expect: looped is 0

@@ -1,0 +1,37 @@
+# yaml-language-server: $schema=../schema.json
+title: A mirror that crashes copies records twice
+about: >
+  The mirror saves its position now and then, and only for records that the target has acknowledged. After a crash it
+  goes back to that position, so it misses nothing and repeats what it had copied since. A clean stop saves it first.
+
+cluster:
+  topology: active-passive
+
+mirror:
+  offset.flush.interval.ms: 60000 # MirrorMaker 2's default
+
+topics:
+  orders:
+
+producers:
+  shop:
+
+steps:
+  - say: Five orders are copied. The mirror is stopped and started, and copies none of them again.
+  - send 5 records to orders from shop
+  - wait until records west.orders is 5 in east
+  - restart mirror west->east
+  - send 3 records to orders from shop
+  - wait until value west.orders key 7 is "shop 7" in east
+  - expect: records west.orders is 8 in east
+  - expect: mirrored-twice is 0
+
+  - say: Now it is killed. Its saved position is still 5, so its successor copies the last three orders again.
+  - kill mirror west->east
+  - start mirror west->east
+  - send 1 record to orders from shop
+  - wait until value west.orders key 8 is "shop 8" in east
+  - expect: records orders is 9
+  - expect: records west.orders is 12 in east
+  - expect: mirrored-twice is 3
+  - expect: unmirrored is 0

@@ -1,0 +1,38 @@
+# yaml-language-server: $schema=../schema.json
+title: A controller in a third site lets either of two sites fail
+about: >
+  The brokers stand in two sites, with two replicas and one controller in each. A third controller stands alone in the
+  north and holds no records. Whichever site is lost, it and the survivor are a majority.
+
+cluster:
+  topology: two-sites # brokers 1 and 3 are in the west, 2 and 4 in the east
+  fast-failover: true
+
+topics:
+  orders:
+    replicas: [1, 2, 3, 4]
+
+producers:
+  west-shop:
+    region: west
+  east-shop:
+    region: east
+
+steps:
+  - send 3 records to orders from west-shop
+
+  - say: The west dies with the leader. The east and the north elect another, and writes go on.
+  - kill region west
+  - wait until isr orders-0 is 2,4 timeout 15s
+  - send 3 records to orders from east-shop
+  - expect: producer east-shop acknowledged 3
+
+  - say: The west returns and catches up. Then the east dies, to the same effect.
+  - start region west
+  - wait until isr orders-0 is 1,2,3,4
+  - kill region east
+  - wait until isr orders-0 is 1,3 timeout 15s
+  - send 3 records to orders from west-shop
+  - expect: acknowledged is 9
+  - expect: records orders is 9
+  - expect: lost is 0
