@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -44,6 +46,7 @@ pub(crate) struct Journal {
     probes: Arc<Mutex<Probes>>,
     /// By `all brokers` or a broker's name. No view has them all, and they must outlast the events that told of them.
     dynamic_settings: Mutex<BTreeMap<String, BTreeMap<String, String>>>,
+    formations: AtomicU64,
 }
 
 /// The newest events.
@@ -88,11 +91,17 @@ impl Journal {
             events: first.map(|first| Arc::clone(&first.events)).unwrap_or_default(),
             probes: first.map(|first| Arc::clone(&first.probes)).unwrap_or_default(),
             dynamic_settings: Mutex::default(),
+            formations: AtomicU64::new(0),
         })
     }
 
     pub fn reporter(self: &Arc<Self>, source: &str, node: Option<NodeId>) -> Reporter {
         Reporter::new(Arc::new(Source { journal: Arc::clone(self), name: source.to_owned(), node }))
+    }
+
+    /// How often the cluster has formed. It does so anew once all its controllers have lost their disks.
+    pub fn formations(&self) -> u64 {
+        self.formations.load(Relaxed)
     }
 
     pub fn count(&self) -> u64 {
@@ -157,8 +166,15 @@ impl Observer for Source {
     fn event(&self, event: Event) {
         let journal = &self.journal;
         let at = journal.clock.now().since_origin();
-        if let Event::Controller(ControllerEvent::ConfigChanged { resource, key, value }) = &event {
-            journal.note_setting(resource, key, value.as_ref());
+        match &event {
+            Event::Controller(ControllerEvent::ConfigChanged { resource, key, value }) => {
+                journal.note_setting(resource, key, value.as_ref());
+            }
+            Event::Controller(ControllerEvent::ClusterFormed { .. }) => {
+                journal.formations.fetch_add(1, Relaxed);
+                journal.dynamic_settings.lock().clear();
+            }
+            _ => {}
         }
         let mut ledger = journal.ledger.lock();
         ledger.witness.on_event(at, self.node, &event);

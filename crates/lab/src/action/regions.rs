@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::words::{ParseError, Parsed, Words};
-use super::{Action, Condition, Count};
+use super::{Action, Condition, Count, Endpoint, Target};
 
 /// One direction of a mirror, written `west->east`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,11 +60,17 @@ impl Action {
 
     /// Refuses a region that could mean nothing in any lab.
     pub(crate) fn check_region(&self, has_region: bool) -> Result<(), String> {
+        if !has_region {
+            return Ok(());
+        }
+        let ends = self.ends();
         Err(match self {
-            _ if !has_region => return Ok(()),
             Self::In(..) | Self::WaitUntil { condition: Condition::In(..), .. } => TWICE,
             Self::FailOver { .. } => "write `fail over to REGION`",
             Self::Wait(_) | Self::Release | Self::Registry(_) | Self::Mirror(..) | Self::FailBack => NOWHERE,
+            _ if !ends.is_empty() && ends.iter().all(|end| matches!(end, Endpoint::Node(Target::Region(_)))) => {
+                "this names its regions already; remove the `in` and its region"
+            }
             Self::WaitUntil { condition, .. } => return condition.check_region(true),
             _ => return Ok(()),
         }

@@ -111,6 +111,7 @@ fn an_error_names_the_word_at_fault_and_the_fix() {
         ("fail next broker-heartbeat request with CORRUPT_MESSAGE", "NOT_CONTROLLER, STALE_BROKER_EPOCH"),
         ("fail over east", "expected `to`"),
         ("fail over in east", "write `fail over to REGION`"),
+        ("kill region west in east", "names its regions already"),
         ("fail back in west", "the same in every region"),
         ("wait until held is 1 in west", "the same in every region"),
         ("wait until settled in west in east", "given twice"),

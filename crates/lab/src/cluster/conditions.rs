@@ -31,6 +31,7 @@ impl Cluster {
             Condition::Client(ClientCondition::Client(_, name, _)) => {
                 self.cluster_of_client(name, region)?.verify_own(condition, region)
             }
+            Condition::Count(Count::Audit(_), _) => self.verify_own(condition, region),
             _ => self.cluster_in(region).verify_own(condition, region),
         }
     }
@@ -194,7 +195,7 @@ impl Cluster {
 
     fn count(&self, count: &Count, region: Option<Region>) -> Result<u64, String> {
         Ok(match count {
-            Count::Audit(name) if region.is_some() => self.own_audit_counts().count(name),
+            Count::Audit(name) if let Some(region) = region => self.audit_counts_in(region).count(name),
             Count::Audit(name) => self.audit_counts().count(name),
             Count::Mark(mark, partition, broker) => self.mark(*mark, partition, *broker)?.max(0) as u64,
             Count::Committed(group, partition) => {

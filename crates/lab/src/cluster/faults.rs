@@ -79,7 +79,7 @@ impl Cluster {
                 }
                 // A client from outside may be cut off before it first connects.
                 if !self.topology.outside.is_empty() && !clients.lock().contains_key(name) {
-                    self.client_host_in(name, region);
+                    self.outside_host(name);
                 }
                 missing("client", name, clients.lock().keys().map(String::as_str)).map_err(LabError::Invalid)?;
                 Ok(Party::of(endpoint.to_string(), vec![self.client_machine(name)]))

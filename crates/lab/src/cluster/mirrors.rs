@@ -136,7 +136,8 @@ impl Copier {
 
     /// Says how it will stand.
     fn change(&self, change: ProcessChange) -> &'static str {
-        let (machine, ask) = (&self.machine, |wish| self.status.update(|status| status.wish = wish));
+        let (machine, ask) =
+            (&self.machine, |wish| self.status.update(|status| (status.wish, status.regret) = (wish, None)));
         match change {
             ProcessChange::Start if self.status.read(|status| status.end.is_none() && status.wish == Wish::Run) => {
                 "is already running"

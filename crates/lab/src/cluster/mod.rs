@@ -29,7 +29,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use klamm_events::{ControllerView, Reporter, View};
+use klamm_events::{Reporter, View};
 use klamm_host::{Address, Host};
 use klamm_sim::{Conditions, Sim, SimMachine};
 use klamm_wire::NodeId;
@@ -84,7 +84,7 @@ pub struct Cluster {
     guard: guard::Guard,
     actions_begun: u64,
     /// The newest that any controller has shown.
-    metadata: Mutex<Option<Arc<ControllerView>>>,
+    metadata: Mutex<survey::Recalled>,
     resolved_settings: survey::ResolvedSettings,
     pub(crate) warnings: BTreeSet<String>,
     watcher: Option<Watcher>,
@@ -144,6 +144,7 @@ impl Cluster {
         let mut lab = found(names[0], None)?;
         lab.second = names.get(1).map(|name| found(*name, Some(&lab))).transpose()?.map(Box::new);
         config.into_iter().try_for_each(|config| lab.add_mirrors(config))?;
+        lab.note_routes();
         Ok(lab)
     }
 
@@ -201,6 +202,16 @@ impl Cluster {
             clients.insert(name.to_owned(), machine.boot());
         }
         clients[name].clone()
+    }
+
+    /// As [`client_host`](Self::client_host), for a client from outside. It may call any region, so it stands in none.
+    pub(crate) fn outside_host(&self, name: &str) -> Host {
+        if !self.ground.clients.lock().contains_key(name) {
+            let machine = self.client_machine(name);
+            self.connect_newcomer(&machine, None);
+            self.ground.clients.lock().insert(name.to_owned(), machine.boot());
+        }
+        self.client_host(name)
     }
 
     /// Makes a client's events and views part of the cluster's.

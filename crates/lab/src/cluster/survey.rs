@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use klamm_events::{BrokerView, ControllerView, PartitionView, ReplicaView, View};
 use klamm_settings::TopicSettings;
-use klamm_wire::{NodeId, TopicPartition};
+use klamm_wire::{NodeId, Offset, TopicPartition};
 use parking_lot::Mutex;
 
 use super::{Cluster, home_index};
@@ -23,7 +23,20 @@ pub(super) struct ResolvedSettings(Mutex<BTreeMap<[Layer; 2], Arc<TopicSettings>
 
 /// The newest metadata that some looks at a cluster have come upon, for each cluster of a lab.
 #[derive(Clone, Default)]
-pub(crate) struct Recollection([Option<Arc<ControllerView>>; 2]);
+pub(crate) struct Recollection([Recalled; 2]);
+
+#[derive(Clone, Default)]
+pub(super) struct Recalled {
+    /// A cluster that has formed anew counts its metadata from the start again.
+    formations: u64,
+    view: Option<Arc<ControllerView>>,
+}
+
+impl Recalled {
+    fn age(&self) -> (u64, Option<Offset>) {
+        (self.formations, self.view.as_ref().map(|view| view.applied))
+    }
+}
 
 /// The views of the running nodes, at one moment.
 #[derive(Default)]
@@ -97,13 +110,13 @@ impl Cluster {
         survey.are_all_voting = controllers.iter().all(|view| view.voting);
         let active = controllers.iter().filter(|view| view.active).max_by_key(|view| view.term);
         survey.active_controller = active.map(|view| view.node);
-        let mut known = self.metadata.lock();
+        let (mut known, formations) = (self.metadata.lock(), self.journal.formations());
         if let Some(newest) = controllers.into_iter().max_by_key(|view| view.applied)
-            && known.as_ref().is_none_or(|known| newest.applied >= known.applied)
+            && (formations, Some(newest.applied)) >= known.age()
         {
-            *known = Some(Arc::new(newest));
+            *known = Recalled { formations, view: Some(Arc::new(newest)) };
         }
-        survey.metadata.clone_from(&known);
+        survey.metadata.clone_from(&known.view);
         survey
     }
 
@@ -119,7 +132,7 @@ impl Cluster {
     pub(crate) fn remind(&self, Recollection(others): Recollection) {
         for (cluster, other) in self.clusters().zip(others) {
             let mut known = cluster.metadata.lock();
-            if other.as_ref().map(|view| view.applied) > known.as_ref().map(|view| view.applied) {
+            if other.age() > known.age() {
                 *known = other;
             }
         }

@@ -81,7 +81,7 @@ impl Topology {
     }
 
     /// As `bootstrap.servers` lists the brokers of the cluster in a region.
-    pub(crate) fn servers(&self, region: Region, port: u16) -> String {
+    fn servers(&self, region: Region, port: u16) -> String {
         Vec::from_iter(self.of_cluster(Some(region)).broker_ids().map(|id| address(id, port).to_string())).join(",")
     }
 }

@@ -17,11 +17,10 @@ use klamm_wire::{Offset, TopicName, TopicPartition};
 pub(crate) use migration::Migration;
 use runbook::{Arrivals, Runbook};
 
-use super::app::{Client, Life, Offsets};
+use super::app::{Client, Leaving, Life, Offsets};
 use super::spec::Spec;
 use crate::action::Span;
 use crate::cluster::Awaited;
-use crate::topology::BROKER_PORT;
 use crate::{ClientPlan, Cluster, LabError, Region};
 
 /// Both ways count.
@@ -121,9 +120,7 @@ impl Cluster {
             (self.sim().now().since_origin(), movers.iter().map(|it| it.old.name.to_string()).collect());
         self.workload.failovers.lock().push(Failover { from, to, is_back, began, ended: None, clients, groups });
         // Who has a successor shows only while all are in one cluster.
-        let starting = Vec::from_iter(
-            movers.iter().map(|it| it.old.control.read(|it| it.life != Life::Stopped) && !it.old.has_successor()),
-        );
+        let starting = Vec::from_iter(movers.iter().map(|it| !is_stopped(&it.old) && !it.old.has_successor()));
         let moved = movers
             .into_iter()
             .zip(starting)
@@ -178,7 +175,7 @@ impl Cluster {
         Runbook {
             host: self.host.clone(),
             admin: target.admin(),
-            servers: self.topology().servers(to, BROKER_PORT),
+            brokers: target.bootstrap(),
             source: from,
             checkpoints: migration.flow(from).map(|flow| flow.checkpoints_topic().into()),
             topics: self.topics_needed(&migration, movers),
@@ -192,17 +189,25 @@ impl Cluster {
         let used = BTreeSet::from_iter(movers.iter().flat_map(|it| it.spec.inputs.iter().chain(&it.spec.outputs)));
         // What a producer without a rate will be told to send to is not known.
         let may_use_any = movers.iter().any(|it| it.spec.producer.is_some() && it.spec.outputs.is_empty());
+        let brokers = self.topology().of_cluster(Some(migration.to)).broker_ids().count();
         let mut needed = BTreeMap::new();
         for view in known.metadata.iter().flat_map(|metadata| &metadata.topics) {
             let is_users = !view.topic.starts_with("__") && !klamm_mirror::is_own_topic(&view.topic);
-            let count = known.partitions().filter(|state| state.topic_id == view.topic_id).count();
-            let successor =
-                Some(migration.successor(&view.topic)).filter(|it| used.contains(it) || may_use_any && is_users);
-            for name in successor.into_iter().chain(migration.copy(&view.topic).filter(|copy| used.contains(copy))) {
-                let topic = NewTopic::new(&name).partitions(count as i32);
+            let states = Vec::from_iter(known.partitions().filter(|state| state.topic_id == view.topic_id));
+            let replicas = states.iter().map(|state| state.replicas.len()).fold(brokers, usize::min);
+            let shaped = |name: &TopicName| {
+                NewTopic::new(name).partitions(states.len() as i32).replication_factor(replicas as i16)
+            };
+            let successor = migration.successor(&view.topic);
+            if used.contains(&successor) || may_use_any && is_users {
                 // Throttles name brokers of the other cluster.
                 let settings = view.configs.iter().filter(|(key, _)| !key.ends_with(".throttled.replicas"));
-                needed.entry(name).or_insert(settings.fold(topic, |topic, (key, value)| topic.set(key, value)));
+                let topic = settings.fold(shaped(&successor), |topic, (key, value)| topic.set(key, value));
+                needed.entry(successor).or_insert(topic);
+            }
+            // Its settings are the mirror's to give.
+            if let Some(copy) = migration.copy(&view.topic).filter(|copy| used.contains(copy)) {
+                needed.entry(copy).or_insert_with_key(shaped);
             }
         }
         needed
@@ -211,6 +216,12 @@ impl Cluster {
     fn move_client(&mut self, Mover { old, spec }: Mover, (from, to): (Region, Region), starts: bool) -> Arc<Client> {
         let (life, is_idle, is_away) =
             old.control.read(|control| (control.life, control.is_idle, control.home.is_some()));
+        let life = match life {
+            _ if is_stopped(&old) => Life::Stopped,
+            // It would run on only if it had no successor, and then it is started.
+            Life::Running => Life::Fenced,
+            life => life,
+        };
         let source = self.cluster_in_mut(Some(from));
         source.kill_client(&old);
         source.workload.clients.remove(&*old.name);
@@ -221,7 +232,7 @@ impl Cluster {
         client.control.update(|control| {
             (control.is_idle, control.is_held, control.home) =
                 (is_idle, true, (!is_away).then(|| old.spec().plan.clone()));
-            control.life = if life == Life::Running { Life::Fenced } else { life };
+            control.life = life;
         });
         if starts {
             target.boot(&client);
@@ -233,7 +244,7 @@ impl Cluster {
     }
 
     /// The runbook outlasts the action, so that no client waits for ever for one that was abandoned.
-    fn see_through(&self, runbook: Runbook, clients: Vec<Arc<Client>>) -> Awaited {
+    fn see_through(&self, mut runbook: Runbook, clients: Vec<Arc<Client>>) -> Awaited {
         let (failovers, host) = (Arc::clone(&self.workload.failovers), self.host.clone());
         let progress = Arc::new(Latest::new(Err::<String, String>("it has not answered".to_owned())));
         let (outcome, to) = (Arc::clone(&progress), failovers.lock().last().expect("it has begun").to);
@@ -242,6 +253,7 @@ impl Cluster {
             while let Err(error) = runbook.run(&mut given).await {
                 progress.set(Err(error.to_string()));
                 runbook.host.sleep(BACKOFF).await;
+                runbook.reconnect();
             }
             let mut failovers = failovers.lock();
             let failover = failovers.last_mut().expect("it has begun");
@@ -256,6 +268,11 @@ impl Cluster {
             outcome.get().map_err(|cause| format!("after {}, the clients still wait for {to}: {cause}", Span(PATIENCE)))
         }))
     }
+}
+
+/// Or on its way there.
+fn is_stopped(client: &Client) -> bool {
+    client.control.read(|control| control.life == Life::Stopped || control.leaving == Some(Leaving::ForGood))
 }
 
 impl Failover {

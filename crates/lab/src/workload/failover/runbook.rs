@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_client::{Admin, ErrorCode, NewTopic};
-use klamm_host::Host;
+use klamm_events::Reporter;
+use klamm_host::{Address, Host};
+use klamm_settings::AdminSettings;
 use klamm_wire::{Offset, TopicName, TopicPartition};
 
 use crate::Region;
@@ -14,8 +16,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 pub(super) struct Runbook {
     pub host: Host,
     pub admin: Admin,
-    /// As `bootstrap.servers` lists them.
-    pub servers: String,
+    pub brokers: Vec<Address>,
     pub source: Region,
     /// Where the mirror from the source keeps its checkpoints, if there is one.
     pub checkpoints: Option<TopicName>,
@@ -54,6 +55,11 @@ impl Runbook {
         Ok(())
     }
 
+    /// The brokers that ran at first may be gone by now.
+    pub fn reconnect(&mut self) {
+        self.admin = Admin::new(&self.host, AdminSettings::new(self.brokers.clone()), Reporter::default());
+    }
+
     /// Puts out the members that these clients were when they were last here. Says whether the group is then empty.
     async fn vacate(&self, group: &str, arrivals: &Arrivals) -> Outcome<bool> {
         let members = match self.admin.describe_group(group).await {
@@ -73,7 +79,11 @@ impl Runbook {
 
     /// The group has read all that is before a checkpoint, and all before its own offset here, so the later one counts.
     async fn hand_over(&self, group: &str, is_read: impl Fn(&TopicName) -> bool) -> Outcome<Offsets> {
-        let settings = [("bootstrap.servers".to_owned(), self.servers.clone())];
+        let rest = self.checkpoints.as_ref().and_then(|topic| topic.strip_prefix(self.source));
+        let separator = rest.and_then(|rest| rest.split_once("checkpoints")).map_or(".", |(separator, _)| separator);
+        let servers = Vec::from_iter(self.brokers.iter().map(Address::to_string)).join(",");
+        let settings = [("bootstrap.servers", &*servers), ("replication.policy.separator", separator)];
+        let settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned()));
         let mut offsets = klamm_mirror::translated_offsets(&self.host, &settings, self.source, group).await?;
         let own = self.admin.group_offsets(group).await?;
         offsets.retain(|partition, offset| {

@@ -8,6 +8,7 @@ use klamm_host::Address;
 
 pub use words::StreamsTrait;
 
+use super::regions::REGION;
 use super::values::{Read, fault};
 use super::{ClientKind, ClientPlan};
 use crate::REGISTRY_URL;
@@ -51,7 +52,9 @@ impl ClientPlan {
         if let Example::Orders(options) = &mut example {
             options.registry_url = REGISTRY_URL.to_owned();
         }
-        for (key, value) in self.keys.iter().filter(|(key, _)| key != APP && self.kind.owns(key)) {
+        for (key, value) in
+            self.keys.iter().filter(|(key, _)| ![APP, REGION].contains(&key.as_str()) && self.kind.owns(key))
+        {
             if !example.set(key, value).map_err(|message| fault(key, message))? {
                 return Err(fault(key, format!("the app `{name}` has no `{key}`; remove it")));
             }
