@@ -5,6 +5,7 @@ mod crashes;
 mod data_folder;
 mod full_disk;
 mod load;
+mod mirror;
 mod quorum;
 mod shutdown;
 mod socket;
