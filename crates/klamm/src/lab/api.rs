@@ -13,8 +13,8 @@ use axum::routing::{MethodRouter, get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use klamm_host::Latest;
-use klamm_lab::internal::{Action, Audit, LabError, Requirement, Testimony, Verdict};
-use serde::{Deserialize, Serialize};
+use klamm_lab::internal::{Action, Audit, LabError, Region, Requirement, Testimony, Verdict};
+use serde::{Deserialize, Serialize, Serializer};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
 
@@ -34,10 +34,18 @@ const REQUESTS: usize = 128;
 #[derive(Clone, Serialize)]
 pub struct Status {
     pub status: &'static str,
+    /// The first cluster's.
     pub bootstrap: String,
+    /// The brokers in each region that has any, written as `bootstrap` is.
+    #[serde(serialize_with = "as_object")]
+    pub regions: Vec<(Region, String)>,
     pub http: String,
     pub registry: String,
     pub seed: u64,
+}
+
+fn as_object<S: Serializer>(pairs: &[(Region, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().map(|(key, value)| (key, value)))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,7 +155,9 @@ async fn admit(State(api): Shared, request: Request, next: Next) -> Response {
 
 async fn index(State(api): Shared) -> String {
     let paths: String = routes().iter().map(|(method, path, _)| format!("{:<5}{path}\n", method.as_str())).collect();
-    format!("This is a Klamm lab. Kafka clients connect to {}.\n\n{paths}", api.status.get().bootstrap)
+    let Status { bootstrap, regions, .. } = api.status.get();
+    let regions: String = regions.iter().map(|(region, servers)| format!("In {region}: {servers}\n")).collect();
+    format!("This is a Klamm lab. Kafka clients connect to {bootstrap}.\n{regions}\n{paths}")
 }
 
 async fn connect_page(State(api): Shared, upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>) -> Response {

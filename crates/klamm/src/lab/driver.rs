@@ -197,7 +197,7 @@ impl Driver {
     }
 
     fn act(&mut self, action: &Action, caller: oneshot::Sender<Outcome>) {
-        if matches!(action, Action::AddBroker { .. })
+        if matches!(action.bare(), Action::AddBroker { .. })
             && let Err(reason) = self.offer_a_port()
         {
             return drop(caller.send(Err(LabError::Failed(reason))));

@@ -52,10 +52,10 @@ pub const DEFAULT_HTTP_PORT: u16 = 8080;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How many brokers to run [default: those of --topology]
+    /// How many brokers to run in each cluster [default: those of --topology]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(limits::BROKERS)))]
     brokers: Option<u32>,
-    /// The shape of the cluster; the standard one has three brokers and three separate controllers
+    /// The shape of the lab; the standard one has three brokers and three separate controllers
     #[arg(long, value_name = "NAME", default_value = "standard")]
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(Topology::NAMES))]
     topology: String,
@@ -141,6 +141,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let status = Arc::new(Latest::new(Status {
         status: "ready",
         bootstrap: String::new(),
+        regions: Vec::new(),
         http,
         registry: String::new(),
         seed: setup.seed,
@@ -176,7 +177,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         signals.next().await;
         let _ = messages.send(Message::Quit);
     });
-    terminal::announce(&status.get(), args.json);
+    terminal::announce(&status.get(), scenario.topology.layout, args.json);
 
     driver.run(&queue);
     runtime.shutdown_background();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use klamm_host::{Address, Host, Latest, real};
-use klamm_lab::internal::{Action, Cluster, Scenario, Step, Topology};
+use klamm_lab::internal::{Action, Cluster, Region, Scenario, Step, Topology};
 use klamm_wire::NodeId;
 use tokio::net::TcpListener;
 use tokio::runtime::Handle;
@@ -42,9 +42,11 @@ impl BrokerPorts {
         bridge: Arc<Bridge>,
         status: Arc<Latest<Status>>,
     ) -> Result<Self> {
-        let adds =
-            |step: &Step| matches!(step, Step::Do(Action::AddBroker { .. }) | Step::Try(Action::AddBroker { .. }));
-        let published = scenario.topology.brokers as usize;
+        let adds = |step: &Step| match step {
+            Step::Do(action) | Step::Try(action) => matches!(action.bare(), Action::AddBroker { .. }),
+            Step::Say(_) | Step::Expect(_) => false,
+        };
+        let published = scenario.topology.first_brokers() as usize;
         let mut ports = Self {
             runtime: runtime.clone(),
             host: real::host(runtime.clone()),
@@ -60,7 +62,7 @@ impl BrokerPorts {
         while ports.advertised.len() < ports.claimed {
             ports.bind_next()?;
         }
-        ports.publish(published);
+        ports.publish(published, &scenario.topology);
         Ok(ports)
     }
 
@@ -79,7 +81,7 @@ impl BrokerPorts {
     /// Later brokers are gone, and the scenario will add no more.
     pub fn rewound(&mut self, topology: &Topology) {
         self.claimed = topology.next_broker().0 as usize - 1;
-        self.publish(self.published.min(self.claimed));
+        self.publish(self.published.min(self.claimed), topology);
     }
 
     pub fn count_a_broker(&mut self) {
@@ -90,20 +92,28 @@ impl BrokerPorts {
     pub fn review(&mut self, cluster: &Cluster, terminal: &Terminal) -> bool {
         let (brokers, known) = (cluster.topology().next_broker().0 as usize - 1, self.published);
         while self.published < brokers.min(self.advertised.len()) {
-            self.publish(self.published + 1);
+            self.publish(self.published + 1, cluster.topology());
             let address = &self.advertised[self.published - 1];
             terminal.note(cluster.sim().now(), format_args!("serves broker {} at {address}", self.published));
         }
         self.published > known
     }
 
+    /// Of the first cluster.
     pub fn bootstrap(&self) -> String {
-        self.advertised[..self.published].iter().map(Address::to_string).collect::<Vec<_>>().join(",")
+        self.status.get().bootstrap
     }
 
-    fn publish(&mut self, brokers: usize) {
+    fn publish(&mut self, brokers: usize, topology: &Topology) {
         self.published = brokers;
-        self.status.update(|status| status.bootstrap = self.bootstrap());
+        let servers = |region: Option<Region>| {
+            let ports = (1..).map(NodeId).zip(&self.advertised[..brokers]);
+            let inside = ports.filter(|(id, _)| region.is_none() || topology.region_of(*id) == region);
+            Vec::from_iter(inside.map(|(_, address)| address.to_string())).join(",")
+        };
+        let regions = topology.regions().iter().map(|region| (*region, servers(Some(region))));
+        let regions = regions.filter(|(_, servers)| !servers.is_empty()).collect();
+        self.status.update(|status| (status.bootstrap, status.regions) = (servers(topology.cluster_in(None)), regions));
     }
 
     fn bind_next(&mut self) -> Result<Address> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use klamm_events::Severity;
 use klamm_host::Instant;
-use klamm_lab::internal::{Cluster, Happening, Output, Told};
+use klamm_lab::internal::{Cluster, Happening, Layout, Output, Told, located};
 use serde::Serialize;
 
 use super::DEFAULT_HTTP_PORT;
@@ -145,7 +145,7 @@ impl Terminal {
             Severity::Warning => YELLOW,
             Severity::Error => RED,
         };
-        let text = event.to_string();
+        let text = located(happening, event.to_string());
         if self.is_verbose || self.bursts.admit(*at, source, event, &text) {
             self.line(*at, source, style, text);
         }
@@ -180,12 +180,15 @@ impl Display for Remark {
 }
 
 /// Prints the ready line, and for a person also what to do next.
-pub fn announce(status: &Status, as_json: bool) {
-    let Status { bootstrap, http, registry, seed, .. } = status;
+pub fn announce(status: &Status, layout: Layout, as_json: bool) {
+    let Status { bootstrap, regions, http, registry, seed, .. } = status;
+    let regions: String = regions.iter().map(|(region, servers)| format!("  {region} {servers}")).collect();
     let ready = match as_json {
         true => serde_json::to_string(status).expect("strings and numbers are JSON"),
         false => {
-            format!("Klamm is ready: bootstrap.servers={bootstrap}  page {http}  registry {registry}  seed {seed}")
+            format!(
+                "Klamm is ready: bootstrap.servers={bootstrap}{regions}  page {http}  registry {registry}  seed {seed}"
+            )
         }
     };
     journal::flush();
@@ -207,7 +210,12 @@ pub fn announce(status: &Status, as_json: bool) {
     };
     journal::write(format_args!("\n{invitation}"));
     journal::write("Point any Kafka client at the cluster. Then, in another terminal, try:\n");
-    for action in ["create topic orders partitions=3", "kill leader orders-0", "reset"] {
+    let actions = match layout {
+        Layout::Local => ["create topic orders partitions=3", "kill leader orders-0", "reset"],
+        Layout::ActiveActive => ["create topic west.orders partitions=3", "cut region west region east", "reset"],
+        _ => ["create topic orders partitions=3", "kill region west", "reset"],
+    };
+    for action in actions {
         journal::write(format_args!("    {}", paint(BOLD, format_args!("{program} do{flag} {action}"))));
     }
     journal::write(format_args!("    {}", paint(BOLD, format_args!("{program} audit{flag}"))));

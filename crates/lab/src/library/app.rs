@@ -11,21 +11,29 @@ use klamm_client::{Admin, Builder, ConsumedRecord, Consumer, Host, Producer, Top
 use parking_lot::Mutex;
 
 use super::{Lab, PATIENCE};
-use crate::action::{Span, missing};
+use crate::action::{ProcessChange, Span, missing};
 use crate::scenario::Told;
-use crate::{LabError, RecordReference, Testimony};
+use crate::{LabError, RecordReference, Region, Testimony};
 
 /// The machine of [`Lab::run`].
 const TEST_MACHINE: &str = "test";
 const VERBS: [&str; 7] = ["kill", "start", "restart", "pause", "resume", "power-off", "wipe"];
 
-/// The group, the partition and the offset of each record that the audit has not been told of yet.
-pub(super) type Processed = Arc<Mutex<Vec<(String, TopicPartition, i64)>>>;
+/// The records that the audit has not been told of yet.
+pub(super) type Processed = Arc<Mutex<Vec<Done>>>;
+
+pub(super) struct Done {
+    region: Option<Region>,
+    group: String,
+    partition: TopicPartition,
+    offset: i64,
+}
 
 /// What one process of your app knows of the world. Cloning is cheap.
 #[derive(Clone)]
 pub struct App {
     name: String,
+    region: Option<Region>,
     host: Host,
     servers: String,
     processed: Processed,
@@ -33,6 +41,7 @@ pub struct App {
 
 pub(super) struct Installed {
     main: Box<dyn FnMut(App) -> BoxFuture<'static, Result<(), String>>>,
+    region: Option<Region>,
     /// Whether a process was started and has not been ended from outside.
     is_started: bool,
     has_returned: Arc<AtomicBool>,
@@ -45,7 +54,7 @@ impl App {
         &self.host
     }
 
-    /// The value for `bootstrap.servers`.
+    /// The value for `bootstrap.servers`: the brokers of the cluster in its region.
     pub fn bootstrap_servers(&self) -> &str {
         &self.servers
     }
@@ -68,7 +77,8 @@ impl App {
     /// Tells the audit that the work on a record is done. The wire shows only what was fetched and committed, so this
     /// is what makes a group's `skipped` and `redelivered` exact. Call it for every record of the group, or for none.
     pub fn processed(&self, group: &str, record: &ConsumedRecord) {
-        self.processed.lock().push((group.to_owned(), record.partition.clone(), record.offset.0));
+        let (group, partition) = (group.to_owned(), record.partition.clone());
+        self.processed.lock().push(Done { region: self.region, group, partition, offset: record.offset.0 });
     }
 
     fn connected<Client>(&self, builder: Builder<Client>) -> Builder<Client> {
@@ -86,7 +96,27 @@ impl Lab {
     /// Starts an app on a new machine of this name, and lets no time pass. `main` is called again for each later
     /// `start` or `restart`. Its process ends when it returns; an error or a panic fails the test.
     #[track_caller]
-    pub fn spawn<F, E>(&mut self, name: &str, mut main: impl FnMut(App) -> F + 'static)
+    pub fn spawn<F, E>(&mut self, name: &str, main: impl FnMut(App) -> F + 'static)
+    where
+        F: Future<Output = Result<(), E>> + Send + 'static,
+        E: fmt::Display,
+    {
+        self.install(self.cluster.home_region(), name, main);
+    }
+
+    /// As [`spawn`](Self::spawn), in a region of the [topology](crate::LabBuilder::topology) and not in its first. The
+    /// app shares the fate of its region, and no failover moves it.
+    #[track_caller]
+    pub fn spawn_in<F, E>(&mut self, region: &str, name: &str, main: impl FnMut(App) -> F + 'static)
+    where
+        F: Future<Output = Result<(), E>> + Send + 'static,
+        E: fmt::Display,
+    {
+        self.install(Some(self.region(region)), name, main);
+    }
+
+    #[track_caller]
+    fn install<F, E>(&mut self, region: Option<Region>, name: &str, mut main: impl FnMut(App) -> F + 'static)
     where
         F: Future<Output = Result<(), E>> + Send + 'static,
         E: fmt::Display,
@@ -101,7 +131,7 @@ impl Lab {
             let life = main(app);
             Box::pin(async { life.await.map_err(|error| format!("{error:#}")) })
         });
-        self.apps.insert(name.to_owned(), Installed { main, is_started: false, has_returned: Arc::default() });
+        self.apps.insert(name.to_owned(), Installed { main, region, is_started: false, has_returned: Arc::default() });
         self.teller.catch_up(&self.cluster);
         self.teller.say(&self.cluster, Told::Action, format_args!("start app {name}"));
         self.start_app(name);
@@ -124,7 +154,26 @@ impl Lab {
     /// `test` and may borrow, which suits preparing a topic or reading one back.
     #[track_caller]
     pub fn run<T>(&mut self, work: impl AsyncFnOnce(App) -> T) -> T {
-        match self.cluster.sim().block_on(PATIENCE, work(self.process(TEST_MACHINE))) {
+        self.finish(work(self.process(TEST_MACHINE, self.cluster.home_region())))
+    }
+
+    /// As [`run`](Self::run), in a region of the [topology](crate::LabBuilder::topology) and not in its first.
+    #[track_caller]
+    pub fn run_in<T>(&mut self, region: &str, work: impl AsyncFnOnce(App) -> T) -> T {
+        self.finish(work(self.process(TEST_MACHINE, Some(self.region(region)))))
+    }
+
+    #[track_caller]
+    fn region(&self, name: &str) -> Region {
+        match self.cluster.topology().region(name) {
+            Ok(region) => region,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    #[track_caller]
+    fn finish<T>(&self, work: impl Future<Output = T>) -> T {
+        match self.cluster.sim().block_on(PATIENCE, work) {
             Ok(result) => result,
             Err(_) => panic!("the work did not end within {}", Span(PATIENCE)),
         }
@@ -143,7 +192,21 @@ impl Lab {
             return Some(Err(LabError::Invalid(error)));
         }
         self.teller.say(&self.cluster, Told::Action, action);
-        let (machine, app) = (self.cluster.sim().machine(name), self.apps.get_mut(name)?);
+        self.change_app(verb, name);
+        Some(Ok(()))
+    }
+
+    /// To stop an app is to kill it. One that has returned is not started again.
+    pub(super) fn change_apps_in(&mut self, region: &str, change: ProcessChange) {
+        let starts = matches!(change, ProcessChange::Start | ProcessChange::Restart);
+        let is_meant = |app: &Installed| app.region == Some(region) && !(starts && app.has_returned.load(Relaxed));
+        let names = Vec::from_iter(self.apps.iter().filter(|(_, app)| is_meant(app)).map(|(name, _)| name.clone()));
+        let verb = if change == ProcessChange::Stop { "kill" } else { change.verb() };
+        names.iter().for_each(|name| self.change_app(verb, name));
+    }
+
+    fn change_app(&mut self, verb: &str, name: &str) {
+        let (machine, app) = (self.cluster.sim().machine(name), self.apps.get_mut(name).expect("the app is known"));
         app.is_started &= !matches!(verb, "kill" | "power-off" | "wipe");
         match verb {
             "kill" => machine.kill(),
@@ -154,7 +217,6 @@ impl Lab {
             "start" if app.is_started && !app.has_returned.load(Relaxed) => {}
             _ => self.start_app(name),
         }
-        Some(Ok(()))
     }
 
     /// To the cluster's faults, an app's machine is a client's.
@@ -167,19 +229,20 @@ impl Lab {
 
     pub(super) fn hand_in_processed(&self) {
         let processed = mem::take(&mut *self.processed.lock());
-        let runs = processed.chunk_by(|one, next| (&one.0, &one.1.topic) == (&next.0, &next.1.topic));
+        let runs = processed.chunk_by(|one, next| {
+            (one.region, &one.group, &one.partition.topic) == (next.region, &next.group, &next.partition.topic)
+        });
         for run in runs.flat_map(|run| run.chunks(Testimony::MOST_RECORDS)) {
-            let (group, partition, _) = &run[0];
-            let places = run
-                .iter()
-                .map(|(_, partition, offset)| RecordReference::At { partition: partition.index, offset: *offset });
+            let Done { region, group, partition, .. } = &run[0];
+            let places =
+                run.iter().map(|done| RecordReference::At { partition: done.partition.index, offset: done.offset });
             let testimony = Testimony {
                 topic: partition.topic.to_string(),
                 group: Some(group.clone()),
                 processed: places.collect(),
                 ..Testimony::default()
             };
-            if let Err(error) = self.cluster.take_testimony(testimony) {
+            if let Err(error) = self.cluster.cluster_in(*region).take_own_testimony(testimony) {
                 panic!("the audit cannot take what group {group:?} processed: {error}");
             }
         }
@@ -188,7 +251,7 @@ impl Lab {
     fn start_app(&mut self, name: &str) {
         let machine = self.cluster.sim().machine(name);
         machine.kill();
-        let app = self.process(name);
+        let app = self.process(name, self.apps[name].region);
         let (host, installed) = (app.host.clone(), self.apps.get_mut(name).expect("only a known app is started"));
         (installed.is_started, installed.has_returned) = (true, Arc::default());
         let (life, has_returned) = ((installed.main)(app), Arc::clone(&installed.has_returned));
@@ -202,11 +265,13 @@ impl Lab {
         host.spawn(process).detach();
     }
 
-    fn process(&self, name: &str) -> App {
-        let servers = Vec::from_iter(self.cluster.bootstrap().iter().map(ToString::to_string)).join(",");
+    fn process(&self, name: &str, region: Option<Region>) -> App {
+        let servers =
+            Vec::from_iter(self.cluster.cluster_in(region).bootstrap().iter().map(ToString::to_string)).join(",");
         App {
             name: name.to_owned(),
-            host: self.cluster.client_host(name),
+            region,
+            host: self.cluster.client_host_in(name, region),
             servers,
             processed: Arc::clone(&self.processed),
         }

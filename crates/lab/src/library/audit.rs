@@ -69,6 +69,41 @@ impl AuditReport {
     pub fn redelivered(&self) -> u64 {
         self.0.redelivered
     }
+
+    /// Copied to the other cluster.
+    pub fn mirrored(&self) -> u64 {
+        self.0.mirrored
+    }
+
+    /// Not copied to the other cluster yet, though a mirror is to copy them.
+    pub fn unmirrored(&self) -> u64 {
+        self.0.unmirrored
+    }
+
+    /// Copied more than once, as after a crash of the mirror.
+    pub fn mirrored_twice(&self) -> u64 {
+        self.0.mirrored_twice
+    }
+
+    /// Copied, though their transaction was aborted.
+    pub fn mirrored_aborted(&self) -> u64 {
+        self.0.mirrored_aborted
+    }
+
+    /// The committed transactions of which the other cluster has only a part.
+    pub fn torn(&self) -> u64 {
+        self.0.torn
+    }
+
+    /// Acknowledged by the cluster that a `fail over` or `fail back` left, and not on the other when it ended.
+    pub fn left_behind(&self) -> u64 {
+        self.0.left_behind
+    }
+
+    /// Processed by a group before it failed over, and again after.
+    pub fn read_twice(&self) -> u64 {
+        self.0.read_twice
+    }
 }
 
 impl fmt::Display for AuditReport {

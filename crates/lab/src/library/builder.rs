@@ -11,32 +11,44 @@ use crate::{Cluster, LabError, Topology};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct LabBuilder {
-    topology: Topology,
+    topology: Option<String>,
+    brokers: Option<u32>,
+    controllers: Option<u32>,
+    racks: Option<Vec<String>>,
+    settings: Vec<(String, String)>,
     record_id: Option<String>,
 }
 
 impl LabBuilder {
-    /// From 1 to 50. Topics default to 3 replicas and `min.insync.replicas=2`, or fewer with fewer brokers.
-    pub fn brokers(mut self, count: u32) -> Self {
-        self.topology.brokers = count;
+    /// Begins from a named shape, which the other methods refine: `standard`, `single`, `combined` or `racks`; two
+    /// clusters with a mirror, `active-passive` or `active-active`; or one over several regions, `stretched` or
+    /// `two-sites`.
+    pub fn topology(mut self, name: impl ToString) -> Self {
+        self.topology = Some(name.to_string());
         self
     }
 
-    /// From 1 to 9, each on a machine of its own.
+    /// In each cluster, and from 1 to 50 in all. Topics default to 3 replicas and `min.insync.replicas=2`, or fewer with fewer brokers.
+    pub fn brokers(mut self, count: u32) -> Self {
+        self.brokers = Some(count);
+        self
+    }
+
+    /// From 1 to 9 in each cluster, on machines of their own unless the topology combines them.
     pub fn controllers(mut self, count: u32) -> Self {
-        self.topology.controllers = count;
+        self.controllers = Some(count);
         self
     }
 
     /// Names of racks, which are dealt out to the brokers in turn.
     pub fn racks(mut self, names: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.topology.racks = names.into_iter().map(|name| name.to_string()).collect();
+        self.racks = Some(names.into_iter().map(|name| name.to_string()).collect());
         self
     }
 
     /// Sets one of Kafka's settings on every node. A later value replaces an earlier one.
     pub fn set(mut self, name: impl ToString, value: impl ToString) -> Self {
-        self.topology = self.topology.set(&name.to_string(), value);
+        self.settings.push((name.to_string(), value.to_string()));
         self
     }
 
@@ -80,7 +92,16 @@ impl LabBuilder {
     }
 
     fn boot(&self, seed: u64) -> Result<Cluster, LabError> {
-        let mut cluster = Cluster::start(self.topology.clone(), seed)?;
+        let named = self.topology.as_deref().map(Topology::named).transpose().map_err(LabError::Invalid)?;
+        let named = named.unwrap_or_default();
+        let topology = Topology {
+            brokers: self.brokers.unwrap_or(named.brokers),
+            controllers: self.controllers.unwrap_or(named.controllers),
+            racks: self.racks.as_ref().unwrap_or(&named.racks).clone(),
+            settings: self.settings.clone(),
+            ..named
+        };
+        let mut cluster = Cluster::start(topology, seed)?;
         if let Some(place) = &self.record_id {
             cluster.identify_records_by(place.parse().map_err(LabError::Invalid)?);
         }

@@ -14,7 +14,7 @@ pub use app::App;
 pub use audit::AuditReport;
 pub use builder::LabBuilder;
 
-use crate::action::{Action, Condition, Span};
+use crate::action::{Action, Condition, Span, Target};
 use crate::scenario::{Line, Teller, Telling, Told, rows};
 use crate::{Cluster, LabError};
 use app::{Installed, Processed};
@@ -141,6 +141,9 @@ impl Lab {
     /// A condition that is waited for sees what the apps have processed meanwhile.
     fn perform(&mut self, action: &Action) -> Result<String, LabError> {
         let mut pending = self.cluster.begin(action)?;
+        if let Action::Process(change, Target::Region(region)) = action.bare() {
+            self.change_apps_in(region, *change);
+        }
         loop {
             self.hand_in_processed();
             if let std::task::Poll::Ready(outcome) = self.cluster.poll(&mut pending) {

@@ -1,7 +1,8 @@
 //! The simulated half of an outside client's connection.
 //!
 //! Each client id has a simulated machine, and each of its connections a task there. Its bytes therefore cross the
-//! simulated network like anyone's, and meet the same faults.
+//! simulated network like anyone's, and meet the same faults. The machine is in no region: each connection is
+//! as near to its broker as one from that broker's own region, and no fault between regions strikes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -54,9 +55,11 @@ impl Relays {
     pub fn open(&mut self, connection: u64, client: &str, broker: NodeId, cluster: &Cluster, outbox: &Outbox) {
         let has_name = self.clients.len() < NAMED_CLIENTS || self.clients.contains(client);
         let client = if has_name { client } else { ANONYMOUS_CLIENT };
+        // A real `klamm mirror` calls itself what the lab's own does.
+        let client = &if cluster.is_mirror(client) { format!("outside-{client}") } else { client.to_owned() };
         let caller = Caller { connection, outbox: Arc::clone(outbox) };
         self.open
-            .insert(connection, Relay::start(cluster.client_host(client), cluster.outside_address(broker), caller));
+            .insert(connection, Relay::start(cluster.outside_host(client), cluster.outside_address(broker), caller));
         if self.clients.insert(client.to_owned()) {
             outbox.lock().push(Output::Met { client: client.to_owned() });
         }

@@ -64,7 +64,7 @@ impl Setup {
             Stage::Topology { name, brokers } => {
                 let mut topology = Topology::named(name).map_err(invalid)?;
                 topology.brokers = brokers.unwrap_or(topology.brokers);
-                topology.settings.extend(self.settings.iter().cloned());
+                let topology = self.settings.iter().fold(topology, |topology, (key, value)| topology.set(key, value));
                 Scenario { topology, ..Scenario::default() }
             }
             Stage::BuiltIn { id } => Scenario::built_in(id)?,

@@ -3,6 +3,7 @@
 mod api;
 mod auditing;
 mod page;
+mod regions;
 mod registry;
 mod saving;
 mod socket;

@@ -179,3 +179,39 @@ fn a_mistake_fails_the_test_and_names_its_cause() {
 async fn a_lab_refuses_to_start_where_it_would_hang() {
     Lab::builder().start(1);
 }
+
+#[test]
+fn an_app_shares_the_fate_of_its_region_and_the_copy_is_read_in_the_other() {
+    // The topology's name may come after what refines it.
+    let mut lab = Lab::builder().brokers(1).controllers(1).topology("active-passive").start(1);
+    lab.act("create topic orders");
+    lab.spawn("shop", |app| shop(app, "all"));
+    let read = Arc::new(Mutex::new(0));
+    let shared = Arc::clone(&read);
+    lab.spawn_in("east", "reports", move |app| {
+        let read = Arc::clone(&shared);
+        async move {
+            let mut consumer = app.consumer().set("auto.offset.reset", "earliest").build()?;
+            consumer.assign([klamm_client::TopicPartition::new("west.orders", 0)])?;
+            while *read.lock() < ORDERS as u64 {
+                let count = consumer.poll(Duration::from_secs(1)).await?.records.len();
+                *read.lock() += count as u64;
+            }
+            Ok::<_, Error>(())
+        }
+    });
+    lab.wait_until(|| *read.lock() >= 5);
+    for action in ["cut region west region east", "wait 1s", "kill region west", "fail over", "wait 2s"] {
+        lab.act(action);
+    }
+    let audit = lab.audit();
+    assert_eq!((audit.mirrored(), audit.left_behind()), (*read.lock(), audit.acknowledged() - *read.lock()), "{audit}");
+    assert!((9..=11).contains(&audit.left_behind()), "{audit}");
+    assert_eq!(lab.run_in("east", async |app| app.bootstrap_servers().to_owned()), "broker-2:9092");
+
+    // The shop died with the west, and begins again with it.
+    lab.act("start region west");
+    lab.join("shop");
+    assert_eq!(lab.audit().acknowledged(), audit.acknowledged() + ORDERS as u64);
+    assert!(panic_of(|| lab.run_in("eats", async |_| ())).contains("east"));
+}
