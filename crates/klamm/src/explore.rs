@@ -11,7 +11,8 @@ use std::process::ExitCode;
 use std::{panic, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
-use klamm_lab::internal::{Find, Plot, Requirement, Runner, SHRINK_RUNS, Trial};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use klamm_lab::internal::{Find, Layout, Plot, Requirement, Runner, SHRINK_RUNS, Trial};
 
 use self::progress::Progress;
 use self::summary::{Saved, Summary};
@@ -27,6 +28,9 @@ pub struct Args {
     /// Keep this scenario's cluster, clients and workload, and make up only the faults
     #[arg(value_name = "FILE | ID")]
     scenario: Option<PathBuf>,
+    /// Give every seed this topology [default: one seed in ten has one of them]
+    #[arg(long, value_name = "NAME", conflicts_with = "scenario", value_parser = layouts())]
+    topology: Option<Layout>,
     /// How many seeds to try
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
@@ -59,6 +63,11 @@ pub struct Args {
     json: bool,
 }
 
+fn layouts() -> impl TypedValueParser<Value = Layout> {
+    PossibleValuesParser::new(Plot::LAYOUTS.into_iter().filter_map(Layout::name))
+        .map(|name| Plot::LAYOUTS.into_iter().find(|layout| layout.name() == Some(&name)).expect("it is listed"))
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let scenario = args.scenario.as_deref().map(run::load).transpose()?;
     if let Some(scenario) = scenario.as_ref().filter(|_| args.require.contains(&Requirement::NoSkips))
@@ -68,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let plot = |seed| match &scenario {
         Some(scenario) => Plot::around(scenario, &args.require, seed),
-        None => Plot::random(seed),
+        None => args.topology.map_or_else(|| Plot::random(seed), |layout| Plot::in_layout(layout, seed)),
     };
     if args.print {
         run::print(plot(args.seed).draft().to_string().trim_end())?;

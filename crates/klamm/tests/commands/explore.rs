@@ -60,6 +60,8 @@ fn a_printed_seed_is_a_scenario() {
     let (code, text, _) = explore(&TempDir::new().unwrap(), "--seed 9 --print");
     assert_eq!(code, 0);
     assert_eq!(klamm_lab::internal::Scenario::parse("printed", text.as_bytes()).unwrap().seed, Some(9));
+    let (_, text, _) = explore(&TempDir::new().unwrap(), "--topology two-sites --print");
+    assert!(text.contains("topology: two-sites") && text.contains(" region "), "{text}");
 }
 
 #[test]
@@ -74,6 +76,8 @@ fn bad_input_is_refused_before_the_search() {
         ("--require no-loss", "FILE"),
         ("careless.yaml --require no-los", "no-loss"),
         ("careless.yaml --require no-skips", "\"careless.yaml\" has none"),
+        ("--topology standard", "active-passive"),
+        ("careless.yaml --topology stretched", "cannot be used with"),
         ("missing.yaml", "missing.yaml"),
     ] {
         let (code, output, errors) = explore(&folder, arguments);

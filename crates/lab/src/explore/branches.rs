@@ -2,20 +2,25 @@
 
 use klamm_events::{
     ClientEvent, CompactionReason, ControllerEvent, DeactivationReason, DeletionReason, Departure, ElectionKind,
-    Ending, Event, FencingReason, GroupEvent, LogEvent, NodeEvent, PartitionCause, ReplicaEvent, ResetReason,
-    RollReason, TransactionEvent,
+    Ending, Event, FencingReason, GroupEvent, LogEvent, MirrorEvent, NodeEvent, PartitionCause, ReplicaEvent,
+    ResetReason, RollReason, TransactionEvent,
 };
 use klamm_wire::ErrorCode;
 use klamm_wire::batch::Outcome;
 use serde::Serialize;
 
+use crate::Audit;
+
 /// The two verdicts of the sequential model that let a seed pass.
 pub(super) const MODEL_AGREED: &str = "model/agreed";
 pub(super) const MODEL_COULD_NOT_TELL: &str = "model/could-not-tell";
+/// What the audit finds between two clusters: `regions/` and the name of one of its counts.
+const CROSSINGS: [&str; 5] =
+    ["regions/left-behind", "regions/read-twice", "regions/torn", "regions/mirrored-twice", "regions/mirrored-aborted"];
 
 macro_rules! branches {
     ($($name:literal: $kind:ident($event:pat) $(if $guard:expr)?,)*) => {
-        const NAMES: &[&str] = &[$($name,)* MODEL_AGREED, MODEL_COULD_NOT_TELL];
+        const OF_EVENTS: &[&str] = &[$($name,)*];
 
         /// The first that fits.
         fn branch_of(event: &Event) -> Option<&'static str> {
@@ -107,6 +112,16 @@ branches! {
     "node/shut-down": Controller(ControllerEvent::BrokerFenced { reason: FencingReason::ShutDown, .. }),
     "node/hand-over-failed": Node(NodeEvent::HandOverFailed),
     "node/exited": Node(NodeEvent::Failed { .. }),
+
+    "mirror/resumed": Mirror(MirrorEvent::CopyResumed { .. }),
+    "mirror/source-truncated": Mirror(MirrorEvent::SourceTruncated { .. }),
+    "mirror/source-overtaken": Mirror(MirrorEvent::SourceOvertaken { .. }),
+    "mirror/target-truncated": Mirror(MirrorEvent::TargetTruncated { .. }),
+    "mirror/group-synced": Mirror(MirrorEvent::GroupSynced { .. }),
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    OF_EVENTS.iter().copied().chain(CROSSINGS).chain([MODEL_AGREED, MODEL_COULD_NOT_TELL])
 }
 
 /// How often each of the listed branches was reached, in one run or in many.
@@ -122,7 +137,7 @@ pub struct Reach {
 
 impl Default for Branches {
     fn default() -> Self {
-        Self(vec![Reach::default(); NAMES.len()])
+        Self(vec![Reach::default(); names().count()])
     }
 }
 
@@ -133,9 +148,15 @@ impl Branches {
         branches
     }
 
+    pub(super) fn count_crossings(&mut self, audit: &Audit) {
+        for branch in CROSSINGS {
+            (0..audit.count(branch.trim_start_matches("regions/"))).for_each(|_| self.reach(branch));
+        }
+    }
+
     /// Counts a branch of one run.
     pub(super) fn reach(&mut self, branch: &str) {
-        let place = NAMES.iter().position(|name| *name == branch).expect("the branch is listed");
+        let place = names().position(|name| name == branch).expect("the branch is listed");
         self.0[place] = Reach { seeds: 1, times: self.0[place].times + 1 };
     }
 
@@ -147,6 +168,6 @@ impl Branches {
 
     /// Every listed branch, reached or not. A name is `AREA/BRANCH`, and those of one area are neighbours.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, Reach)> {
-        NAMES.iter().copied().zip(self.0.iter().copied())
+        names().zip(self.0.iter().copied())
     }
 }

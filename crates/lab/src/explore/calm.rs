@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::cast::{Cast, TRANSACTIONAL_ID, Topic, value};
+use super::cast::{Cast, TRANSACTIONAL_ID, Topic};
 use super::plot::action_of;
 use crate::DraftStep::{Do, Expect, Say, Try};
 use crate::action::{Quoted, Span};
-use crate::{ClientKind, ClientPlan, Draft, DraftStep, Requirement};
+use crate::{ClientKind, ClientPlan, Draft, DraftStep, FlowName, Region, Requirement};
 
 /// How long each demand may take, beyond the longest timeout of a client.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -23,6 +23,10 @@ pub(super) enum Demand {
     TakesWrites,
     EndsTransactions,
     CatchesUp,
+    /// The mirror has come to the end of every source.
+    Mirrors,
+    /// And every record there has a copy. An excused loss on either side can rule that out.
+    CopiesAll,
     /// Every record has a fate. One in an open transaction has none.
     DecidesRecords,
     MatchesModel,
@@ -30,7 +34,8 @@ pub(super) enum Demand {
 }
 
 struct Demands {
-    topics: Vec<Topic>,
+    cast: Cast,
+    /// The latecomers too.
     clients: Vec<ClientPlan>,
     patience: Duration,
     probes: u32,
@@ -38,20 +43,27 @@ struct Demands {
 }
 
 pub(super) fn after(storm: &Draft, requirements: &[Requirement]) -> Vec<(Demand, DraftStep)> {
-    let Cast { topics, clients, latecomers } = Cast::of(storm);
-    let clients = [clients, latecomers].concat();
-    let mut calm = Demands { patience: patience(storm, &clients), topics, clients, probes: 0, steps: Vec::new() };
+    let cast = Cast::of(storm);
+    let (clients, flows) = ([&cast.clients[..], &cast.latecomers].concat(), cast.flows.clone());
+    let mut calm = Demands { patience: patience(storm, &clients), cast, clients, probes: 0, steps: Vec::new() };
     calm.mend();
+    if storm.steps.iter().filter_map(action_of).any(|action| action.starts_with("fail over")) {
+        calm.go_home();
+    }
     calm.write();
     calm.transact();
     calm.stream(requirements.contains(&Requirement::NoDuplicates));
+    calm.mirror(&flows);
     calm.read();
     // `settled` asks nothing of a broker that has died again.
-    for id in 1..=value(&storm.cluster, "brokers").unwrap_or(3) {
+    for id in 1..=calm.cast.shape.first_brokers() {
         calm.wait(Demand::Settles, &format!("broker {id} is unfenced"));
     }
     calm.wait(Demand::Settles, "settled");
     calm.wait(Demand::DecidesRecords, "pending is 0");
+    calm.mirror(&flows);
+    calm.steps.extend(requirements.iter().copied().flat_map(require));
+    calm.demand(Demand::CopiesAll, flows.first().map(|_| Do("wait until unmirrored is 0 timeout 5s".to_owned())));
     calm.steps
 }
 
@@ -75,19 +87,34 @@ impl Demands {
         self.wait(Demand::Settles, "settled");
     }
 
+    /// A failover that was held up has a moment to end. There may have been none, or the clients may be back.
+    fn go_home(&mut self) {
+        self.demand(Demand::Settles, [Do("wait 5s".to_owned()), Try("fail back".to_owned())]);
+    }
+
+    fn mirror(&mut self, flows: &[FlowName]) {
+        flows.iter().for_each(|flow| self.wait(Demand::Mirrors, &format!("mirror {flow} lag is 0")));
+    }
+
     fn write(&mut self) {
         for producer in self.all(ClientKind::Producer) {
             let is_short = number(&producer, "transaction.timeout.ms").is_some_and(|ms| ms <= SHORT_TIMEOUT_MS);
             let verb = if is_transactional(&producer) && is_short { "kill" } else { "stop" };
             self.demand(Demand::TakesWrites, [Try(format!("{verb} producer {}", producer.name))]);
         }
-        let probe = self.probe();
-        self.demand(Demand::TakesWrites, [Do(format!("add producer {probe}"))]);
-        for Topic { name, partitions, .. } in self.open_topics() {
-            let send = |index| Do(format!("send 1 record to {name} partition {index} from {probe}"));
-            self.demand(Demand::TakesWrites, (0..partitions.min(PROBED_PARTITIONS)).map(send));
+        for cluster in self.cast.shape.cluster_names() {
+            let topics = self.open_topics(cluster);
+            if topics.is_empty() && cluster.is_some() {
+                continue;
+            }
+            let probe = self.probe();
+            self.demand(Demand::TakesWrites, [Do(format!("add producer {probe}{}", placed(cluster)))]);
+            for Topic { name, partitions, .. } in topics {
+                let send = |index| Do(format!("send 1 record to {name} partition {index} from {probe}"));
+                self.demand(Demand::TakesWrites, (0..partitions.min(PROBED_PARTITIONS)).map(send));
+            }
+            self.demand(Demand::TakesWrites, [Expect(format!("producer {probe} failed 0"))]);
         }
-        self.demand(Demand::TakesWrites, [Expect(format!("producer {probe} failed 0"))]);
 
         // A producer that has been through the storm must not be stuck on a sequence or an epoch.
         for producer in self.all(ClientKind::Producer) {
@@ -105,12 +132,13 @@ impl Demands {
         if self.clients.iter().any(is_transactional) {
             self.wait(Demand::EndsTransactions, "stable");
         }
-        let Some(Topic { name: topic, .. }) = self.open_topics().into_iter().next() else { return };
         let producers = self.all(ClientKind::Producer);
-        for id in BTreeSet::from_iter(producers.iter().filter_map(|producer| producer.get(TRANSACTIONAL_ID))) {
+        let ids = producers.iter().filter_map(|it| Some((it.get(TRANSACTIONAL_ID)?, self.cast.home_of(it))));
+        for (id, cluster) in BTreeSet::from_iter(ids) {
+            let Some(Topic { name: topic, .. }) = self.open_topics(cluster).into_iter().next() else { continue };
             let probe = self.probe();
             let steps = [
-                Do(format!("add producer {probe} {}", Quoted(&format!("{TRANSACTIONAL_ID}={id}")))),
+                Do(format!("add producer {probe}{} {}", placed(cluster), Quoted(&format!("{TRANSACTIONAL_ID}={id}")))),
                 Do(format!("begin transaction {probe}")),
                 Do(format!("send 1 record to {topic} from {probe}")),
                 Do(format!("commit transaction {probe}")),
@@ -138,10 +166,11 @@ impl Demands {
     }
 
     /// Those that a probe may write to. The model would take its record for a result of a Streams application.
-    fn open_topics(&self) -> Vec<Topic> {
+    fn open_topics(&self, cluster: Option<Region>) -> Vec<Topic> {
         let examples = Vec::from_iter(self.all(ClientKind::Streams).iter().filter_map(|it| it.example().ok()));
         let results = Vec::from_iter(examples.iter().flat_map(|it| it.outputs().into_iter().chain(it.dead_letters())));
-        self.topics.iter().filter(|topic| !results.contains(&topic.name.as_str())).cloned().collect()
+        let is_open = |topic: &&Topic| topic.cluster == cluster && !results.contains(&topic.name.as_str());
+        self.cast.topics.iter().filter(is_open).cloned().collect()
     }
 
     /// Processors come first, since consumers may read what they write.
@@ -171,7 +200,9 @@ impl Demands {
     }
 
     fn has_topics(&self, client: &ClientPlan) -> bool {
-        client.topics().iter().all(|name| self.topics.iter().any(|topic| topic.name == name.as_str()))
+        let Cast { topics, copies, .. } = &self.cast;
+        let known = || topics.iter().chain(copies).filter(|topic| topic.cluster == self.cast.home_of(client));
+        client.topics().iter().all(|name| known().any(|topic| topic.name == name.as_str()))
     }
 
     /// A name for a new client.
@@ -194,6 +225,11 @@ fn patience(storm: &Draft, clients: &[ClientPlan]) -> Duration {
     let longest_ms =
         timeouts.flat_map(|(key, default)| clients.iter().map(move |client| number(client, key).unwrap_or(default)));
     PATIENCE + Duration::from_millis(longest_ms.max().unwrap_or(0)).min(10 * PATIENCE)
+}
+
+/// The key that puts a new client in a cluster.
+fn placed(cluster: Option<Region>) -> String {
+    cluster.map(|name| format!(" region={name}")).unwrap_or_default()
 }
 
 fn number(client: &ClientPlan, key: &str) -> Option<u64> {

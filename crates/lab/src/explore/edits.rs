@@ -105,9 +105,9 @@ pub(super) fn drop_orphans(draft: &mut Draft) {
 }
 
 fn tables(draft: &mut Draft) -> impl Iterator<Item = &mut Table> {
-    let Draft { settings, topics, producers, consumers, processors, streams, .. } = draft;
+    let Draft { settings, mirror, topics, producers, consumers, processors, streams, .. } = draft;
     let named = [topics, producers, consumers, processors, streams].into_iter().flat_map(IndexMap::values_mut);
-    [settings].into_iter().chain(named)
+    [settings, mirror].into_iter().chain(named)
 }
 
 pub(super) fn wait_of(step: &DraftStep) -> Option<Duration> {

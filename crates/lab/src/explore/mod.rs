@@ -10,6 +10,7 @@ mod edits;
 mod moves;
 mod plot;
 mod shrink;
+mod site;
 mod stage;
 mod storm;
 #[cfg(test)]

@@ -169,3 +169,50 @@ pub(super) const DISASTERS: &[&str] = &[
     "stop broker {broker}; wait {lull}; kill broker {other}; kill broker {third}; start broker {broker}; \
      wait {fenced}; wait 1s; elect unclean leader {partition}; wait {lull}",
 ];
+
+/// For a lab with regions. `{region}` is the one that the move is aimed at.
+pub(super) const REGIONS: &[&str] = &[
+    "{kill|kill|stop|pause|isolate} region {region}; wait {fenced}; wait {lull}",
+    "kill region {region}; wait {blink}; start region {region}",
+    "kill region {region}; wait {fenced}; start region {region}; wait {moment}; kill region {elsewhere}; wait {fenced}",
+    "{kill|pause} all controllers in {seat} or {silence}; ?kill leader {partition}; wait {fenced}; wait {lull}",
+    "cut region {region} region {elsewhere}; wait {lull} or wait {fenced}; ?{kill|stop} leader {partition}; \
+     wait {lull}; heal",
+    "cut region {region} region {elsewhere} one-way; wait {lull} or wait {lagged}; ?kill active controller; \
+     wait {lull}; heal",
+    "slow region {region} region {elsewhere} {200|900}ms or throttle region {region} {2|20}kB/s; wait {fenced}",
+    "{disconnect|half-open} region {region}; wait {lull}",
+];
+
+/// For a lab with a mirror. The move is aimed at the source, which has `{partition}`; the target has `{copy}`.
+pub(super) const MIRRORS: &[&str] = &[
+    "{kill|kill|stop} mirror {flow}; wait {blink} or wait {lull}; start mirror {flow}",
+    "pause mirror {flow}; wait {lull} or wait {overdue}; resume mirror {flow}",
+    // It dies with records that it has read, and the target has not got.
+    "cut {copier} leader {copy} in {target}; wait {saved}; {kill|stop} mirror {flow}; disconnect {copier}; heal; \
+     start mirror {flow}",
+    "isolate leader {copy} in {target}; wait {saved}; kill mirror {flow}; wait {fenced}; start mirror {flow}",
+    // A write of its own outlives it, or lands without its knowing.
+    "hold next produce request from {copier}; {held}; kill mirror {flow}; start mirror {flow}; wait {lull}; release",
+    "{hold|drop} next produce reply to {copier}; wait {moment}; {kill|stop} leader {copy} in {target}; wait {fenced}; \
+     ?kill mirror {flow}; start mirror {flow}",
+    // One partition falls behind the others, or the source moves on without it.
+    "cut {copier} leader {partition}; wait {lull}; ?{kill|stop} leader {partition}; wait {fenced}; heal",
+    "kill mirror {flow}; {kill|isolate} leader {partition}; wait {fenced}; wait {lull}; start mirror {flow}",
+];
+
+/// These move the clients of `{active}` to `{standby}`. Those that have moved come back by `{return}`.
+pub(super) const FAILOVERS: &[&str] = &[
+    "?cut region {active} region {standby}; wait {lull}; {kill|isolate|pause} region {active}; \
+     fail over to {standby}; wait 2s; wait {lull}",
+    "fail over to {standby}; wait 2s; ?kill active controller in {active}; wait {lull}; fail back",
+    "kill mirror {active}->{standby}; start mirror {active}->{standby}; wait {moment}; kill region {active}; \
+     fail over to {standby}; wait 2s; start region {active}; wait {fenced}; fail back",
+    "?cut region west region east; wait {lull}; {return}; wait 1s",
+];
+
+/// With all of a cluster in one region, this goes beyond the loss budget.
+pub(super) const BLACKOUTS: &[&str] = &[
+    "power-off region {region}; wait {moment} or wait {fenced}; start region {region}; wait {fenced}",
+    "power-off region {active}; fail over to {standby}; wait 2s; start region {active}; wait {fenced}; ?fail back",
+];

@@ -90,6 +90,7 @@ impl Plot {
         let mut cluster = Cluster::start(scenario.topology.clone(), self.seed())?;
         let report = scenario.play(&mut cluster, Telling::Silent)?;
         let mut branches = Branches::of_run(cluster.events_since(0).iter().map(|happening| &happening.event));
+        branches.count_crossings(&report.audit);
         match &report.failure {
             None if self.ending().iter().any(|(demand, _)| matches!(demand, Demand::MatchesModel)) => {
                 branches.reach(super::branches::MODEL_AGREED);
@@ -111,10 +112,12 @@ impl Plot {
     }
 
     fn ending(&self) -> Vec<(Demand, DraftStep)> {
-        let mut steps = if self.calm == Calm::None { Vec::new() } else { calm::after(&self.storm, &self.requirements) };
+        if self.calm == Calm::None {
+            return self.requirements.iter().copied().flat_map(calm::require).collect();
+        }
+        let mut steps = calm::after(&self.storm, &self.requirements);
         let needs_transactions = |demand| matches!(demand, Demand::EndsTransactions | Demand::DecidesRecords);
         steps.retain(|(demand, _)| self.calm == Calm::Whole || !needs_transactions(*demand));
-        steps.extend(self.requirements.iter().copied().flat_map(calm::require));
         steps
     }
 
@@ -144,6 +147,8 @@ impl Plot {
         let in_ending = place.and_then(|place| place.checked_sub(self.storm.steps.len()));
         Ok(match in_ending.map(|place| self.ending()[place].0) {
             None => return Err(LabError::Failed(text.clone())),
+            // It is the last demand, so no other is let off with it.
+            Some(Demand::CopiesAll) if !cluster.excused_partitions().is_empty() => None,
             Some(Demand::EndsTransactions)
                 if cluster.excused_partitions().iter().any(|lossy| explains(lossy, text)) =>
             {

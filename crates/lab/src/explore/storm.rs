@@ -4,16 +4,22 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::edits::{drop_orphans, wait, wait_of};
-use super::moves::{BLOWS, CHANGES, COMBINATIONS, DISASTERS, STREAMS};
+use super::moves::{BLACKOUTS, BLOWS, CHANGES, COMBINATIONS, DISASTERS, FAILOVERS, MIRRORS, REGIONS, STREAMS};
 use super::plot::{CHECK, Calm, Plot};
 use super::stage;
 use super::words::Words;
-use crate::{Action, Condition, Draft, DraftStep, Requirement, Scenario, Step};
+use crate::{Action, Condition, Draft, DraftStep, Layout, Requirement, Scenario, Step};
 
 /// Of a hundred seeds, those in which more disks may lose data than the settings allow for.
 const DISASTER_PERCENT: u32 = 8;
 /// One seed in so many runs a Streams application.
 const STREAMS_EVERY: u64 = 10;
+/// One seed in so many has regions: those that leave this remainder.
+const REGIONS_EVERY: (u64, u64) = (10, 6);
+/// Of a hundred seeds with regions, those in which one may lose its power.
+const BLACKOUT_PERCENT: u32 = 15;
+/// Of a hundred seeds with two clusters, those in which clients fail over.
+const FAILOVER_PERCENT: u32 = 70;
 /// A storm's waits add up to this many of a broker's sessions, within the bounds below.
 const SESSIONS: u64 = 15;
 const SHORTEST: Duration = Duration::from_secs(20);
@@ -24,21 +30,41 @@ const MOST_MOVES: usize = 60;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Plot {
+    /// The layouts with regions, in the order in which seeds take turns at them.
+    pub const LAYOUTS: [Layout; 4] = [Layout::ActivePassive, Layout::ActiveActive, Layout::Stretched, Layout::TwoSites];
+
     /// The seed picks everything.
     pub fn random(seed: u64) -> Self {
+        let (every, remainder) = REGIONS_EVERY;
+        let layout = Self::LAYOUTS[(seed / every % Self::LAYOUTS.len() as u64) as usize];
+        Self::in_layout(if seed % every == remainder { layout } else { Layout::Local }, seed)
+    }
+
+    /// The seed picks everything else.
+    pub fn in_layout(layout: Layout, seed: u64) -> Self {
         let mut dice = Dice::new(seed);
-        let has_streams = seed.is_multiple_of(STREAMS_EVERY);
-        let mut draft = stage::set(&mut dice, has_streams);
+        let has_streams = layout == Layout::Local && seed.is_multiple_of(STREAMS_EVERY);
+        let mut draft = match layout {
+            Layout::Local => stage::set(&mut dice, has_streams),
+            _ => stage::set_regions(&mut dice, layout),
+        };
         draft.steps.push(wait(Duration::from_secs(1)));
         let scenario = draft.scenario("stage").expect("the generator writes what the reader takes");
-        let mut moves = repertoire(&mut dice, &draft);
+        let mut moves = repertoire(&mut dice, &draft, layout);
         moves.extend(CHANGES.iter().filter(|_| !has_streams && dice.chance(12)));
         if !has_streams && dice.chance(DISASTER_PERCENT) {
             moves.extend([dice.pick(DISASTERS); 4]);
         }
+        if layout != Layout::Local && dice.chance(BLACKOUT_PERCENT) {
+            moves.extend(BLACKOUTS.iter().cycle().take(moves.len() / 4));
+        }
+        if layout.has_two_clusters() && dice.chance(FAILOVER_PERCENT) {
+            moves.extend(FAILOVERS.iter().cycle().take(FAILOVERS.len().max(moves.len() / 2)));
+        }
         let steps = storm(&mut Words::new(dice, &draft, scenario.topology), &moves);
         draft.steps.extend(steps);
-        Self::new(draft, seed, "Random faults".to_owned(), &[])
+        let place = layout.name().map(|name| format!(" in {name}")).unwrap_or_default();
+        Self::new(draft, seed, format!("Random faults{place}"), &[])
     }
 
     /// Keeps a scenario's cluster, topics, clients and workload, and puts random faults in place of its own. They stay
@@ -47,7 +73,7 @@ impl Plot {
         let mut draft = scenario.draft();
         draft.steps = scenario.steps.iter().filter_map(|(_, step)| workload(step)).collect();
         let mut dice = Dice::new(seed);
-        let moves = repertoire(&mut dice, &draft);
+        let moves = repertoire(&mut dice, &draft, scenario.topology.layout);
         let mut words = Words::new(dice, &draft, scenario.topology.clone());
         let faults = storm(&mut words, &moves);
 
@@ -70,9 +96,9 @@ impl Plot {
 
 fn workload(step: &Step) -> Option<DraftStep> {
     let (Step::Do(action) | Step::Try(action)) = step else { return None };
-    match action {
+    match action.bare() {
         Action::Wait(length) => Some(wait(*length)),
-        Action::WaitUntil { condition: condition @ Condition::Client(_), timeout } => {
+        Action::WaitUntil { condition, timeout } if matches!(condition.bare(), Condition::Client(_)) => {
             let action = Action::WaitUntil { condition: condition.clone(), timeout: PATIENCE.min(*timeout) };
             Some(DraftStep::Try(action.to_string()))
         }
@@ -83,13 +109,15 @@ fn workload(step: &Step) -> Option<DraftStep> {
         | Action::DeleteRecords(..)
         | Action::AddBroker { .. }
         | Action::Reassign(..)
+        | Action::FailOver { .. }
+        | Action::FailBack
         | Action::Set(..) => Some(DraftStep::Try(action.to_string())),
         _ => None,
     }
 }
 
 /// Some seeds only strike blindly, some only aim, and most do both.
-fn repertoire(dice: &mut Dice, draft: &Draft) -> Vec<&'static str> {
+fn repertoire(dice: &mut Dice, draft: &Draft, layout: Layout) -> Vec<&'static str> {
     let (blows, combinations) = dice.pick(&[(40, 0), (25, 15), (20, 30), (10, 40), (0, 30)]);
     let mut moves = vec![BLOWS[0]];
     moves.extend(BLOWS.iter().filter(|_| dice.chance(blows)));
@@ -98,6 +126,12 @@ fn repertoire(dice: &mut Dice, draft: &Draft) -> Vec<&'static str> {
         // About half of the moves strike the instances.
         let liked = Vec::from_iter(dice.shuffled(STREAMS.iter().copied()).into_iter().take(5));
         moves.extend(liked.into_iter().cycle().take(moves.len()));
+    }
+    if layout != Layout::Local {
+        // And about half strike regions and mirrors.
+        let mut liked = Vec::from_iter(dice.shuffled(REGIONS.iter().copied()).into_iter().take(4));
+        liked.extend(dice.shuffled(MIRRORS.iter().copied()).into_iter().take(4).filter(|_| layout.has_two_clusters()));
+        moves.extend(liked.iter().cycle().take(liked.len().max(moves.len())));
     }
     moves
 }
@@ -140,12 +174,13 @@ mod tests {
     /// A slip in a blank's name would only make the move be passed over, and no run would tell.
     #[test]
     fn every_move_fits_some_stage_and_reads_as_actions() {
-        let mut unused = [BLOWS, COMBINATIONS, STREAMS, CHANGES, DISASTERS].concat();
+        let all = [BLOWS, COMBINATIONS, STREAMS, CHANGES, DISASTERS, REGIONS, MIRRORS, FAILOVERS, BLACKOUTS].concat();
+        let mut unused = all.clone();
         for seed in 0..40 {
             let draft = Plot::random(seed).storm;
             let topology = draft.scenario("plot").unwrap().topology;
-            let mut words = Words::new(Dice::new(seed), &draft, topology);
-            for pattern in [BLOWS, COMBINATIONS, STREAMS, CHANGES, DISASTERS].concat() {
+            let (mut words, mut dice) = (Words::new(Dice::new(seed), &draft, topology), Dice::new(seed));
+            for pattern in dice.shuffled(all.iter().copied().cycle().take(2 * all.len())) {
                 let Some(steps) = words.spell(&pattern.replace('?', "")) else { continue };
                 steps.iter().for_each(|step| assert!(step.parse::<Action>().is_ok(), "{step}"));
                 unused.retain(|other| *other != pattern);

@@ -115,3 +115,35 @@ fn a_scenario_keeps_its_workload_in_order_and_loses_its_faults() {
     assert!(!storm.to_string().contains("broker 3 7ms") && !storm.to_string().contains("lost is"), "{storm}");
     assert_eq!((&storm.topics, &storm.producers), (&scenario.draft().topics, &scenario.draft().producers));
 }
+
+#[test]
+fn one_seed_in_ten_has_regions_and_each_layout_has_its_turn() {
+    let named = (1..=40).filter_map(|seed| Plot::random(seed).storm.cluster.get("topology").cloned());
+    assert_eq!(Vec::from_iter(named), ["active-passive", "active-active", "stretched", "two-sites"]);
+}
+
+/// A step that the reader refuses would end a whole search.
+#[test]
+fn every_plot_with_regions_reads_as_a_scenario() {
+    for (layout, seed) in Plot::LAYOUTS.into_iter().cycle().zip(1..=60) {
+        let draft = Plot::in_layout(layout, seed).draft();
+        assert_eq!(draft.scenario("file").unwrap_or_else(|error| panic!("{error}\n{draft}")).topology.layout, layout);
+    }
+}
+
+#[test]
+fn a_mirror_that_never_catches_up_is_a_find() {
+    let text = "
+cluster: {topology: active-passive, brokers: 1, controllers: 1, fast-failover: true}
+topics: {orders: {}}
+steps:
+  - send 1 record to orders
+  - wait until records west.orders is 1 in east
+";
+    let finding = |text: &str| plot(text, Calm::Whole, &[]).play().unwrap().find.map(|find| find.to_string());
+    assert_eq!(finding(text), None);
+    let stuck = text.replace("topics:", "mirror: {sync.topic.configs.enabled: false}\ntopics:")
+        + "  - set topic west.orders max.message.bytes=1 in east\n";
+    let find = finding(&stuck).unwrap();
+    assert!(find.starts_with("no-progress") && find.contains("mirror west->east lag"), "{find}");
+}

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::cast::{Cast, MIN_ISR, TRANSACTIONAL_ID, Topic, value};
+use super::cast::{Cast, TRANSACTIONAL_ID, Topic, value};
 use super::dice::Dice;
+use super::site::Site;
 use crate::action::{Ids, Quoted};
-use crate::{ClientKind, ClientPlan, Draft, Topology};
+use crate::topology::controller_number;
+use crate::{ClientKind, ClientPlan, Draft, Layout, Region, Topology};
 
 const APIS: [&str; 14] = [
     "produce",
@@ -27,14 +29,17 @@ const APIS: [&str; 14] = [
 /// Quick blows land in the middle of elections and recoveries, and slow ones let sessions and lag limits run out.
 const LULLS_MS: [&[u64]; 3] = [&[0, 3, 50, 400, 1000, 2500], &[1, 2, 4, 8, 16, 100, 2000], &[500, 1500, 2500]];
 
+const FAIL_BACK: &str = "fail back";
+
 pub(super) struct Words {
     pub dice: Dice,
-    topology: Topology,
     cast: Cast,
-    /// The brokers whose disks may lose data: too few to take any partition beyond the loss budget.
-    fragile: Vec<u32>,
-    /// The only controller whose disk is ever wiped, since the metadata has a budget too.
-    wipeable: Option<u32>,
+    sites: Vec<Site>,
+    /// The one that the move at hand is aimed at.
+    site: usize,
+    /// The cluster that its clients have left, if the failovers so far went as they were asked.
+    deserted: Option<Region>,
+    flush_ms: u64,
     session_ms: u64,
     lag_ms: u64,
     lulls_ms: &'static [u64],
@@ -51,23 +56,20 @@ impl Words {
         let cast = Cast::of(draft);
         let setting =
             |key, fast, usual| value(&draft.settings, key).unwrap_or(if topology.fast_failover { fast } else { usual });
-        let internal = [MIN_ISR, "transaction.state.log.min.isr"].map(|key| value(&draft.settings, key).unwrap_or(2));
-        let limits = cast.topics.iter().flat_map(|topic| [topic.min_isr, topic.replicas]).chain(internal);
-        let budget = limits.fold(topology.brokers, u32::min).saturating_sub(1);
-        let fragile: Vec<u32> = dice.shuffled(1..=topology.brokers).into_iter().take(budget as usize).collect();
-        let wipeable = if topology.combined { fragile.first().copied() } else { Some(1 + dice.below(3)) };
+        let site = |name| Site::new(&mut dice, draft, &cast, name, &topology);
         Self {
-            wipeable: wipeable.filter(|_| topology.controllers >= 3),
+            sites: topology.cluster_names().into_iter().map(site).collect(),
+            site: 0,
+            deserted: None,
+            flush_ms: value(&draft.mirror, "offset.flush.interval.ms").unwrap_or(1000),
             session_ms: setting("broker.session.timeout.ms", 1500, 9000),
             lag_ms: setting("replica.lag.time.max.ms", 2000, 30_000),
             lulls_ms: dice.pick(&LULLS_MS),
-            roster: topology.brokers,
+            roster: topology.first_brokers(),
             most_partitions: cast.topics.iter().map(|topic| topic.partitions).max().unwrap_or(0),
             nouns: BTreeMap::new(),
             dice,
-            topology,
             cast,
-            fragile,
         }
     }
 
@@ -89,7 +91,11 @@ impl Words {
             }
         }
         self.roster += steps.iter().filter(|step| step.starts_with("add broker")).count() as u32;
-        Some(steps)
+        if let Some(last) = steps.iter().rfind(|step| step.starts_with("fail over") || *step == FAIL_BACK) {
+            let active = self.nouns.get("active").filter(|_| last != FAIL_BACK);
+            self.deserted = active.and_then(|name| self.cast.shape.region(name).ok());
+        }
+        Some(steps.into_iter().map(|step| self.sites[self.site].aim(step)).collect())
     }
 
     fn fill(&mut self, mut step: &str) -> Option<String> {
@@ -114,6 +120,8 @@ impl Words {
             "timeout" => dice.pick(&[1300, 2300]),
             "expired" => 3000,
             "overdue" => 4000,
+            // The mirror has had a turn to save its position.
+            "saved" => self.flush_ms.min(5000) + 300,
             "held" => return Some("wait until held is at least 1 timeout 2s".to_owned()),
             "api" => return Some(dice.pick(&APIS).to_owned()),
             "wider" => {
@@ -128,25 +136,70 @@ impl Words {
     }
 
     fn replicas(&mut self) -> Option<String> {
-        let count = self.cast.topics.iter().find(|topic| Some(&topic.name) == self.nouns.get("topic"))?.replicas;
-        Some(Ids(&self.dice.shuffled(self.topology.broker_ids())[..count as usize]).to_string())
+        let Site { topics, topology, .. } = &self.sites[self.site];
+        let count = topics.iter().find(|topic| Some(&topic.name) == self.nouns.get("topic"))?.replicas;
+        Some(Ids(self.dice.shuffled(topology.broker_ids()).get(..count as usize)?).to_string())
     }
 
     fn choose_nouns(&mut self) {
         self.nouns.clear();
-        if let Some(Topic { name, partitions, min_isr, .. }) = self.dice.any(&self.cast.topics) {
-            self.nouns.insert("partition", format!("{name}-{}", self.dice.below(partitions)));
+        if self.sites.len() > 1 {
+            self.site = self.dice.below(self.sites.len() as u32) as usize;
+        }
+        if let Some(Topic { name, partitions, min_isr, .. }) = self.dice.any(&self.sites[self.site].topics) {
+            let index = self.dice.below(partitions);
+            self.nouns.insert("partition", format!("{name}-{index}"));
+            self.choose_flow(&name, index);
             self.nouns.insert("stricter", self.dice.pick(&[min_isr, min_isr.max(3)]).to_string());
             self.nouns.insert("topic", name);
         }
         self.choose_clients();
         self.choose_nodes();
+        self.choose_regions();
+    }
+
+    /// The one that copies this partition, if any does.
+    fn choose_flow(&mut self, topic: &str, index: u32) {
+        let source = self.sites[self.site].name;
+        let is_its_copy = |copy: &&Topic| copy.original.as_deref() == Some(topic) && copy.cluster != source;
+        let copy = self.cast.copies.iter().find(is_its_copy);
+        if let Some((copy, flow)) = copy.zip(self.cast.flows.iter().find(|flow| Some(&*flow.source) == source)) {
+            self.nouns.extend([
+                ("flow", flow.to_string()),
+                ("copier", format!("client {}", flow.client())),
+                ("copy", format!("{}-{index}", copy.name)),
+                ("target", flow.target.clone()),
+            ]);
+        }
+    }
+
+    fn choose_regions(&mut self) {
+        let Site { name, topology, .. } = &self.sites[self.site];
+        let mut regions = self.dice.shuffled(topology.regions().iter().copied());
+        regions.sort_by_key(|region| Some(*region) != *name);
+        let [region, elsewhere, ..] = regions[..] else { return };
+        let mut nouns = vec![("region", region), ("elsewhere", elsewhere)];
+        match topology.layout {
+            _ if self.deserted.is_some() => nouns.push(("return", FAIL_BACK)),
+            Layout::ActivePassive => nouns.extend(["active", "standby"].into_iter().zip(topology.regions().to_vec())),
+            Layout::ActiveActive => nouns.extend([("active", region), ("standby", elsewhere)]),
+            _ => {}
+        }
+        self.nouns.extend(nouns.into_iter().map(|(noun, word)| (noun, word.to_owned())));
+        // A broker's disk must not go with its controller's.
+        let verb = if topology.combined { "kill" } else { "power-off" };
+        if topology.controller_ids().any(|id| topology.region_of(id) == Some(region)) {
+            self.nouns
+                .extend([("seat", region.to_owned()), ("silence", format!("{verb} all controllers in {region}"))]);
+        }
     }
 
     fn choose_clients(&mut self) {
-        let Self { dice, cast, nouns, .. } = self;
+        let Self { dice, cast, nouns, sites, site, deserted, .. } = self;
+        let here = sites[*site].name;
+        let is_here = |client: &ClientPlan| deserted.map_or(cast.home_of(client) == here, |left| here != Some(left));
         let mut any = |fits: &dyn Fn(&ClientPlan) -> bool| {
-            dice.any(&Vec::from_iter(cast.clients.iter().filter(|client| fits(client))))
+            dice.any(&Vec::from_iter(cast.clients.iter().filter(|client| is_here(client) && fits(client))))
         };
         let full_name = |client: &ClientPlan| format!("{} {}", client.kind, client.name);
         if let Some(client) = any(&|_| true) {
@@ -183,11 +236,12 @@ impl Words {
     }
 
     fn choose_nodes(&mut self) {
-        let Self { dice, topology, nouns, .. } = self;
+        let Self { dice, sites, site, nouns, .. } = self;
+        let Site { topology, fragile, wipeable, .. } = &sites[*site];
         let brokers = dice.shuffled(topology.broker_ids().map(|id| id.to_string()));
         nouns.extend(["broker", "other", "third"].into_iter().zip(brokers));
         nouns.extend(dice.any(&topology.racks).map(|rack| ("rack", Quoted(&rack).to_string())));
-        let controller = 1 + dice.below(topology.controllers);
+        let controller = controller_number(dice.pick(&Vec::from_iter(topology.controller_ids())));
         nouns.extend([("controller", controller.to_string()), ("newcomer", (self.roster + 1).to_string())]);
 
         let roles = [
@@ -204,14 +258,14 @@ impl Words {
         let node = dice.pick(&Vec::from_iter(nodes.chain(["active controller".to_owned()])));
         nouns.insert("node", node);
 
-        if let Some(id) = dice.any(&self.fragile) {
-            let may_wipe = !topology.combined || id > topology.controllers || self.wipeable == Some(id);
+        if let Some(id) = dice.any(fragile) {
+            let may_wipe = topology.controller_ids().all(|controller| controller != id) || *wipeable == Some(id.0);
             let verb = if may_wipe && dice.chance(50) { "wipe" } else { "power-off" };
             let spare = nouns["broker"].clone();
             nouns.extend([("fragile", id.to_string()), ("lose", format!("{verb} broker {id}")), ("spare", spare)]);
         }
         if !topology.combined {
-            let wipe = self.wipeable.map(|number| format!("wipe controller {number}")).filter(|_| dice.chance(40));
+            let wipe = wipeable.map(|number| format!("wipe controller {number}")).filter(|_| dice.chance(40));
             let power_off = [format!("power-off controller {controller}"), "power-off all controllers".to_owned()];
             nouns.insert("lose-controller", wipe.unwrap_or_else(|| dice.pick(&power_off)));
         }

@@ -3,13 +3,16 @@
 //! Each seed switches on its own few features, since a run with all of them at once is deep in none. Segments and
 //! timeouts are tiny, so that a minute holds what a real cluster sees in a month.
 
+mod regions;
 mod streams;
 
 use super::dice::Dice;
-use crate::{Draft, Table};
+use crate::{Draft, Layout, Table};
 
 /// Of a hundred seeds, those that let any replica lead.
 const UNCLEAN_PERCENT: u32 = 4;
+const SELECTOR: &str = "replica.selector.class";
+const RACK_AWARE: &str = "org.apache.kafka.common.replica.RackAwareReplicaSelector";
 
 struct Stage<'a> {
     dice: &'a mut Dice,
@@ -22,19 +25,29 @@ pub(super) fn set(dice: &mut Dice, has_streams: bool) -> Draft {
     stage.settings();
     if has_streams {
         stage.streams();
-        return stage.draft;
+    } else {
+        stage.workload();
     }
-    stage.topic("orders");
-    if stage.dice.chance(30) {
-        stage.topic("stock");
-    }
-    stage.producers();
-    stage.consumers();
-    stage.processors();
+    stage.draft
+}
+
+pub(super) fn set_regions(dice: &mut Dice, layout: Layout) -> Draft {
+    let mut stage = Stage { dice, draft: Draft::default() };
+    stage.regions(layout);
     stage.draft
 }
 
 impl Stage<'_> {
+    fn workload(&mut self) {
+        self.topic("orders");
+        if self.dice.chance(30) {
+            self.topic("stock");
+        }
+        self.producers();
+        self.consumers();
+        self.processors();
+    }
+
     /// Takes one of the values of each key. An empty value leaves the key out.
     fn table(&mut self, choices: &[(&str, &[&str])]) -> Table {
         let chosen = choices.iter().map(|(key, values)| (key.to_string(), self.dice.pick(values).to_owned()));
@@ -105,8 +118,7 @@ impl Stage<'_> {
         let unclean = self.sometimes(UNCLEAN_PERCENT, &[("unclean.leader.election.enable", &["true"])]);
         self.draft.settings = [always, quorum, compacted_state, unclean].into_iter().flatten().collect();
         if self.draft.cluster.contains_key("racks") && self.dice.chance(50) {
-            let selector = "org.apache.kafka.common.replica.RackAwareReplicaSelector";
-            self.draft.settings.insert("replica.selector.class".to_owned(), selector.to_owned());
+            self.draft.settings.insert(SELECTOR.to_owned(), RACK_AWARE.to_owned());
         }
     }
 
@@ -206,7 +218,7 @@ impl Stage<'_> {
         if !member.contains_key("group.protocol") {
             member.extend(self.table(&[("session.timeout.ms", &["2500"]), ("heartbeat.interval.ms", &["500"])]));
         }
-        if self.draft.settings.contains_key("replica.selector.class") {
+        if self.draft.settings.contains_key(SELECTOR) {
             member.extend(self.table(&[("client.rack", &["a", "b", "c"])]));
         }
         member
