@@ -3,7 +3,7 @@
 
 import { computed } from "@preact/signals";
 import { steady } from "../parts/steady";
-import type { Subject } from "../protocol";
+import type { Partition, Subject } from "../protocol";
 import { scene } from "./state";
 
 export interface RegionName {
@@ -34,6 +34,12 @@ export function fullNameOf(id: string): string {
   const cluster = clusterOf(id);
   return cluster === undefined ? id : `${nameOf(id)} in ${cluster}`;
 }
+
+/** Cluster by cluster, in the order of their regions. */
+export const partitionList = computed(() => {
+  const rank = ({ cluster }: Partition): number => clusters.value.indexOf(cluster ?? "");
+  return [...scene.partitions.value.values()].sort((a, b) => rank(a) - rank(b));
+});
 
 export function flowName({ source, target }: { source: string; target: string }): string {
   return `${source} → ${target}`;

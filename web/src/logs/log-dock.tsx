@@ -4,7 +4,7 @@
 import { effect, signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import { fullNameOf } from "../lab/names";
+import { fullNameOf, partitionList } from "../lab/names";
 import { selection } from "../lab/selection";
 import { scene } from "../lab/state";
 import type { Partition, Tone } from "../protocol";
@@ -42,7 +42,7 @@ function mostInteresting(partitions: readonly Partition[], shown: Partition | un
 
 export function LogDock(): JSX.Element {
   const table = scene.partitions.value;
-  const partitions = [...table.values()];
+  const partitions = partitionList.value;
   const shown = useRef("");
   const partition = table.get(choice.value ?? "") ?? mostInteresting(partitions, table.get(shown.current));
   shown.current = partition?.id ?? "";

@@ -3,9 +3,8 @@
 import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { fullNameOf } from "../lab/names";
+import { fullNameOf, partitionList } from "../lab/names";
 import { select } from "../lab/selection";
-import { scene } from "../lab/state";
 import { count, plural } from "../parts/format";
 import { Icon } from "../parts/icon";
 import { useSize } from "../parts/use-size";
@@ -96,7 +95,7 @@ function List({ partitions }: { partitions: readonly Partition[] }): JSX.Element
 }
 
 export function LogsView(): JSX.Element {
-  const all = [...scene.partitions.value.values()];
+  const all = partitionList.value;
   const listed = [...all.filter((it) => !it.isInternal), ...all.filter((it) => it.isInternal && withInternal.value)];
   const wanted = inPairs(inPairs(listed).filter(isWanted));
   const switches = [

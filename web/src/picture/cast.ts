@@ -105,7 +105,9 @@ function regionCasts(): RegionCast[] {
   const nodes = [...scene.nodes.value.values()];
   const clients = [...scene.clients.value.values()];
   const only = nodes.slice(0, 1).map(({ region }) => ({ id: region, cluster: null }));
-  const regions = regionNames.value.length > 0 ? regionNames.value : only;
+  // A site whose controller was placed elsewhere may have nothing in it.
+  const peopled = regionNames.value.filter(({ id }) => [...nodes, ...clients].some(({ region }) => region === id));
+  const regions = peopled.length > 0 ? peopled : only;
   /** Whatever stands nowhere in particular is drawn with its cluster, or else in the first region. */
   const home = (region: string | undefined, cluster: string | null | undefined): string | undefined =>
     (regions.find(({ id }) => id === region) ?? regions.find((it) => it.cluster === cluster) ?? regions[0])?.id;

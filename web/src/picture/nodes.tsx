@@ -185,7 +185,10 @@ export function Topics({ region }: { region: RegionLayout }): JSX.Element | null
           >
             {ailment && <Icon name={ailment.badge.tone} />}
             <span class="unseen">topic </span>
-            <span class="clip">{name}</span>{" "}
+            {/* The names of copies begin alike, so a long one loses its start. */}
+            <span class="clip" dir={copyOf === null ? undefined : "rtl"}>
+              <bdi dir="ltr">{name}</bdi>
+            </span>{" "}
             {nature && (
               <span class="picture-nature">
                 {copyOf !== null && <Icon name="copy" />}

@@ -86,13 +86,13 @@ function Region({ region }: { region: RegionLayout }): JSX.Element {
 }
 
 /** What joins the regions. */
-function Crossings({ layout: { wans, mirrors } }: { layout: Layout }): JSX.Element {
+function Crossings({ layout }: { layout: Layout }): JSX.Element {
   return (
     <>
-      {wans.map((wan) => (
-        <WanTag key={wan.id} {...wan} isAlone={wans.length === 1} />
+      {layout.wans.map((wan) => (
+        <WanTag key={wan.id} {...wan} layout={layout} />
       ))}
-      {mirrors.map((mirror) => (
+      {layout.mirrors.map((mirror) => (
         <MirrorCard key={mirror.id} {...mirror} />
       ))}
     </>

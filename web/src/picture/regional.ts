@@ -136,7 +136,7 @@ function bordersOf(cast: Cast, frames: readonly Box[], grid: Grid, gap: number):
       { x: x + reach, y: y - swing },
       { x: lower.x + lower.width, y: y - swing },
     ];
-    const wans = cast.wans.filter(({ from, to }) => rank(from) <= place && place < rank(to));
+    const wans = cast.wans.filter(({ from, to }) => rank(from) >= 0 && rank(from) <= place && place < rank(to));
     return { path: rounded(corners, 12), wans: wans.map(({ id }) => id) };
   });
 }
@@ -183,7 +183,12 @@ export function layOutRegions(cast: Cast, room: Size): Layout {
       ...nodes,
       cast: region,
       frame,
-      plate: { x: grid.left.x, y: from, width: grid.left.width + Math.round(grid.gutter * 0.3), height: PLATE - 2 },
+      plate: {
+        x: grid.left.x,
+        y: from,
+        width: grid.left.width + Math.round(grid.gutter * (isStretched ? 0.6 : 0.3)),
+        height: PLATE - 2,
+      },
       topics: isStretched && place === 0 ? { ...grid.middle, y: EDGE - 1, height: names } : nodes.topics,
       writers: side(writersOf(region), grid.left, from + PLATE),
       readers: side(region.readers, grid.right, from),

@@ -84,10 +84,12 @@ export function WanLines({ layout }: { layout: Layout }): JSX.Element {
   );
 }
 
-export function WanTag({ id, tag, isAside, isAlone }: PlacedWan & { isAlone: boolean }): JSX.Element | null {
+export function WanTag({ id, tag, isAside, layout }: PlacedWan & { layout: Layout }): JSX.Element | null {
   const wan = scene.wans.value.get(id);
   if (!wan) return null;
   const { from, to, badge, isCutForth, isCutBack } = wan;
+  const isAlone = layout.wans.length === 1;
+  const hasName = isAlone && !layout.isTight;
   const isOneWay = isCutForth !== isCutBack;
   const way = isCutForth ? `from ${from} to ${to}` : `from ${to} to ${from}`;
   const about = `wide-area link between ${from} and ${to}: ${badge.label}${isOneWay ? `, ${way}` : ""}`;
@@ -97,13 +99,16 @@ export function WanTag({ id, tag, isAside, isAlone }: PlacedWan & { isAlone: boo
       class={classes("picture-pick picture-tag picture-wan-tag", `tone-${badge.tone}`, isAside && "is-aside")}
       style={{ left: `${tag.x}px`, top: `${tag.y}px` }}
       title={`${about}\n${badge.meaning}`}
-      aria-label={about}
       aria-pressed={isSelected({ kind: "wan", id })}
       onClick={() => select({ kind: "wan", id })}
     >
       <Sign name={isCut(wan) ? "cut" : badge.tone === "plain" ? "wan" : "slow"} />
-      <span class={classes(isAlone && "picture-wan-name")}>{isAlone ? "wide-area link" : `${from} – ${to}`}</span>{" "}
+      <span class={classes(!hasName && "unseen")}>wide-area link</span>{" "}
+      <span class={classes(isAlone && "unseen")}>
+        {from} – {to}
+      </span>{" "}
       <b>{badge.label}</b>
+      {isOneWay && <span class="unseen"> {way}</span>}
       {isOneWay && <Sign name="heading" turn={isCutForth ? 90 : -90} />}
     </button>
   );

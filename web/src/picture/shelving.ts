@@ -47,12 +47,15 @@ function inColumns(topics: readonly TopicCast[], width: number, pitch: number, l
 }
 
 function columnsFor(topics: readonly TopicCast[], width: number): { pitch: number; columns: Column[] } | null {
-  // A copy's name is long, and would leave its chips tiny.
-  const clipsBelow = topics.some(({ copyOf }) => copyOf !== null) ? 32 : 24;
-  for (const pitch of COLUMN_PITCHES) {
-    const columns =
-      inColumns(topics, width, pitch, Infinity) ?? (pitch < clipsBelow ? inColumns(topics, width, pitch, 64) : null);
-    if (columns) return { pitch, columns };
+  // Beside copies, names begin with a region. They are clipped sooner, and at first by less.
+  const [clipsBelow, lengths] = topics.some(({ copyOf }) => copyOf !== null) ? [32, [78, 56]] : [24, [64]];
+  for (const clipped of lengths) {
+    for (const pitch of COLUMN_PITCHES) {
+      const columns =
+        inColumns(topics, width, pitch, Infinity) ??
+        (pitch < clipsBelow ? inColumns(topics, width, pitch, clipped) : null);
+      if (columns) return { pitch, columns };
+    }
   }
   return null;
 }

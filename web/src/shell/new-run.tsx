@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { catalogue } from "../lab/runs";
 import { Dialog } from "../parts/dialog";
 import { Refusal } from "../parts/refusal";
-import type { Opening } from "../protocol";
+import type { Opening, TopologyChoice } from "../protocol";
 import { closeDialog } from "./panels";
 import { Topologies } from "./topologies";
 import { useOpening } from "./use-opening";
@@ -34,7 +34,8 @@ function openingOf(form: HTMLFormElement): Opening {
 
 export function NewRunDialog(): JSX.Element {
   const topologies = catalogue.value?.topologies ?? [];
-  const [topology, setTopology] = useState(topologies[0]);
+  const [chosen, setTopology] = useState<TopologyChoice>();
+  const topology = chosen ?? topologies[0];
   const [open, refusal] = useOpening();
   return (
     <Dialog title="New run" isWide onClose={closeDialog}>

@@ -35,8 +35,12 @@ function SiteSketch({ site, y, height }: { site: Site; y: number; height: number
   );
 }
 
-function Sketch({ topology: { sites: named, flows, brokers } }: { topology: TopologyChoice }): JSX.Element {
-  const sites = named.length > 0 ? named : [{ name: "", cluster: null, brokers, controllers: 0 }];
+function Sketch({
+  topology: { sites: named, flows, brokers, controllers },
+}: {
+  topology: TopologyChoice;
+}): JSX.Element {
+  const sites = named.length > 0 ? named : [{ name: "", cluster: null, brokers, controllers }];
   const gap = flows.length > 0 ? GAP + 2 : GAP / 2;
   const height = (HEIGHT - gap * (sites.length - 1)) / sites.length;
   return (

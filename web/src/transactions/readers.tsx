@@ -1,8 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { fullNameOf } from "../lab/names";
+import { fullNameOf, partitionList } from "../lab/names";
 import { selection } from "../lab/selection";
-import { scene } from "../lab/state";
 import { useAnswer } from "../lab/use-answer";
 import { CellView } from "../logs/cell";
 import { count, sentence } from "../parts/format";
@@ -51,7 +50,7 @@ export function Readers({ written }: { written: string | undefined }): JSX.Eleme
   const [chosen, setChosen] = useState<string>();
   const lastWritten = useRef(written);
   lastWritten.current = written ?? lastWritten.current;
-  const ids = [...scene.partitions.value.values()].filter((it) => !it.isInternal).map((it) => it.id);
+  const ids = partitionList.value.filter((it) => !it.isInternal).map((it) => it.id);
   const partition = [chosen, lastWritten.current, ids[0]].find((id) => id !== undefined && ids.includes(id));
   const reading = useAnswer(partition === undefined ? null : { type: "reading", partition, count: ROWS }).value;
   const scroller = useRef<HTMLDivElement>(null);

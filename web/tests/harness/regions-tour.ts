@@ -82,7 +82,7 @@ export async function failoverTour(page: Page, klamm: Klamm, look: Look): Promis
   const { picture, frame } = pictureOf(page);
   const selection = page.getByRole("region", { name: "Selection" });
   await play(page, klamm, FAILOVER);
-  await expect(button(picture, "wide-area link between west and east: cut")).toBeInViewport();
+  await expect(button(picture, "wide-area link west – east cut")).toBeInViewport();
   await expect(button(picture, /^mirror west → east lag 4/)).toBeInViewport();
   await expect(button(frame("east"), /^topic west.orders copy of orders in west/)).toBeVisible();
   await expect(button(frame("east"), /^broker 6/)).toBeInViewport({ ratio: 1 });
@@ -132,7 +132,7 @@ export async function sitesTour(page: Page, klamm: Klamm, look: Look): Promise<v
   await expect(button(frame("north"), /^region north tie-breaker/)).toBeInViewport({ ratio: 1 });
   await expect(button(frame("north"), /^(broker|controller)/)).toHaveCount(1);
   await expect(button(frame("east"), /^billing-2/)).toBeVisible();
-  await expect(button(picture, /^wide-area link between west and north: .*200ms/)).toBeVisible();
+  await expect(button(picture, /^wide-area link west – north .*200ms/)).toBeVisible();
   const lefts = await button(picture, /^orders-1 on/).evaluateAll((chips) =>
     chips.map((chip) => chip.getBoundingClientRect().x),
   );
