@@ -14,7 +14,7 @@ use crate::run::print;
 pub struct Args {
     #[command(flatten)]
     lab: Remote,
-    /// Only the records of this topic
+    /// Only the records of this topic, and of its copies in another cluster
     #[arg(long, value_name = "T")]
     topic: Option<String>,
     /// Print one JSON object

@@ -20,6 +20,8 @@ const MOST_SPANS: usize = 10_000;
 /// Whether a group's dealings with a record are judged here, and not by what its own cluster has seen.
 pub(in crate::audit) type Settled<'a> = &'a dyn Fn(&str, &TopicPartition, Offset, u64) -> bool;
 
+type Leap<'a> = (&'a TopicPartition, Range<Offset>);
+
 /// What groups have done across the failovers so far.
 #[derive(Default)]
 pub(in crate::audit) struct Aftermath<'a> {
@@ -32,7 +34,7 @@ pub(in crate::audit) struct Aftermath<'a> {
     /// By side and group: when a failover or the mirror last told it where to go on there.
     arrivals: BTreeMap<(usize, &'a str), Duration>,
     /// By side and group: the offsets that failovers have taken it past.
-    leaps: BTreeMap<(usize, &'a str), Vec<(&'a TopicPartition, Range<Offset>)>>,
+    leaps: BTreeMap<(usize, &'a str), Vec<Leap<'a>>>,
 }
 
 impl<'a> Aftermath<'a> {
@@ -155,7 +157,7 @@ impl<'a> Aftermath<'a> {
                 report.torn = torn(travellers, ended).count() as u64;
             }
             if let Some(teller) = &mut tellers[to] {
-                let judge = |group| self.tally_group(group, sides, (number, handover), &during, audit, teller);
+                let judge = |group| self.tally_group(group, sides, crossing, number, audit, teller);
                 report.groups = self.moved_by(handover).into_iter().map(judge).collect();
             }
             report.read_twice = report.groups.iter().map(|group| group.read_twice).sum();
@@ -174,15 +176,17 @@ impl<'a> Aftermath<'a> {
         &self,
         group: &'a str,
         sides: &'a [Side<'a>],
-        (number, &Handover { from, to, began, .. }): (usize, &Handover),
-        during: &Range<Duration>,
+        crossing: &'a Crossing,
+        number: usize,
         audit: &mut Audit,
         teller: &mut Teller<'_>,
     ) -> FailoverGroup {
+        let (&Handover { from, to, began, .. }, during) = (&crossing.handovers[number], stay(crossing, number));
         let mut report = FailoverGroup { group: shown(group), ..FailoverGroup::default() };
         let about = |spot: Spot<'a>| {
             let (side, partition) = (&sides[to], spot.shelf.1);
-            Reread { group, side, partition, offset: spot.offset, content: spot.content, left: &sides[from], began }
+            let (Spot { offset, content, .. }, lane) = (spot, crossing.reaching(to, partition));
+            Reread { group, side, partition, offset, content, lane, left: &sides[from], began }
         };
         let mut seen = BTreeSet::new();
         for &(at, spot) in self.readers[group].read.iter().filter(|(at, it)| it.shelf.0 == to && during.contains(at)) {

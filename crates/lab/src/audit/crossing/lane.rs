@@ -122,6 +122,12 @@ impl Lane {
         original.copies.iter().map(|number| &self.copies[*number]).filter(|copy| copy.is_held())
     }
 
+    /// Of one of the target's trails.
+    pub(in crate::audit) fn original_of(&self, trail: usize) -> Option<&Original> {
+        let copy = &self.copies[self.copies.binary_search_by_key(&trail, |copy| copy.trail).ok()?];
+        Some(&self.originals[copy.original?])
+    }
+
     pub(in crate::audit) fn originals_of(&self, trail: usize) -> impl Iterator<Item = &Original> {
         self.by_trail.get(&trail).into_iter().flatten().map(|number| &self.originals[*number])
     }
@@ -141,6 +147,7 @@ impl Lane {
         let (trails, born) = (&case.remains().1.trails, target.ledger.chronicle.born(&self.target.topic));
         let own = trails.iter().enumerate().filter(|(_, trail)| trail.is_mirrors());
         self.copies = own.map(|trail| Carried::of(case, born, trail)).collect();
+        self.unseat(&case.remains().1.trails);
         let deliveries = self.copies.iter().map(|copy| {
             let print = trails[copy.trail].print();
             let (sent_at, is_acknowledged) = (copy.sent_at, copy.is_acknowledged);
@@ -149,6 +156,22 @@ impl Lane {
         for (number, original) in matching::matches(&offers, &fetches, deliveries).into_iter().enumerate() {
             self.copies[number].original = original;
             original.into_iter().for_each(|original| self.originals[original].copies.push(number));
+        }
+    }
+
+    /// Retention explains why a copy is gone only if no later one has had its offset.
+    fn unseat(&mut self, trails: &[Trail<'_>]) {
+        let mut successor: Option<(Offset, Duration)> = None;
+        for copy in self.copies.iter_mut().rev().filter(|copy| copy.is_held()) {
+            let Some(offset) = copy.offset else { continue };
+            match successor {
+                Some((lowest, since)) if lowest <= offset && since > copy.arrived_at => {
+                    if trails[copy.trail].standing == Standing::Removed {
+                        copy.presence = Presence::Lost(since);
+                    }
+                }
+                _ => successor = Some((offset, copy.arrived_at)),
+            }
         }
     }
 

@@ -25,10 +25,7 @@ impl Crossing {
         trail: usize,
         offset: Offset,
     ) -> Option<(&Lane, &Original)> {
-        let copied = self.reaching(side, partition).and_then(|lane| {
-            let copy = &lane.copies[lane.copies.binary_search_by_key(&trail, |copy| copy.trail).ok()?];
-            Some((lane, &lane.originals[copy.original?]))
-        });
+        let copied = self.reaching(side, partition).and_then(|lane| Some((lane, lane.original_of(trail)?)));
         copied.or_else(|| {
             let lane = self.leaving(side, partition)?;
             Some((lane, lane.originals_of(trail).find(|original| original.offset == offset)?))

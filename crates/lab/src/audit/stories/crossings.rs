@@ -7,7 +7,7 @@ use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{At, Hero, Story, Teller};
 use crate::audit::chronicle::Act;
-use crate::audit::crossing::{Carried, Side, Traveller};
+use crate::audit::crossing::{Carried, Lane, Side, Traveller};
 use crate::audit::label::shown;
 use crate::audit::{Case, Fate};
 
@@ -22,6 +22,8 @@ pub(in crate::audit) struct Reread<'a> {
     pub partition: &'a TopicPartition,
     pub offset: Offset,
     pub content: u64,
+    /// The one by which the partition is a copy.
+    pub lane: Option<&'a Lane>,
     /// The cluster that the group left, and when.
     pub left: &'a Side<'a>,
     pub began: Duration,
@@ -130,7 +132,12 @@ impl Teller<'_> {
             let trail = it.side.case(it.partition).map(Case::remains).and_then(|(log, judged)| {
                 let records = &log?.records;
                 let place = records.binary_search_by_key(&it.offset, |record| record.offset).ok()?;
-                Some(&judged.trails[judged.owners[place].filter(|_| records[place].print.content == it.content)?])
+                let number = judged.owners[place].filter(|_| records[place].print.content == it.content)?;
+                // A copy is told of as its producer's record.
+                let original = it.lane.and_then(|lane| {
+                    Some(&it.left.case(&lane.source)?.judged.trails[lane.original_of(number)?.trail?])
+                });
+                Some(original.unwrap_or(&judged.trails[number]))
             });
             let mut story = Story::default();
             tell(&mut story);

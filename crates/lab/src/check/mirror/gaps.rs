@@ -30,7 +30,7 @@ pub(super) fn check(pair: &Pair<'_>, found: &mut Violations) {
 
     let (overlap, is_outcome_unsure) = (pair.overlap(), pair.is_outcome_unsure());
     let is_missing =
-        |record: &&Stored| !arrived.contains(&record.offset) && !(is_outcome_unsure && record.print.is_transactional);
+        |record: &&Stored| !(arrived.contains(&record.offset) || is_outcome_unsure && record.print.is_transactional);
     let case = |record: &Stored| {
         format!("offset {} of {} in {} has no copy, though {reason}", record.offset, lane.source, pair.route.source)
     };

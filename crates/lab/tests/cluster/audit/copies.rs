@@ -145,3 +145,12 @@ fn what_is_forgotten_is_not_called_unmirrored() {
     let audit = assert_counts(&lab, "unmirrored=0 mirrored-twice=0 lost=0");
     assert!(audit.forgotten > 0 && (1..=audit.sent).contains(&audit.mirrored), "{audit}");
 }
+
+#[test]
+fn a_lost_copy_is_not_taken_for_one_that_was_deleted() {
+    let mut lab = with_standby(&[]);
+    lab.play("send 6 records to orders \n wait until mirrored is 6 \n delete records orders-0 before 4");
+    lab.play("wipe broker 2 \n reset \n wait until settled \n send 6 records to orders");
+    lab.play("wait until records west.orders is 8 in east timeout 2m \n delete records west.orders-0 before 8 in east");
+    assert_counts(&lab, "mirrored=8 mirrored-twice=0 unmirrored=0");
+}

@@ -73,6 +73,7 @@ fn a_group_reads_again_from_its_checkpoint_and_skips_nothing_on_either_way() {
     let twice = 10 - given;
     let audit = assert_counts(&lab, &format!("read-twice={twice} redelivered={twice} skipped=0 left-behind=0"));
     assert_eq!(offsets(&audit, Fate::ReadTwice), Vec::from_iter(given..10));
+    assert_eq!(found(&audit, Fate::ReadTwice)[0].client.as_deref(), Some("producer"));
     assert_eq!(audit.failovers[0].groups[0].read_twice, twice as u64);
     assert!(audit.failovers[0].readers_without_service_ms.is_some());
 
