@@ -37,7 +37,8 @@ fn a_wrong_password_fails_each_kind_of_client_at_once_and_is_not_tried_for_ever(
     let wrong = [("sasl.jaas.config", jaas("alice", "guess"))];
     let admin = site.client(Admin::builder, "alice").set_all(wrong.clone()).build().unwrap();
     let error = refused_at_once(&site, code, admin.list_topics());
-    let expected = "n1:9092 refused the login with SASL_AUTHENTICATION_FAILED: \"Authentication failed: Invalid username or password\"";
+    let expected = "n1:9092 refused the login with SASL_AUTHENTICATION_FAILED: \
+                    \"Authentication failed: Invalid username or password\"";
     assert_eq!(error.to_string(), expected);
 
     let producer = || site.client(Producer::builder, "alice").set_all(wrong.clone());

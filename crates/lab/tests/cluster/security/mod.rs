@@ -13,6 +13,7 @@ macro_rules! with {
 mod clients;
 mod login;
 mod nodes;
+mod row;
 mod rows;
 mod rules;
 mod site;

@@ -1,94 +1,12 @@
 //! For each API, a request and the rights that it needs.
 
-use std::ops::RangeInclusive;
-
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use klamm_client::Operation::{self, *};
-use klamm_client::Resource::{self, Cluster, Group, Topic, TransactionalId};
-use klamm_rpc::{Connection, RpcError};
+use klamm_client::Operation::*;
+use klamm_client::Resource::{Cluster, Group, Topic, TransactionalId};
 use klamm_wire::batch::{BatchBuilder, Codec, NewRecord, Producer};
 use klamm_wire::messages::*;
-use klamm_wire::{ApiKey, ErrorCode, KafkaString, KafkaUuid, ProducerEpoch, ProducerId, Request, Timestamp, text};
+use klamm_wire::{ErrorCode, KafkaString, ProducerEpoch, ProducerId, text};
 
-use super::site::{PATIENCE, Site};
-
-/// Sends the request at a version, and gives the reply as text.
-type Ask = Box<dyn Fn(&Connection, i16) -> BoxFuture<'static, Result<String, RpcError>>>;
-
-pub struct Row {
-    pub api: ApiKey,
-    pub versions: RangeInclusive<i16>,
-    /// In the order in which they are checked.
-    pub needs: Vec<(Operation, Resource)>,
-    /// Another operation that would do.
-    pub stand_in: Option<Operation>,
-    pub sign: Sign,
-    pub ask: Ask,
-}
-
-/// How a refusal shows.
-pub enum Sign {
-    /// By the code for the kind of resource.
-    Code,
-    OtherCode(ErrorCode),
-    /// By leaving this name out.
-    Hides(KafkaString),
-}
-
-#[derive(Clone)]
-pub struct Scene {
-    prefix: String,
-    topic_id: KafkaUuid,
-    now: Timestamp,
-}
-
-impl Scene {
-    pub fn new(site: &Site, topic_id: KafkaUuid) -> Self {
-        Self { prefix: site.prefix.clone(), topic_id, now: Timestamp(site.host.calendar_ms()) }
-    }
-
-    fn name(&self, stem: &str) -> KafkaString {
-        text(&format!("{}{stem}", self.prefix))
-    }
-
-    fn topic(&self) -> KafkaString {
-        self.name("topic")
-    }
-
-    fn group(&self) -> KafkaString {
-        self.name("group")
-    }
-
-    fn id(&self) -> KafkaString {
-        self.name("id")
-    }
-
-    /// The name and the id of the topic, of which a version carries one.
-    fn key(&self, is_by_id: bool) -> (KafkaString, KafkaUuid) {
-        if is_by_id { (text(""), self.topic_id) } else { (self.topic(), KafkaUuid::default()) }
-    }
-
-    fn row<R: Request>(&self, needs: &[(Operation, Resource)], request: fn(&Self, i16) -> R) -> Row {
-        let scene = self.clone();
-        let ask = move |connection: &Connection, version| {
-            let reply = connection.call_at(&request(&scene, version), version, PATIENCE);
-            reply.map(|reply| Ok(format!("{:?}", reply?))).boxed()
-        };
-        let (needs, ask) = (needs.to_vec(), Box::new(ask));
-        Row { api: R::KEY, versions: R::VERSIONS, needs, stand_in: None, sign: Sign::Code, ask }
-    }
-}
-
-impl Row {
-    fn at(self, versions: RangeInclusive<i16>) -> Self {
-        Self { versions, ..self }
-    }
-
-    fn hiding(self, name: KafkaString) -> Self {
-        Self { sign: Sign::Hides(name), ..self }
-    }
-}
+use super::row::{Row, Scene, Sign};
 
 /// Those that destroy come last.
 pub fn rows(scene: &Scene) -> Vec<Row> {

@@ -9,7 +9,8 @@ use klamm_client::{
 use klamm_rpc::{Connection, RpcError};
 use klamm_wire::{ApiKey, ErrorCode};
 
-use super::rows::{Row, Scene, Sign, rows};
+use super::row::{Row, Scene, Sign};
+use super::rows::rows;
 use super::site::{ALICE, Site};
 
 const DENIALS: [ErrorCode; 4] = [
