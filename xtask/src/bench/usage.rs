@@ -22,6 +22,11 @@ pub fn rss_mib(pids: &[u32]) -> Result<f64> {
     Ok(sum_over(pids, "status", |status| kib(status, "VmRSS:"))? as f64 / 1024.0)
 }
 
+/// The part of the resident set that is not a file's. Code that runs for the first time does not add to it.
+pub fn anonymous_rss_mib(pids: &[u32]) -> Result<f64> {
+    Ok(sum_over(pids, "status", |status| kib(status, "RssAnon:"))? as f64 / 1024.0)
+}
+
 /// The processor, the cores and the memory, for the head of a report.
 pub fn machine() -> Result<String> {
     let processors = fs::read_to_string("/proc/cpuinfo").context("the benchmark needs Linux's /proc")?;

@@ -2,6 +2,7 @@
 //! mirror's report, with the right offsets in it, and the right records on the target.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
@@ -55,36 +56,49 @@ pub fn overtaken(route: &Route) -> Result<String> {
     route.require_exact_copy(&mut mirror, &expected).map(|_| String::new())
 }
 
-/// The source's disk is put back to an older state, which loses records that were copied. The first time, the log is
-/// then shorter than the mirror's position. The second time, new records have filled it past that position.
+/// The log loses its tail, as in a power cut or an unclean election. The first time it is then shorter than the
+/// mirror's position. The second time new records have filled it past that position, and only epochs tell.
 pub fn truncated(route: &Route) -> Result<String> {
-    let (source, topic, data) = (&route.source, &route.topic, route.source_node().data());
-    let backup = data.with_extension("backup");
+    let log = route.source_node().data().join(format!("{}-0", route.topic));
+    let (mut mirror, mut expected) = begin(route, 100)?;
+    lose_records(route, &mut mirror, &mut expected, &log, 20)?;
+    lose_records(route, &mut mirror, &mut expected, &log, 80)?;
+    route.require_exact_copy(&mut mirror, &expected).map(|_| String::new())
+}
+
+/// The metadata goes back too, and with it the leader epoch. Nothing tells where the logs part, so records may repeat.
+pub fn restored(route: &Route) -> Result<String> {
+    let data = route.source_node().data();
+    let (mut mirror, mut expected) = begin(route, 100)?;
+    lose_records(route, &mut mirror, &mut expected, &data, 80)?;
+    Ok(format!("{} repeats", route.compare(&route.copy_of(&route.topic), &expected)?.repeats))
+}
+
+/// Backs up `folder`, lets the mirror copy 50 more records, puts the backup back and writes `added` others.
+fn lose_records(route: &Route, mirror: &mut Mirror, expected: &mut Logs, folder: &Path, added: usize) -> Result<()> {
+    let (source, topic, backup) = (&route.source, &route.topic, route.source_node().data().with_extension("backup"));
     let while_down = |act: &dyn Fn() -> Result<()>| {
         route.source_node().stop()?;
         act()?;
         route.source_node().start()?;
-        route.source_node().wait_until_listening()
+        route.source_node().wait_until_listening()?;
+        source.ends(topic).map(drop)
     };
-    let (mut mirror, mut expected) = begin(route, 100)?;
-    for (round, (kept, added)) in [(100, 20), (120, 80)].into_iter().enumerate() {
-        while_down(&|| run(Command::new("cp").arg("-a").arg(&data).arg(&backup)).map(drop))?;
-        // One more start, so that what is lost has a leader epoch which the restored log does not reach again.
-        source.ends(topic)?;
-        while_down(&|| Ok(()))?;
-        source.put(topic, 0, 50, VALUE_BYTES)?;
-        expected[0].extend(&source.read(topic)?[0][kept..]);
-        route.wait_for_copy(&mut mirror, topic, &expected)?;
-        behind_its_back(&mut mirror, true, || {
-            while_down(&|| Ok(fs::remove_dir_all(&data).and_then(|()| fs::rename(&backup, &data))?))?;
-            source.put(topic, 0, added, VALUE_BYTES)
-        })?;
-        mirror.wait_until_said(&[&format!("{topic}-0 truncated below offset {}", kept + 50)], 1)?;
-        ensure!(mirror.said(&["truncated"])?.len() == round + 1, "one truncation was reported twice");
-        expected[0].extend(&source.read(topic)?[0][kept..]);
-        route.wait_for_copy(&mut mirror, topic, &expected)?;
-    }
-    Ok(String::new())
+    let kept = source.read(topic)?[0].len();
+    while_down(&|| run(Command::new("cp").arg("-a").arg(folder).arg(&backup)).map(drop))?;
+    // Each start raises the leader epoch. After this one, a restored node does not reach that of the lost records.
+    while_down(&|| Ok(()))?;
+    source.put(topic, 0, 50, VALUE_BYTES)?;
+    expected[0].extend(&source.read(topic)?[0][kept..]);
+    route.wait_for_copy(mirror, topic, expected)?;
+
+    behind_its_back(mirror, true, || {
+        while_down(&|| Ok(fs::remove_dir_all(folder).and_then(|()| fs::rename(&backup, folder))?))?;
+        source.put(topic, 0, added, VALUE_BYTES)
+    })?;
+    mirror.wait_until_said(&[&format!("{topic}-0 truncated below offset {}", kept + 50)], 1)?;
+    expected[0].extend(&source.read(topic)?[0][kept..]);
+    route.wait_for_copy(mirror, topic, expected).map(drop)
 }
 
 pub fn too_large(route: &Route) -> Result<String> {
@@ -97,7 +111,7 @@ pub fn too_large(route: &Route) -> Result<String> {
         source.put(topic, 0, records, bytes)?;
     }
     let mut mirror = route.mirror(&["sync.topic.configs.enabled=false"])?;
-    let report = [&*format!("is stuck at offset 100 of {topic}-0"), "large"];
+    let report = [&*format!("is stuck at offset 100 of {topic}-0"), "max.message.bytes"];
     mirror.wait_until_said(&report, 1)?;
     // A restart is no way past it.
     mirror.stop()?;

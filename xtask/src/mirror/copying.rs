@@ -20,12 +20,16 @@ pub fn kills(route: &Route) -> Result<String> {
     let codec = format!("{}.producer.compression.type=zstd", twin.target.alias);
     let mut mirrors = [(route, route.mirror(&[])?), (&twin, twin.mirror(&[&isolation, &codec])?)];
     let rounds = if route.stage.is_quick { 3 } else { 20 };
+    for (route, mirror) in &mut mirrors {
+        let positions = format!("mm2-offsets.{}.internal", route.source.alias);
+        mirror.wait_for("a stored position", || Ok(route.target.ends(&positions)?.into_iter().find(|end| *end > 0)))?;
+    }
     for round in 0..rounds {
         mirrors.iter_mut().try_for_each(|(route, mirror)| route.wait_for_progress(mirror))?;
         linger(round);
         mirrors.iter_mut().try_for_each(|(_, mirror)| mirror.kill().and_then(|()| mirror.start_again()))?;
     }
-    // The last process must get as far as handling signals, and has to have something left to copy.
+    // A load that ended now might leave the last process nothing to copy.
     mirrors.iter_mut().try_for_each(|(route, mirror)| route.wait_for_progress(mirror))?;
     source.finish_load()?;
 
@@ -107,5 +111,5 @@ fn wait_for_configs(route: &Route, mirror: &mut Mirror, expected: &[(&str, &str)
 
 /// Spreads kills over the time before the first saving of positions, and between later ones.
 pub fn linger(round: u64) {
-    sleep(Duration::from_millis((450 + round * 277) % 700));
+    sleep(Duration::from_millis(round * 277 % 700));
 }

@@ -82,6 +82,7 @@ const CHECKS: &[Check] = {
         check(BadInput, "a recreated source is reported", bad_input::recreated, BOTH, &[FromKafka]),
         check(BadInput, "records deleted before they were copied are reported", bad_input::overtaken, BOTH, &[]),
         check(BadInput, "a truncated source is reported", bad_input::truncated, OWN, &[]),
+        check(BadInput, "a source that was restored from a backup is reported", bad_input::restored, OWN, &[]),
         check(BadInput, "a record that is too large is reported, not skipped", bad_input::too_large, BOTH, &[]),
         check(
             BadInput,

@@ -15,9 +15,10 @@ use crate::bench::usage;
 /// What gathers on the source while the target is away.
 const BACKLOG_MIB: usize = 256;
 const VALUE_BYTES: usize = 64 << 10;
-/// The most that the mirror's RSS may rise from the start of an outage, and from its report until `WATCH` later.
+/// For the mirror's peak RSS, over a whole outage.
 const MOST_RISE_MIB: f64 = 32.0;
-const MOST_LATE_RISE_MIB: f64 = 1.0;
+/// For its anonymous RSS, from its report of the outage until `WATCH` later.
+const MOST_LATE_RISE_MIB: f64 = 0.5;
 const WATCH: Duration = Duration::from_secs(10);
 
 /// First it is down when the mirror starts, and then it is killed under the mirror.
@@ -92,21 +93,20 @@ fn complaint<'a>(site: &'a Site) -> [&'a str; 3] {
     [&site.alias, &site.bootstrap, "keeps trying"]
 }
 
-/// In MiB, before an outage.
+/// The peak before an outage, in MiB.
 struct Rss(f64);
 
 impl Rss {
     fn of(mirror: &mut Mirror) -> Result<Self> {
-        usage::rss_mib(&[mirror.pid()?]).map(Self)
+        usage::peak_rss_mib(&[mirror.pid()?]).map(Self)
     }
 
     fn watch(self, mirror: &mut Mirror) -> Result<String> {
-        let (before, reported) = (self.0, Self::of(mirror)?.0);
+        let reported = usage::anonymous_rss_mib(&[mirror.pid()?])?;
         sleep(WATCH);
-        let (late, peak) = (Self::of(mirror)?.0, usage::peak_rss_mib(&[mirror.pid()?])?);
-        let figures = format!("RSS {before:.1} MiB before, {reported:.1} at the report, {late:.1} after {WATCH:?}");
-        let is_flat = peak - before <= MOST_RISE_MIB && late - reported <= MOST_LATE_RISE_MIB;
-        ensure!(is_flat, "memory grows: {figures}, {peak:.1} at its peak");
+        let (late_rise, peak) = (usage::anonymous_rss_mib(&[mirror.pid()?])? - reported, Self::of(mirror)?.0);
+        let figures = format!("peak RSS from {:.1} to {peak:.1} MiB, {late_rise:+.2} in the last {WATCH:?}", self.0);
+        ensure!(peak - self.0 <= MOST_RISE_MIB && late_rise <= MOST_LATE_RISE_MIB, "memory grows: {figures}");
         Ok(figures)
     }
 }

@@ -10,7 +10,8 @@ use xtask::process::{Process, Signal, tail};
 use xtask::program::{Jvm, Program};
 use xtask::wait_for;
 
-const PATIENCE: Duration = Duration::from_secs(90);
+/// On a busy machine MirrorMaker 2 takes minutes to start.
+const PATIENCE: Duration = Duration::from_secs(240);
 
 /// Without all of these, MirrorMaker 2 on one node copies nothing and says nothing.
 const REPLICATED: [&str; 7] = [

@@ -140,13 +140,16 @@ impl Route<'_> {
     pub fn wait_for_copy(&self, mirror: &mut Mirror, topic: &str, expected: &Logs) -> Result<Copied> {
         let total: usize = expected.iter().map(Vec::len).sum();
         ensure!(total > 0, "{topic} has no records");
-        let mut copied = Copied::default();
+        let mut copied = None;
         let outcome = mirror.wait_for(&format!("the copy of {topic}"), || {
-            copied = self.compare(&self.copy_of(topic), expected)?;
-            Ok((copied.records == total).then_some(()))
+            copied = None;
+            copied = Some(self.compare(&self.copy_of(topic), expected)?);
+            Ok(copied.filter(|copied| copied.records == total))
         });
-        outcome.with_context(|| format!("with {} of {total} records seen", copied.records))?;
-        Ok(copied)
+        match copied {
+            Some(copied) => outcome.with_context(|| format!("with {} of {total} records copied", copied.records)),
+            None => outcome,
+        }
     }
 
     /// Waits until the copy of the route's topic has all that the source has now.

@@ -82,7 +82,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let node = || Cluster::start(&klamm, 1, Controllers::Combined, &settings);
     let (mut source, mut target) = (node()?, node()?);
     let (west, east) = (Topics::new(host.clone(), source.bootstrap())?, Topics::new(host.clone(), target.bootstrap())?);
-    let backlog = Backlog::new(host.clone(), i64::try_from(host.calendar_ms())? - 3_600_000);
+    let backlog = Backlog::new(host.clone(), host.calendar_ms() - 3_600_000);
     let flow = process::flow([("west", &west.bootstrap), ("east", &east.bootstrap)]);
     let (port, data) = (target.node(1).port.as_ref().expect("it is a broker").number, target.node(1).data());
 

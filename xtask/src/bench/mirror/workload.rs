@@ -26,10 +26,10 @@ pub struct Workload {
 }
 
 pub const WORKLOADS: [Workload; 4] = [
-    Workload { name: "100B", codec: "none", records: 9_600_000, record_bytes: 100 },
-    Workload { name: "100B-lz4", codec: "lz4", records: 9_600_000, record_bytes: 100 },
-    Workload { name: "1KiB", codec: "none", records: 3_000_000, record_bytes: 1024 },
-    Workload { name: "1KiB-lz4", codec: "lz4", records: 3_000_000, record_bytes: 1024 },
+    Workload { name: "100B", codec: "none", records: 6_000_000, record_bytes: 100 },
+    Workload { name: "100B-lz4", codec: "lz4", records: 6_000_000, record_bytes: 100 },
+    Workload { name: "1KiB", codec: "none", records: 1_800_000, record_bytes: 1024 },
+    Workload { name: "1KiB-lz4", codec: "lz4", records: 1_800_000, record_bytes: 1024 },
 ];
 
 pub struct Backlog {
