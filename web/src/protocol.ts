@@ -564,7 +564,7 @@ source: string, target: string,
  */
 machine: string, life: Life,
 /**
- * `starting`, `caught up`, `copying`, `behind`, `retrying`, `stuck`, `paused`, `stopped` or `killed`.
+ * `starting`, `caught up`, `copying`, `behind`, `cut off`, `stalled`, `retrying`, `stuck`, `paused`, `stopped` or `killed`.
  */
 state: Badge,
 /**
@@ -704,7 +704,7 @@ name: string,
  */
 cluster: string | null, topic: string, index: number, isInternal: boolean, leader: number | null, leaderEpoch: number, isr: Array<number>, elr: Array<number>, minIsr: number,
 /**
- * `in sync`, `under-replicated`, `below min ISR` or `offline`.
+ * `in sync`, `under-replicated`, `below min ISR` or `offline`; among regions also `down`.
  */
 health: Badge,
 /**
@@ -1047,6 +1047,10 @@ export type TopologyChoice = { name: string, title: string, about: string,
  * The default of [`Opening::Free`], which counts those of one cluster.
  */
 brokers: number,
+/**
+ * Those of one cluster that are nodes of their own, and not built into brokers.
+ */
+controllers: number,
 /**
  * Empty if it has one region.
  */

@@ -38,7 +38,7 @@ pub const ALL: [(Metric, &str, &str, &str); 16] = [
     (Metric::UncleanElections, "UncleanLeaderElectionsPerSec", "a second",
      "A replica that may lack acknowledged records has become a leader."),
     (Metric::MessagesIn, "MessagesInPerSec", "records a second",
-     "The records that clients write, to all brokers."),
+     "The records that clients write, to all brokers of a cluster."),
     (Metric::BytesIn, "BytesInPerSec", "bytes a second",
      "The batches that clients write. Replication is not counted."),
     (Metric::BytesOut, "BytesOutPerSec", "bytes a second",

@@ -13,7 +13,7 @@ use klamm_events::{ControllerEvent, ElectionKind, Event};
 
 use crate::protocol::{Chart, Life, ReplicaRole, Scene, Series, Tone};
 use crate::shot::{Moment, Shot, milliseconds};
-use crate::traffic::{Traffic, Usage};
+use crate::traffic::{Throughput, Traffic};
 use meter::Meter;
 use metrics::Metric;
 use track::Track;
@@ -22,14 +22,17 @@ use track::Track;
 const MOST_POINTS: u32 = 1000;
 /// The series of one chart. Beyond them, the one that ended longest ago makes room, or else the newcomer is left out.
 const MOST_SERIES: usize = 50;
-/// The clients' counts are dear to collect, so a burst of frames reads them once.
+/// A burst of frames reads the traffic's counts once.
 const USAGE_EVERY: Duration = Duration::from_millis(50);
+
+/// The name of a cluster, in a lab of two.
+type Home = Option<&'static str>;
 
 #[derive(Default)]
 pub struct Charts {
     /// In the order in which they appeared.
     tracks: BTreeMap<Metric, Vec<(String, Track)>>,
-    meters: BTreeMap<Metric, Meter>,
+    meters: BTreeMap<(Metric, Home), Meter>,
     usage_read_at: Duration,
     present: Moment,
 }
@@ -46,7 +49,7 @@ impl Charts {
         }
         if shot.moment.at >= self.usage_read_at + USAGE_EVERY {
             self.usage_read_at = shot.moment.at;
-            self.observe_usage(&traffic.usage());
+            self.observe_throughput(shot, traffic);
         }
     }
 
@@ -124,39 +127,44 @@ impl Charts {
     }
 
     fn observe_events(&mut self, shot: &Shot<'_>) {
-        let (mut shrinks, mut expansions, mut unclean) = (0, 0, 0);
+        let mut counts: BTreeMap<(Metric, Home), u64> = BTreeMap::new();
         for happening in shot.happenings {
+            let mut add =
+                |metric, is_one: bool| *counts.entry((metric, happening.cluster)).or_default() += u64::from(is_one);
             match &happening.event {
                 Event::Controller(ControllerEvent::IsrChanged { previous, isr, .. }) => {
-                    shrinks += u64::from(previous.iter().any(|member| !isr.contains(member)));
-                    expansions += u64::from(isr.iter().any(|member| !previous.contains(member)));
+                    add(Metric::IsrShrinks, previous.iter().any(|member| !isr.contains(member)));
+                    add(Metric::IsrExpands, isr.iter().any(|member| !previous.contains(member)));
                 }
                 Event::Controller(ControllerEvent::LeaderElected { election, .. }) => {
                     use ElectionKind::{BestLog, LastKnownLeader, Unclean};
-                    unclean += u64::from(matches!(election, Unclean | LastKnownLeader | BestLog));
+                    add(Metric::UncleanElections, matches!(election, Unclean | LastKnownLeader | BestLog));
                 }
                 _ => {}
             }
         }
-        let counts =
-            [(Metric::IsrShrinks, shrinks), (Metric::IsrExpands, expansions), (Metric::UncleanElections, unclean)];
-        for (metric, count) in counts {
-            let total = self.meters.get(&metric).map_or(0, Meter::total) + count;
-            self.note_total(metric, total);
+        for metric in [Metric::IsrShrinks, Metric::IsrExpands, Metric::UncleanElections] {
+            self.note_totals(metric, shot, |home, before| before + counts.get(&(metric, home)).unwrap_or(&0));
         }
     }
 
-    fn observe_usage(&mut self, usage: &BTreeMap<String, Usage>) {
-        let sum = |count: fn(&Usage) -> u64| usage.values().map(count).sum();
-        self.note_total(Metric::MessagesIn, sum(|usage| usage.records_written));
-        self.note_total(Metric::BytesIn, sum(|usage| usage.bytes_written));
-        self.note_total(Metric::BytesOut, sum(|usage| usage.bytes_read));
-        self.note_total(Metric::FailedProduceRequests, sum(|usage| usage.failed_produce_requests));
+    fn observe_throughput(&mut self, shot: &Shot<'_>, traffic: &Traffic) {
+        let mut note = |metric, total: fn(Throughput) -> u64| {
+            self.note_totals(metric, shot, |home, _| total(traffic.throughput(home)));
+        };
+        note(Metric::MessagesIn, |it| it.records_in);
+        note(Metric::BytesIn, |it| it.bytes_in);
+        note(Metric::BytesOut, |it| it.bytes_out);
+        note(Metric::FailedProduceRequests, |it| it.failed_produce_requests);
     }
 
-    fn note_total(&mut self, metric: Metric, total: u64) {
-        let rate = self.meters.entry(metric).or_default().rate(self.present.at, total);
-        self.note(metric, rate);
+    /// Notes a rate for each cluster. `total` is given the cluster and its last total.
+    fn note_totals(&mut self, metric: Metric, shot: &Shot<'_>, total: impl Fn(Home, u64) -> u64) {
+        let rates = Vec::from_iter(shot.cluster.clusters().map(|cluster| {
+            let meter = self.meters.entry((metric, cluster.name())).or_default();
+            (cluster.name().unwrap_or_default(), meter.rate(self.present.at, total(cluster.name(), meter.total())))
+        }));
+        self.note_each(metric, rates);
     }
 
     fn note(&mut self, metric: Metric, value: f64) {

@@ -26,7 +26,9 @@ impl Desk {
         self.ensure_not_halted()?;
         let action: Action = text.parse().map_err(|error| format!("{error}"))?;
         match &mut self.live {
-            Some(live) if matches!(action, Action::AddBroker { .. }) => live.held = Some(HeldAction { caller, action }),
+            Some(live) if matches!(action.bare(), Action::AddBroker { .. }) => {
+                live.held = Some(HeldAction { caller, action })
+            }
             _ => self.begin(caller, &action),
         }
         Ok(None)

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use klamm_lab::internal::Action;
+use klamm_lab::internal::{Action, Topology};
 
 use super::inspect;
 use crate::protocol::{Offer, Scene, Subject};
@@ -27,6 +27,10 @@ fn subjects(scene: &Scene) -> Vec<Subject> {
         (Subject::Partition, scene.partitions.keys().collect()),
         (Subject::Group, scene.groups.keys().collect()),
         (Subject::Transaction, scene.transactions.keys().collect()),
+        (Subject::Region, scene.regions.keys().collect()),
+        (Subject::Wan, scene.wans.keys().collect()),
+        (Subject::Mirror, scene.mirrors.keys().collect()),
+        (Subject::Failover, scene.failovers.keys().collect()),
     ];
     kinds.into_iter().flat_map(|(kind, ids)| ids.into_iter().cloned().map(kind)).chain([Subject::Cluster]).collect()
 }
@@ -45,6 +49,11 @@ fn take(studio: &mut Studio, subject: &Subject, heading: &str, label: &str) {
 /// Every offer must parse. Those that are enabled are taken, each on a cluster of its own, unless they differ from an
 /// earlier one only in their numbers.
 fn check_offers(set_up: impl Fn() -> Studio) {
+    check_some_offers(|_| true, set_up);
+}
+
+/// Takes only those whose actions, joined together, are wanted.
+fn check_some_offers(is_wanted: fn(&str) -> bool, set_up: impl Fn() -> Studio) {
     let scene = set_up().scene;
     let mut shapes = BTreeSet::new();
     for subject in subjects(&scene) {
@@ -54,7 +63,8 @@ fn check_offers(set_up: impl Fn() -> Studio) {
         for offer in inspection.offers {
             assert!(labels.insert((offer.section.clone(), offer.label.clone())), "{subject:?} repeats {offer:?}");
             offer.actions.iter().for_each(|action| drop(action.parse::<Action>().expect(action)));
-            if offer.is_enabled && shapes.insert(offer.actions.concat().replace(char::is_numeric, "")) {
+            let shape = offer.actions.concat().replace(char::is_numeric, "");
+            if offer.is_enabled && is_wanted(&shape) && shapes.insert(shape) {
                 set_up().run(&Vec::from_iter(offer.actions.iter().map(String::as_str)));
             }
         }
@@ -100,6 +110,63 @@ fn instances_and_the_registry_accept_what_is_offered() {
 #[test]
 fn dead_racks_accept_what_is_offered() {
     check_offers(|| Studio::after("racks", &["kill all nodes"]));
+}
+
+/// One node in each cluster, which is quick to start.
+fn two_small_clusters(topology: &str, actions: &[&str]) -> Studio {
+    let topology = Topology { brokers: 1, controllers: 1, fast_failover: true, ..Topology::named(topology).unwrap() };
+    let few = topology.set("offsets.topic.num.partitions", 1).set("transaction.state.log.num.partitions", 1);
+    let mut studio = Studio::of(few.set("group.initial.rebalance.delay.ms", 0));
+    studio.run(&["wait until settled"]);
+    studio.run(actions);
+    studio
+}
+
+#[test]
+fn clusters_that_have_failed_over_accept_what_is_offered() {
+    let is_wanted = |it: &str| it.ends_with(" in east") || it.contains("mirror west") || it == "fail back";
+    check_some_offers(is_wanted, || {
+        let actions = [
+            "create topic orders",
+            "add producer shop topic=orders rate=2",
+            "add consumer billing topic=orders",
+            "wait until mirrored is at least 1",
+            "fail over",
+            "wait until group billing is stable in east",
+        ];
+        two_small_clusters("active-passive", &actions)
+    });
+}
+
+#[test]
+fn two_active_clusters_accept_what_is_offered() {
+    let actions = ["create topic west.news", "wait until records west.news is 0 in east"];
+    check_some_offers(
+        |it| it.contains("news") && it.contains("east") || it.contains("fail over"),
+        || two_small_clusters("active-active", &actions),
+    );
+}
+
+#[test]
+fn two_sites_accept_what_is_offered() {
+    check_some_offers(
+        |it| it.contains(" in east") || it.contains("region east"),
+        || Studio::after("two-sites", &["create topic orders"]),
+    );
+}
+
+#[test]
+fn the_suggestions_lead_to_a_failover_and_back() {
+    for (topology, reader) in [("active-passive", "client billing"), ("active-active", "client billing-west")] {
+        let mut studio = two_small_clusters(topology, &[]);
+        for label in ["Start some traffic", "Kill region west", "Fail over to east", "Mend everything"] {
+            take(&mut studio, &Subject::Cluster, "Try next", label);
+            studio.run(&["wait 3s"]);
+        }
+        assert_eq!(studio.scene.clients[reader].region, "east");
+        take(&mut studio, &Subject::Cluster, "Try next", "Fail back to west");
+        assert_eq!(studio.scene.clients[reader].region, "west");
+    }
 }
 
 #[test]

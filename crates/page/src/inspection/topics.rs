@@ -48,8 +48,14 @@ pub fn topic(scene: &Scene, topic: &Topic) -> Sheet {
     sheet.offer(Tone::Plain, "Add a transactional producer", meaning, add_transactional_producer(scene, id));
     sheet.section("Topic");
     let growth = format!("grow topic {id} to {} partitions", topic.partitions + 1);
-    sheet.offer(Tone::Plain, "Add a partition", "Keys hash differently from then on.", growth).needs_control(scene);
-    sheet.offer(Tone::Bad, "Delete", "Deletes it with its records.", format!("delete topic {id}")).needs_control(scene);
+    let changes = [
+        (Tone::Plain, "Add a partition", "Keys hash differently from then on.", growth),
+        (Tone::Bad, "Delete", "Deletes it with its records.", format!("delete topic {id}")),
+    ];
+    for (tone, label, meaning, action) in changes {
+        let offer = sheet.offer(tone, label, meaning, action).needs_control(scene);
+        offer.needs(!topic.is_read_only, "An ACL lets only the mirror change it.");
+    }
     sheet
 }
 

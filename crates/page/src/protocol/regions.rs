@@ -54,7 +54,7 @@ pub struct Mirror {
     /// As in messages and links. It is not among the clients.
     pub machine: String,
     pub life: Life,
-    /// `starting`, `caught up`, `copying`, `behind`, `retrying`, `stuck`, `paused`, `stopped` or `killed`.
+    /// `starting`, `caught up`, `copying`, `behind`, `cut off`, `stalled`, `retrying`, `stuck`, `paused`, `stopped` or `killed`.
     pub state: Badge,
     /// The faults of its machine.
     pub badges: Vec<Badge>,

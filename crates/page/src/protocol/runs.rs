@@ -97,6 +97,8 @@ pub struct TopologyChoice {
     pub about: String,
     /// The default of [`Opening::Free`], which counts those of one cluster.
     pub brokers: u32,
+    /// Those of one cluster that are nodes of their own, and not built into brokers.
+    pub controllers: u32,
     /// Empty if it has one region.
     pub sites: Vec<Site>,
     /// Each from a region to a region.

@@ -167,7 +167,7 @@ pub struct Partition {
     pub isr: Vec<i32>,
     pub elr: Vec<i32>,
     pub min_isr: u32,
-    /// `in sync`, `under-replicated`, `below min ISR` or `offline`.
+    /// `in sync`, `under-replicated`, `below min ISR` or `offline`; among regions also `down`.
     pub health: Badge,
     /// In the order of the assignment.
     pub replicas: Vec<Replica>,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use klamm_lab::internal::{Biography, Cluster, Fate, RecordOutcome};
+use klamm_lab::internal::{Biography, Cluster, Fate, RecordOutcome, Whereabouts};
+use klamm_mirror::is_own_topic;
 use klamm_wire::batch::Batch;
 use klamm_wire::topics::is_internal;
 
@@ -10,13 +11,15 @@ use super::Archive;
 use super::chapters::{Departure, Episode, Turn, batch_with, episodes};
 use super::facts::facts;
 use super::shelf::Shelf;
-use crate::protocol::{Badge, Chapter, RecordPlace, RecordStory, Tone};
+use crate::protocol::{Badge, Chapter, RecordLink, RecordPlace, RecordStory, Tone};
+use crate::scene::{qualified, unqualified};
 use crate::shot::milliseconds;
 
 /// The cluster stands still for an audit, so one of more records than this is repeated only on request.
 const CHEAP_RECORDS: u64 = 20_000;
 /// The audit's clauses round to milliseconds. What they tell has happened by this much later.
 const ROUNDING: Duration = Duration::from_micros(499);
+const ANY_EPOCH: i32 = -1;
 
 /// The order of things that happen within one millisecond.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +33,10 @@ enum Stage {
 impl Archive {
     /// As of the present, at which `cluster` is.
     pub fn record(&self, cluster: &Cluster, place: &RecordPlace) -> Result<RecordStory, String> {
-        let RecordPlace { partition: name, offset, leader_epoch, topic_id } = place;
-        let shelves = self.shelves_of(name).ok_or_else(|| format!("the lab remembers no partition {name:?}"))?;
+        let RecordPlace { partition, offset, leader_epoch, topic_id } = place;
+        let (home, name) = unqualified(partition);
+        let name = home.map_or(name.to_owned(), |home| format!("{name} in {home}"));
+        let shelves = self.shelves_of(partition).ok_or_else(|| format!("the lab remembers no partition {name:?}"))?;
         let mut wanted =
             shelves.iter().rev().filter(|it| topic_id.as_ref().is_none_or(|id| *id == it.topic.to_string()));
         let unknown = || format!("the lab remembers no record of epoch {leader_epoch} at offset {offset} of {name}");
@@ -54,12 +59,15 @@ impl Archive {
                 Tone::Plain,
                 "A coordinator wrote it, and the audit follows only clients' records",
             )),
+            None if home.is_some() && is_own_topic(&shelf.partition.topic) => {
+                Some(badge("internal", Tone::Plain, "The mirror wrote it for itself, and the audit does not follow it"))
+            }
             None => None,
         };
         let biography = if unaudited.is_some() {
             Biography::default()
         } else {
-            cluster.biography(&shelf.partition, &batch, &record)
+            cluster.biography_in(home, &shelf.partition, &batch, &record)
         };
         let mut chapters = weave(&biography, &episodes(shelf, &batch, *offset));
         chapters.extend(shelf.closed.map(|moment| Chapter {
@@ -73,10 +81,20 @@ impl Archive {
             fate: unaudited.unwrap_or_else(|| fate(&biography)),
             facts: facts(&batch, &record),
             chapters,
-            relatives: Vec::new(),
+            relatives: relatives(&biography),
             is_costly: biography.records_judged > CHEAP_RECORDS,
         })
     }
+}
+
+fn relatives(Biography { original, copies, .. }: &Biography) -> Vec<RecordLink> {
+    let link = |section: &str, Whereabouts { cluster, partition, offset, .. }: &Whereabouts| {
+        let id = qualified(Some(cluster), &partition.to_string());
+        let place = RecordPlace { partition: id, offset: offset.0, leader_epoch: ANY_EPOCH, topic_id: None };
+        RecordLink { section: section.to_owned(), label: format!("offset {offset} of {partition} in {cluster}"), place }
+    };
+    let section = if original.is_some() { "Other copies" } else { "Copies" };
+    original.iter().map(|it| link("Original", it)).chain(copies.iter().map(|it| link(section, it))).collect()
 }
 
 /// The batch as it was before compaction changed it, if that is remembered.
@@ -84,6 +102,8 @@ fn oldest_copy(shelf: &Shelf, offset: i64, epoch: i32) -> Option<Vec<u8>> {
     let segments = shelf.tracks.values().flat_map(|track| &track.segments);
     let mut segments: Vec<_> = segments.filter(|segment| (segment.base..segment.end).contains(&offset)).collect();
     segments.sort_by_key(|segment| segment.born);
+    let epochs = segments.iter().filter_map(|it| it.epochs.iter().rfind(|(first, _)| *first <= offset));
+    let epoch = if epoch == ANY_EPOCH { epochs.map(|(_, epoch)| *epoch).max()? } else { epoch };
     segments.into_iter().find_map(|segment| Some(batch_with(segment, offset, epoch)?.bytes()))
 }
 
@@ -91,7 +111,9 @@ fn weave(biography: &Biography, episodes: &[Episode]) -> Vec<Chapter> {
     let mut chapters: Vec<(Duration, Stage, Chapter)> = Vec::new();
     let chapter = |at: Option<Duration>, frame, text, tone| Chapter { at_ms: at.map(milliseconds), frame, text, tone };
     let mut last = Duration::ZERO;
-    for clause in &biography.clauses {
+    // What comes before this in a copy's clauses is about its original.
+    let crossing = biography.clauses.iter().position(|clause| clause.starts_with("fetched by the mirror"));
+    for (place, clause) in biography.clauses.iter().enumerate() {
         let (at, text) = dated(clause);
         // The replicas tell these for each broker, and with the frame.
         let is_told_better = |episode: &Episode| match episode.turn {
@@ -105,14 +127,18 @@ fn weave(biography: &Biography, episodes: &[Episode]) -> Vec<Chapter> {
             at.is_none() && ["the log", "the leader's log", "its partition"].iter().any(|it| text.starts_with(it));
         last = at.unwrap_or(last);
         if !episodes.iter().any(is_told_better) {
-            let stage = if text.starts_with("sent ") { Stage::Sending } else { Stage::Answering };
+            let stage =
+                if text.starts_with("sent ") || Some(place) == crossing { Stage::Sending } else { Stage::Answering };
+            let text =
+                if is_standing && Some(place) < crossing { format!("as for its original, {text}") } else { text };
             let order = if is_standing { Duration::MAX } else { last };
             chapters.push((order, stage, chapter(at.map(|at| at + ROUNDING), None, text, Tone::Plain)));
         }
     }
 
     // A frame may come well after what it shows, and the wire dates some of that more closely.
-    let first_reading = biography.readings.first().map(|(at, _)| *at);
+    let is_elsewhere = |text: &str| text.starts_with("at offset ") || text.starts_with("copied to ");
+    let first_reading = biography.readings.iter().find(|(_, text)| !is_elsewhere(text)).map(|(at, _)| *at);
     let replicated_by = [biography.replicated_by, first_reading].into_iter().flatten().min();
     let replicated = episodes.iter().find(|episode| episode.turn == Turn::Replicated).map(|episode| episode.moment);
     for episode in episodes {
@@ -169,6 +195,16 @@ fn fate(biography: &Biography) -> Badge {
         RecordOutcome::Judged(Fate::Duplicated) => (Tone::Bad, "It can be read more than once"),
         RecordOutcome::Judged(Fate::Reordered) => (Tone::Bad, "A later record has overtaken it"),
         RecordOutcome::Judged(Fate::Skipped) => (Tone::Bad, "A group went past it without processing it"),
+        RecordOutcome::Judged(Fate::LeftBehind) => {
+            (Tone::Bad, "The other cluster lacked it when the clients moved there")
+        }
+        RecordOutcome::Judged(Fate::Torn) => (Tone::Bad, "The other cluster has a part of its transaction, without it"),
+        RecordOutcome::Judged(Fate::Looped) => (Tone::Bad, "It is a copy, and was copied back"),
+        RecordOutcome::Judged(Fate::ReadTwice) => (Tone::Warning, "A group has processed it in both clusters"),
+        RecordOutcome::Judged(Fate::MirroredTwice) => (Tone::Warning, "The other cluster has more than one copy of it"),
+        RecordOutcome::Judged(Fate::MirroredAborted) => {
+            (Tone::Warning, "Its transaction was aborted, and every reader of its copy is given it")
+        }
         RecordOutcome::Judged(Fate::Aborted) => (Tone::Warning, "A read_committed consumer is never given it"),
         RecordOutcome::Judged(Fate::Kept) => (Tone::Good, "The leader's log holds it"),
         RecordOutcome::Judged(_) => (Tone::Warning, "Its transaction is open, or its partition has no running leader"),

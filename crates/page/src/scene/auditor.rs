@@ -8,12 +8,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_lab::internal::{Audit, Fate, Finding};
+use klamm_lab::internal::{Audit, Failover, FailoverAudit, Fate, Finding};
 use klamm_wire::topics::is_internal;
 
 use super::sight::Sight;
-use super::{Diligence, table};
-use crate::protocol::{OffsetRange, Scene, Table, Tone, Total};
+use super::{Diligence, failovers, table};
+use crate::protocol::{OffsetRange, RecordLink, Scene, Table, Tone, Total};
 use crate::shot::milliseconds;
 
 /// An audit's size is in records, and so many bytes of log count as one more.
@@ -45,6 +45,17 @@ const COUNTS: [(&str, Tone, &str); 12] = [
     ("pending", Tone::Plain, "Records in an open transaction, on their way with acks=0, or without a running leader."),
 ];
 const HEADLINES: usize = 4;
+/// Those of a lab of two clusters. The first is always shown there.
+const OF_MIRRORS: [(&str, Tone, &str); 8] = [
+    ("mirrored", Tone::Plain, "Records that have a copy in the other cluster."),
+    ("unmirrored", Tone::Plain, "Committed records that a mirror has yet to copy."),
+    ("left-behind", Tone::Bad, "Acknowledged records that the other cluster lacked when the clients moved there."),
+    ("read-twice", Tone::Warning, "Records that a group processed in one cluster, and again in the other."),
+    ("mirrored-twice", Tone::Warning, "Records that have more than one copy in the other cluster."),
+    ("mirrored-aborted", Tone::Warning, "Records that were copied though their transaction was aborted."),
+    ("torn", Tone::Warning, "Committed transactions of which the other cluster has only a part."),
+    ("looped", Tone::Bad, "Copies that were copied back to where they came from."),
+];
 
 #[derive(Default)]
 pub struct Auditor {
@@ -55,6 +66,8 @@ pub struct Auditor {
     audited: Option<u64>,
     latest: u64,
     changed_at: Duration,
+    /// Some of the records that each failover has harmed, by its place.
+    harmed: BTreeMap<usize, Vec<RecordLink>>,
 }
 
 impl Auditor {
@@ -62,6 +75,8 @@ impl Auditor {
     pub fn follow(&mut self, sights: &[Sight<'_>], parts: &mut [Scene], diligence: Diligence) {
         let (sight, hasher) = (&sights[0], &mut DefaultHasher::new());
         sights.iter().zip(&*parts).for_each(|(sight, part)| fingerprint(sight, part, hasher));
+        let failovers = sight.lab.failovers();
+        (failovers.len(), failovers.last().map(|last| last.ended)).hash(hasher);
         if std::mem::replace(&mut self.latest, hasher.finish()) != self.latest {
             self.changed_at = sight.now;
         }
@@ -69,12 +84,25 @@ impl Auditor {
         if self.is_due(sight, size, diligence) {
             self.audited_size = size;
             let audit = sight.lab.audit_counts();
-            if audit.lost != self.audit.lost || (audit.lost > 0 && audit.forgotten != self.audit.forgotten) {
-                let findings = if audit.lost > 0 { sight.lab.audit().findings } else { Vec::new() };
-                parts.iter_mut().for_each(|part| mark_losses(&findings, audit.forgotten > 0, part));
+            let marked = |audit: &Audit| [audit.lost, audit.left_behind, audit.read_twice, skipped_abroad(audit)];
+            let has_marks = marked(&audit) != [0; 4];
+            if marked(&audit) != marked(&self.audit) || (has_marks && audit.forgotten != self.audit.forgotten) {
+                let findings = if has_marks { sight.lab.audit().findings } else { Vec::new() };
+                for part in &mut *parts {
+                    mark(&findings, Fate::Lost, audit.forgotten > 0, part);
+                    mark(&findings, Fate::LeftBehind, audit.forgotten > 0, part);
+                }
+                let newest = failovers.iter().enumerate().rev().take(failovers::MOST_SHOWN);
+                self.harmed = newest.map(|(place, it)| (place, failovers::records_of(it, &findings))).collect();
             }
             (self.audit, self.audited_at, self.audited) = (audit, sight.now, Some(self.latest));
         }
+    }
+
+    /// The audit has nothing to say of one that is under way.
+    pub fn of_failover(&self, place: usize, failover: &Failover) -> (Option<&FailoverAudit>, &[RecordLink]) {
+        let is_it = |it: &&FailoverAudit| u128::from(it.began_ms) == failover.began.as_millis() && it.to == failover.to;
+        (self.audit.failovers.iter().find(is_it), self.harmed.get(&place).map_or(&[], Vec::as_slice))
     }
 
     fn is_due(&self, sight: &Sight<'_>, size: u32, diligence: Diligence) -> bool {
@@ -106,8 +134,9 @@ impl Auditor {
         (records.max(self.audit.sent) + bytes / BYTES_PER_RECORD).try_into().unwrap_or(u32::MAX)
     }
 
-    pub fn totals(&self, last: &Table<Total>) -> Table<Total> {
-        let counts = COUNTS.into_iter().map(|(id, tone, meaning)| (id, self.audit.count(id), tone, meaning));
+    pub fn totals(&self, has_mirrors: bool, last: &Table<Total>) -> Table<Total> {
+        let counts = COUNTS.into_iter().chain(OF_MIRRORS.into_iter().filter(|_| has_mirrors));
+        let counts = counts.map(|(id, tone, meaning)| (id, self.audit.count(id), tone, meaning));
         let others = [
             ("unconfirmed", self.audit.unconfirmed, Tone::Plain, "Records that were sent with acks=0."),
             ("deleted", self.audit.deleted, Tone::Plain, "Records of a deleted topic, neither kept nor lost."),
@@ -119,7 +148,7 @@ impl Auditor {
             count,
             meaning: meaning.to_owned(),
             tone: if count > 0 { tone } else { Tone::Plain },
-            is_headline: rank < HEADLINES,
+            is_headline: rank < HEADLINES || id == OF_MIRRORS[0].0,
             counted_ms: (self.audited != Some(self.latest)).then(|| milliseconds(self.audited_at)),
         });
         table(last, totals, |total| &total.id)
@@ -143,18 +172,25 @@ fn fingerprint(sight: &Sight<'_>, scene: &Scene, hasher: &mut DefaultHasher) {
     scene.transactions.values().for_each(|transaction| transaction.state.label.hash(hasher));
 }
 
-/// An audit that has forgotten records cannot take back a loss, so the earlier marks stay.
-fn mark_losses(findings: &[Finding], is_forgetful: bool, scene: &mut Scene) {
-    let mut lost: BTreeMap<(&str, i32), Vec<OffsetRange>> = BTreeMap::new();
-    for finding in findings.iter().filter(|finding| finding.fate == Fate::Lost) {
+fn skipped_abroad(audit: &Audit) -> u64 {
+    audit.failovers.iter().map(|failover| failover.skipped).sum()
+}
+
+/// Notes the offsets that are lost, or left behind. An audit that has forgotten records cannot take one back, so the earlier marks
+/// stay.
+fn mark(findings: &[Finding], fate: Fate, is_forgetful: bool, part: &mut Scene) {
+    let mut found: BTreeMap<(Option<&str>, &str, i32), Vec<OffsetRange>> = BTreeMap::new();
+    for finding in findings.iter().filter(|finding| finding.fate == fate) {
         if let Some(index) = finding.partition {
             let ranges = finding.offsets.iter().map(|&offset| OffsetRange { from: offset, to: offset + 1 });
-            lost.entry((&finding.topic, index)).or_default().extend(ranges);
+            found.entry((finding.cluster.as_deref(), &finding.topic, index)).or_default().extend(ranges);
         }
     }
-    for partition in scene.partitions.values_mut() {
-        let mut ranges = lost.get(&(partition.topic.as_str(), partition.index)).cloned().unwrap_or_default();
-        ranges.extend(partition.lost.iter().filter(|_| is_forgetful));
+    for partition in part.partitions.values_mut() {
+        let key = (partition.cluster.as_deref(), partition.topic.as_str(), partition.index);
+        let mut ranges = found.get(&key).cloned().unwrap_or_default();
+        let old = if fate == Fate::Lost { &partition.lost } else { &partition.left_behind };
+        ranges.extend(old.iter().filter(|_| is_forgetful));
         ranges.sort_by_key(|range| range.from);
         ranges.dedup_by(|next, kept| {
             let is_joined = next.from <= kept.to;
@@ -165,8 +201,9 @@ fn mark_losses(findings: &[Finding], is_forgetful: bool, scene: &mut Scene) {
         });
         ranges.truncate(MOST_LOST_RANGES);
         ranges.shrink_to_fit();
-        if partition.lost != ranges {
-            Arc::make_mut(partition).lost = ranges;
+        if *old != ranges {
+            let partition = Arc::make_mut(partition);
+            *if fate == Fate::Lost { &mut partition.lost } else { &mut partition.left_behind } = ranges;
         }
     }
 }

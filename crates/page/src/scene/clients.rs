@@ -220,7 +220,7 @@ fn outside(sight: &Sight<'_>, name: &str, usage: &Usage, groups: &Table<Group>) 
     Client {
         name: name.to_owned(),
         kind: ClientKind::Outside,
-        region: region_of_client(sight.lab, name).unwrap_or(LOCAL).to_owned(),
+        region: region_of_client(sight.lab, name, usage).unwrap_or(LOCAL).to_owned(),
         cluster: sight.name(),
         life: if is_connected { Life::Running } else { Life::Down },
         state: if is_connected { "connected" } else { "gone" }.to_owned(),

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_events::{Event, MirrorEvent, MirrorView, View};
-use klamm_lab::internal::{Layout, MirrorReport, ProcessState};
+use klamm_lab::internal::{MirrorReport, ProcessState};
 use klamm_mirror::Flow;
 use klamm_wire::TopicPartition;
 
 use super::faults::Faults;
 use super::nodes::life;
 use super::{badge, qualified, table, unqualified};
-use crate::protocol::{Badge, Checkpoint, Mirror, MirrorPair, Partition, Scene, Table, Tone};
+use crate::protocol::{Badge, Checkpoint, Life, Mirror, MirrorPair, Partition, Scene, Table, Tone};
 use crate::shot::{Shot, client_id};
 
 /// Finding a new topic and creating its copy takes less.
@@ -54,7 +54,7 @@ impl Mirrors {
                 source: flow.source().to_owned(),
                 target: flow.target().to_owned(),
                 life: life(&report.process),
-                state: self.state(&report, view, lag, is_behind),
+                state: self.state(scene, &report, view, lag, is_behind),
                 badges: faults.badges(&machine).to_vec(),
                 machine,
                 reads_committed: flow.reads_committed(),
@@ -66,7 +66,7 @@ impl Mirrors {
             originals.extend(copies.into_iter().map(|(original, copy)| (copy, original)));
         }
         scene.mirrors = table(last, mirrors, |mirror| &mirror.id);
-        mark_copies(scene, originals, shot.cluster.topology().layout == Layout::ActiveActive);
+        mark_copies(scene, originals);
     }
 
     fn follow(&mut self, shot: &Shot<'_>) {
@@ -95,7 +95,16 @@ impl Mirrors {
         is_behind
     }
 
-    fn state(&self, report: &MirrorReport, view: Option<&MirrorView>, lag: i64, is_behind: bool) -> Badge {
+    fn state(
+        &self,
+        scene: &Scene,
+        report: &MirrorReport,
+        view: Option<&MirrorView>,
+        lag: i64,
+        is_behind: bool,
+    ) -> Badge {
+        let is_cut = scene.wans.values().any(|wan| wan.is_cut_forth || wan.is_cut_back);
+        let has_source = scene.regions.get(&report.flow.source).is_some_and(|region| region.life == Life::Running);
         let (label, tone, meaning) = match (&report.process, view) {
             (ProcessState::Failed(cause), _) => {
                 return badge("failed", Tone::Bad, format!("It has given up: {cause}."));
@@ -106,6 +115,9 @@ impl Mirrors {
             (ProcessState::Stopped, _) => ("stopped", Tone::Warning, "Nothing is copied until it is started."),
             (ProcessState::Paused, _) => ("paused", Tone::Bad, "Its process is frozen, and nothing is copied."),
             (ProcessState::Stopping, _) => ("stopping", Tone::Plain, "It saves its positions before it ends."),
+            // It finds these out for itself only when a request times out.
+            _ if is_cut => ("cut off", Tone::Warning, "The link between the regions is cut. It keeps trying."),
+            _ if !has_source => ("stalled", Tone::Warning, "No node of its source runs. It keeps trying."),
             (_, Some(MirrorView { trouble: Some(trouble), flow, .. })) => {
                 let is_stuck = self.stuck.get(&**flow).is_some_and(|stuck| !stuck.is_empty());
                 let (label, tone) = if is_stuck { ("stuck", Tone::Bad) } else { ("retrying", Tone::Warning) };
@@ -165,14 +177,11 @@ fn checkpoints(view: &MirrorView) -> Vec<Checkpoint> {
 }
 
 /// `originals` are by the ids of their copies.
-fn mark_copies(scene: &mut Scene, mut originals: BTreeMap<String, String>, are_guarded: bool) {
+fn mark_copies(scene: &mut Scene, mut originals: BTreeMap<String, String>) {
     for topic in scene.topics.values_mut() {
         let original = originals.remove(&topic.id);
         if topic.copy_of != original {
-            let owner = original.as_deref().and_then(|id| unqualified(id).0);
-            let is_owned = topic.name.split_once('.').map(|(prefix, _)| prefix) == owner;
-            let topic = Arc::make_mut(topic);
-            (topic.is_read_only, topic.copy_of) = (are_guarded && owner.is_some() && is_owned, original);
+            Arc::make_mut(topic).copy_of = original;
         }
     }
 }

@@ -80,7 +80,7 @@ impl Camera {
         let mut parts = Vec::from_iter(views.map(|((lens, sight), last)| lens.capture(sight, &self.faults, last)));
         self.auditor.follow(&sights, &mut parts, diligence);
         let mut scene = self.joined(parts);
-        scene.totals = self.auditor.totals(&self.last.totals);
+        scene.totals = self.auditor.totals(!self.parts.is_empty(), &self.last.totals);
         if !lab.regions().is_empty() {
             scene.wans = regions::wans(lab, &self.last.wans);
             scene.regions = regions::regions(lab, &scene, &self.last.regions);

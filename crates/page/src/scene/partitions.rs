@@ -24,7 +24,7 @@ pub fn topics(sight: &Sight<'_>, metadata: Option<&ControllerView>, last: &Table
         name: view.topic.to_string(),
         cluster: sight.name(),
         copy_of: None,
-        is_read_only: false,
+        is_read_only: sight.cluster.is_read_only(&view.topic),
         is_internal: is_plumbing(sight, &view.topic),
         partitions: counts.get(&view.topic_id).copied().unwrap_or(0),
         settings: view.configs.clone().into_iter().collect(),
@@ -88,6 +88,11 @@ fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) 
     let mut holders = state.leader.iter().chain(&state.replicas);
     let view = holders.find_map(|broker| view_of(sight, state, *broker));
     let min_isr = view.map(|view| view.min_isr as u32).or(last.map(|last| last.min_isr)).unwrap_or(1);
+    let replicas = Vec::from_iter(state.replicas.iter().map(|broker| replica(sight, state, *broker, last)));
+    // When a region dies, its controllers are not there to say that its partitions are offline.
+    let is_dark = state.leader.is_some()
+        && !sight.lab.regions().is_empty()
+        && replicas.iter().all(|it| it.role == ReplicaRole::Down);
     Partition {
         name: id.clone(),
         id,
@@ -100,8 +105,8 @@ fn partition(sight: &Sight<'_>, state: &PartitionView, last: &Table<Partition>) 
         isr: numbers(&state.isr),
         elr: numbers(&state.elr),
         min_isr,
-        health: health(state, min_isr),
-        replicas: state.replicas.iter().map(|broker| replica(sight, state, *broker, last)).collect(),
+        health: if is_dark { badge("down", Tone::Bad, "None of its replicas runs.") } else { health(state, min_isr) },
+        replicas,
         lost: last.map(|last| last.lost.clone()).unwrap_or_default(),
         left_behind: last.map(|last| last.left_behind.clone()).unwrap_or_default(),
     }

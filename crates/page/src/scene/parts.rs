@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::protocol::{Application, Client, Group, Instance, Node, Partition, Scene, StateStore, Subject, Table};
-use crate::protocol::{Topic, Transaction};
+use crate::protocol::{ClientKind, Topic, Transaction};
 
 /// The id of a topic, a partition, a group or a transaction.
 pub fn qualified(cluster: Option<&str>, name: &str) -> String {
@@ -156,10 +156,11 @@ impl Scene {
         }
     }
 
-    /// Every machine with its region: nodes, clients and mirrors.
+    /// Every machine with its region: nodes, mirrors, and the clients that the lab runs.
     pub fn machines(&self) -> impl Iterator<Item = (&String, &String)> {
         let nodes = self.nodes.values().map(|node| (&node.id, &node.region));
-        let clients = self.clients.values().map(|client| (&client.id, &client.region));
+        let clients = self.clients.values().filter(|client| client.kind != ClientKind::Outside);
+        let clients = clients.map(|client| (&client.id, &client.region));
         nodes.chain(clients).chain(self.mirrors.values().map(|mirror| (&mirror.machine, &mirror.target)))
     }
 

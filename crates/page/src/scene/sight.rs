@@ -6,7 +6,7 @@ use std::time::Duration;
 use klamm_events::{
     BrokerView, ConsumerView, ControllerView, GroupView, ProducerView, ReplicaView, StreamsView, TransactionView, View,
 };
-use klamm_lab::internal::{ClientReport, Cluster, NodeReport};
+use klamm_lab::internal::{ClientReport, Cluster, NodeReport, REGISTRY_CLIENT};
 use klamm_wire::{NodeId, TopicId};
 
 use crate::shot::{Shot, client_id};
@@ -81,18 +81,19 @@ impl<'a> Sight<'a> {
     }
 }
 
-/// A name that is no plain one stands in quotes in its machine's.
-pub fn region_of_client(lab: &Cluster, name: &str) -> Option<&'static str> {
-    lab.region_of_machine(&format!("client {name:?}")).or_else(|| lab.region_of_machine(name))
+/// An outside client stands in no region, and is drawn in that of the broker that it came in by.
+pub fn region_of_client(lab: &Cluster, name: &str, usage: &Usage) -> Option<&'static str> {
+    let own = (name == REGISTRY_CLIENT).then(|| lab.region_of_machine(name)).flatten();
+    own.or_else(|| lab.region_of_machine(&usage.entrance)).or(lab.regions().first().copied())
 }
 
 fn outside_clients(lab: &Cluster, cluster: Option<&str>, traffic: &Traffic) -> BTreeMap<String, Usage> {
-    let mut names = lab.outside_clients();
-    names.retain(|name| cluster.is_none() || region_of_client(lab, name) == cluster);
+    let names = lab.outside_clients();
     let mut usage = if names.is_empty() { BTreeMap::new() } else { traffic.usage() };
     let with_usage = |name: String| {
         let usage = usage.remove(&client_id(&name)).unwrap_or_default();
         (name, usage)
     };
-    names.into_iter().map(with_usage).collect()
+    let is_here = |(name, usage): &(String, Usage)| cluster.is_none() || region_of_client(lab, name, usage) == cluster;
+    names.into_iter().map(with_usage).filter(is_here).collect()
 }

@@ -48,6 +48,7 @@ fn topologies() -> Vec<TopologyChoice> {
             title: title.to_owned(),
             about,
             brokers: topology.brokers,
+            controllers: if topology.combined { 0 } else { topology.controllers },
             sites: topology.regions().iter().map(site).collect(),
             flows: flows.map(|flow| (flow.source().to_owned(), flow.target().to_owned())).collect(),
         })

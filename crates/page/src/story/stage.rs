@@ -69,7 +69,7 @@ impl<'a> Stage<'a> {
 
 pub fn placed(cluster: Option<&str>, text: String) -> String {
     match cluster {
-        Some(cluster) => format!("{cluster}: {text}"),
+        Some(cluster) => format!("in {cluster}, {text}"),
         None => text,
     }
 }

@@ -69,8 +69,14 @@ impl Connections {
                 machine,
             });
             let is_of_mirror = step.cluster.is_mirror(&asker.machine);
-            let route = Arc::new(Route { asker, server, is_of_mirror });
-            step.tally.usage_on(&route).into_iter().for_each(|usage| usage.connections += 1);
+            let cluster = step.cluster.name().and(step.cluster.region_of_machine(&server.machine));
+            let route = Arc::new(Route { asker, server, cluster, is_of_mirror });
+            if let Some(usage) = step.tally.usage_on(&route) {
+                if usage.connections == 0 {
+                    usage.entrance.clone_from(&route.server.machine);
+                }
+                usage.connections += 1;
+            }
             self.open.insert(id, Connection { route, talk: Talk::default(), pipes: Default::default() });
             return;
         }

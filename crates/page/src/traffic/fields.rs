@@ -49,7 +49,9 @@ pub fn of(message: &Kept, request: Option<&Kept>, namer: &Namer) -> Vec<Field> {
         }
         Err(reason) => {
             fields.push(leaf("not decoded", reason));
-            if let Contents::Whole(bytes) | Contents::Malformed(_, bytes) = &message.contents {
+            if let Contents::Whole(bytes) | Contents::Malformed(_, bytes) = &message.contents
+                && message.api() != Some(ApiKey::SaslAuthenticate)
+            {
                 fields.push(leaf("first bytes", shown(Some(&bytes[..bytes.len().min(MOST_BYTES)]))));
             }
         }

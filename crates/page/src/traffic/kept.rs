@@ -20,6 +20,8 @@ const OVERHEAD_BYTES: usize = 192;
 pub struct Route {
     pub asker: Party,
     pub server: Party,
+    /// The server's, in a lab of two.
+    pub cluster: Option<&'static str>,
     pub is_of_mirror: bool,
 }
 

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use klamm_lab::internal::{Cluster, Direction, Stamp};
 use klamm_wire::{TopicId, TopicName};
 
-pub use tally::{Refusal, Usage};
+pub use tally::{Refusal, Throughput, Usage};
 
 use crate::protocol::{Message, MessageDetail, MessageFilter, MessageState};
 use crate::shot::Moment;
@@ -64,7 +64,7 @@ impl Traffic {
             connections: Connections::default(),
             store: Store::new(bytes),
             tally: Tally::default(),
-            namer: namer(cluster),
+            namer: Box::new(cluster.topic_namer()),
         }
     }
 
@@ -85,6 +85,10 @@ impl Traffic {
     /// By the clients' ids in the scene.
     pub fn usage(&self) -> BTreeMap<String, Usage> {
         self.tally.usage.clone()
+    }
+
+    pub fn throughput(&self, cluster: Option<&'static str>) -> Throughput {
+        self.tally.throughput.get(&cluster).copied().unwrap_or_default()
     }
 
     /// Since the last call.
@@ -178,12 +182,4 @@ impl Traffic {
     fn show(&self, message: &Kept, cursor: Moment) -> Message {
         message.at(cursor, &self.namer, self.request_of(message))
     }
-}
-
-/// A topic's id is unique in the lab. A cluster that does not know one gives it back as its name.
-fn namer(lab: &Cluster) -> Box<Namer> {
-    let (first, others) = (lab.topic_namer(), Vec::from_iter(lab.clusters().skip(1).map(Cluster::topic_namer)));
-    Box::new(move |id| {
-        others.iter().fold(first(id), |name, other| if *name == id.to_string() { other(id) } else { name })
-    })
 }

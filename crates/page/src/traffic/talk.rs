@@ -118,11 +118,13 @@ impl Talk {
                     .is_ok_and(|it| it.member_epoch > 0 && it.active_tasks.is_none()),
                 // A mirror looks for news at short intervals.
                 Some(
-                    ApiKey::Metadata
+                    ApiKey::ApiVersions
+                    | ApiKey::Metadata
                     | ApiKey::ListOffsets
                     | ApiKey::ListGroups
                     | ApiKey::FindCoordinator
                     | ApiKey::OffsetFetch
+                    | ApiKey::DescribeCluster
                     | ApiKey::DescribeGroups
                     | ApiKey::ConsumerGroupDescribe
                     | ApiKey::DescribeConfigs,
@@ -131,7 +133,7 @@ impl Talk {
                 None if route.is_of_client() => false,
                 None => read_controller_message(key, Direction::Request, &body, None).is_some_and(|it| it.is_routine),
             };
-            if header.api() == Some(ApiKey::SaslAuthenticate) { Contents::Secret } else { Contents::Whole(frame) }
+            Contents::Whole(frame)
         };
         if is_answered {
             if self.unanswered.len() == MOST_UNANSWERED {

@@ -20,18 +20,27 @@ const LONGEST_TOPIC: usize = 249;
 pub struct Usage {
     /// Those that it holds now.
     pub connections: u32,
+    /// The machine that it last called when it held none.
+    pub entrance: String,
     /// Topics.
     pub writes: BTreeSet<String>,
     pub reads: BTreeSet<String>,
     /// Those that a broker has acknowledged, and those sent with `acks=0`.
     pub records_written: u64,
-    pub bytes_written: u64,
     /// Those that it was served, aborted ones included.
     pub records_read: u64,
-    pub bytes_read: u64,
     pub failed_produce_requests: u64,
     /// Where it last fetched each partition, by the partition's id.
     pub fetch_positions: BTreeMap<String, i64>,
+}
+
+/// What the brokers of one cluster have done for all clients so far.
+#[derive(Clone, Copy, Default)]
+pub struct Throughput {
+    pub records_in: u64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+    pub failed_produce_requests: u64,
 }
 
 /// An error in a reply to a client.
@@ -52,6 +61,8 @@ pub struct Refusal {
 pub struct Tally {
     /// The lab bounds its clients' machines.
     pub usage: BTreeMap<String, Usage>,
+    /// By cluster.
+    pub throughput: BTreeMap<Option<&'static str>, Throughput>,
     pub refusals: Vec<Refusal>,
 }
 
@@ -62,6 +73,10 @@ impl Tally {
             self.usage.insert(route.asker.id.clone(), Usage::default());
         }
         self.usage.get_mut(&route.asker.id)
+    }
+
+    pub fn throughput_on(&mut self, route: &Route) -> &mut Throughput {
+        self.throughput.entry(route.cluster).or_default()
     }
 
     pub fn refuse(&mut self, refusals: impl Iterator<Item = Refusal>) {

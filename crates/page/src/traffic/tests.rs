@@ -339,3 +339,13 @@ fn every_api_is_decoded_and_bad_bytes_say_so() {
     }
     assert_eq!(watched.traffic.usage()["client odd \"one\""].connections, 0);
 }
+
+#[test]
+fn a_bare_token_after_a_handshake_is_not_kept() {
+    let mut watched = Watched::after(&[]);
+    let handshake = ApiKey::SaslHandshake.visit(Plainest(0)).unwrap();
+    watched.send_from_outside(vec![[&handshake[..], b"\0\0\0\x10\0ann\0open-sesame"].concat().into()]);
+    let token = watched.all().into_iter().rfind(|it| it.from == "client odd \"one\"").unwrap();
+    assert_eq!(token.summary, "credentials, which are not kept");
+    assert!(!watched.fields(&token).contains("first bytes"));
+}

@@ -88,7 +88,9 @@ pub fn on_produce(
 fn count_written(offered: &Offered, route: &Route, step: &mut Step<'_>) {
     if let Some(usage) = step.tally.usage_on(route) {
         usage.records_written = usage.records_written.saturating_add(offered.load.records);
-        usage.bytes_written += offered.load.bytes;
+        let throughput = step.tally.throughput_on(route);
+        throughput.records_in = throughput.records_in.saturating_add(offered.load.records);
+        throughput.bytes_in += offered.load.bytes;
     }
 }
 
@@ -141,6 +143,7 @@ pub fn on_produced(
     }
     if let Some(usage) = step.tally.usage_on(route) {
         usage.failed_produce_requests += u64::from(!failures.is_empty());
+        step.tally.throughput_on(route).failed_produce_requests += u64::from(!failures.is_empty());
     }
     failures
 }
@@ -169,11 +172,11 @@ pub fn on_fetched(mut body: Bytes, header: &RequestHeader, route: &Route, step: 
             }
             let Some(records) = data.records.as_deref().filter(|records| !records.is_empty()) else { continue };
             (record_bytes, loaded) = (record_bytes + records.len(), loaded + 1);
-            fetched.has_news |= !(route.is_of_mirror && is_own_topic(&name()));
+            fetched.has_news |= step.cluster.mirror_config().is_none() || !is_own_topic(&name());
             if let Some(usage) = step.tally.usage_on(route) {
                 let position = usage.fetch_positions.get(&format!("{}-{}", name(), data.partition_index));
                 usage.records_read += records_from(records, position.copied().unwrap_or(0));
-                usage.bytes_read += records.len() as u64;
+                step.tally.throughput_on(route).bytes_out += records.len() as u64;
             }
         }
     }

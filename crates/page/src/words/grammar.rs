@@ -10,13 +10,14 @@ use crate::protocol::{Form, FormGroup};
 type Row = (&'static str, &'static str, &'static str);
 
 /// Where each of the manual's sections begins in the table of actions on the cluster.
-const SECTIONS: [(&str, &str); 6] = [
+const SECTIONS: [(&str, &str); 7] = [
     ("Processes", "kill NODE"),
     ("The network", "isolate NODE"),
     ("Messages", "drop MESSAGE"),
     ("Disks and clocks", "slow disk NODE TIME"),
     ("Mending and waiting", "heal"),
     ("Administration", "add broker [rack=NAME]"),
+    ("Regions", "kill mirror FLOW"),
 ];
 const CONDITION: &str = " CONDITION ";
 

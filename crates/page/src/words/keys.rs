@@ -78,7 +78,8 @@ impl Owner {
         let is_taken = |setting: &Setting| match self {
             Self::Broker => setting.dynamic && obstacle_in(&format!("set broker 1 {}=", setting.name)).is_none(),
             Self::Cluster => setting.dynamic,
-            // The lab gives a client its brokers.
+            // The lab gives a client its brokers, on a listener that takes no login.
+            Self::Client { .. } if setting.name == "security.protocol" || setting.name.starts_with("sasl.") => false,
             _ => !setting.required,
         };
         let mut seen = BTreeSet::new();

@@ -28,20 +28,34 @@ static SCENE: LazyLock<Scene> = LazyLock::new(|| {
     Studio::after("racks", &actions).scene
 });
 
+/// Has what the examples about regions name.
+static REGIONS: LazyLock<Scene> = LazyLock::new(|| {
+    let actions = ["create topic orders", "add consumer billing topic=orders", "wait until group billing is stable"];
+    Studio::after("active-passive", &actions).scene
+});
+
+fn scene_for(form: &Form) -> &'static Scene {
+    if ["mirror ", "fail over", "fail back"].iter().any(|it| form.pattern.contains(it)) { &REGIONS } else { &SCENE }
+}
+
+fn labels_in(scene: &Scene, text: &str) -> Vec<String> {
+    complete(scene, text).candidates.into_iter().map(|candidate| candidate.label).collect()
+}
+
 fn all_forms() -> Vec<Form> {
     forms().into_iter().flat_map(|group| group.forms).collect()
 }
 
 fn labels(text: &str) -> Vec<String> {
-    complete(&SCENE, text).candidates.into_iter().map(|candidate| candidate.label).collect()
+    labels_in(&SCENE, text)
 }
 
 #[test]
 fn the_forms_are_all_there_in_the_groups_of_the_manual() {
     let manual = include_str!("../../../../docs/actions.md");
     let groups = forms();
-    assert_eq!(groups.len(), 9);
-    for group in &groups[..6] {
+    assert_eq!(groups.len(), 10);
+    for group in &groups[..7] {
         let section = manual.split("\n## ").find(|section| section.starts_with(&group.name)).unwrap();
         assert!(group.forms.iter().all(|form| section.contains(&format!("| `{}` |", form.pattern))), "{}", group.name);
     }
@@ -56,7 +70,7 @@ fn every_example_is_reached_word_by_word() {
         let mut text = String::new();
         for word in form.example.split(' ') {
             let wanted = word.split_inclusive('=').next().filter(|_| word != "rack=a").unwrap_or(word);
-            let offered = labels(&text);
+            let offered = labels_in(scene_for(&form), &text);
             let is_number = |word: &str| word.starts_with(|first: char| first.is_ascii_digit());
             let is_free =
                 is_number(word) && !offered.is_empty() || ["create topic ", "add consumer "].contains(&&*text);
@@ -92,6 +106,47 @@ fn candidates_come_from_the_scene_and_pass_the_parser() {
     assert_eq!(completion.candidates[0].text, "isolate ");
     assert!(completion.candidates[0].meaning.starts_with("Cuts it off"));
     assert!(complete(&SCENE, "kill brokr 1").obstacle.unwrap().contains("did you mean `broker`?"));
+}
+
+#[test]
+fn the_words_of_regions_are_offered_only_where_there_are_some() {
+    let cases: [(&str, &[&str]); 8] = [
+        ("kill region ", &["west", "east"]),
+        ("kill mi", &["mirror"]),
+        ("kill mirror ", &["west->east"]),
+        ("fail o", &["over"]),
+        ("cut client mi", &["mirror-west-east"]),
+        ("kill leader west.o", &["west.orders-0"]),
+        ("kill leader west.orders-0 ", &["in"]),
+        ("create topic new partitions=2 in ", &["west", "east"]),
+    ];
+    for (text, wanted) in cases {
+        assert_eq!(labels_in(&REGIONS, text), wanted, "{text}");
+        assert_eq!(labels(text), [""; 0], "{text}");
+    }
+    let entered = [("in", "on"), ("in/region", "east")]
+        .map(|(field, value)| Entered { field: field.into(), value: value.into() });
+    assert_eq!(draft(&REGIONS, "delete topic TOPIC", &entered).unwrap().text, "delete topic west.orders in east");
+    assert_eq!(draft(&REGIONS, "delete topic TOPIC", &[]).unwrap().text, "delete topic orders");
+}
+
+#[test]
+fn each_cluster_has_its_own_settings_and_no_password_is_shown() {
+    let mut studio = Studio::after("active-active", &["create topic orders", "create topic orders in east"]);
+    let scopes = [
+        ["east/orders", "west/orders"].map(|id| SettingScope::Topic(id.into())),
+        ["east", "west"].map(|id| SettingScope::Region(id.into())),
+    ];
+    for [changed, other] in scopes {
+        assert_eq!(set(&mut studio, &changed, "min.insync.replicas", "3").value, "3");
+        assert_eq!(row(&studio, &other, "min.insync.replicas").value, "2");
+    }
+    let mirror = SettingScope::Mirror("west->east".into());
+    assert_eq!(row(&studio, &mirror, "west.sasl.jaas.config").value, "[hidden]");
+    assert!(setting_action(&studio.cluster, &mirror, "clusters", "a").unwrap_err().contains("start a new run"));
+    for scope in [mirror, SettingScope::Cluster, SettingScope::Node("broker 4".into())] {
+        assert!(!format!("{:?}", settings(&studio.cluster, &scope).unwrap()).contains("mirror-secret"));
+    }
 }
 
 #[test]
@@ -134,7 +189,7 @@ fn every_offered_setting_is_taken_with_every_offered_value() {
 #[test]
 fn every_form_is_an_action_as_drafted_and_with_any_one_choice_changed() {
     for form in all_forms() {
-        let first = draft(&SCENE, &form.pattern, &[]).unwrap();
+        let first = draft(scene_for(&form), &form.pattern, &[]).unwrap();
         assert_eq!(first.obstacle, None, "{}", first.text);
         for field in &first.fields {
             let value = match field.kind {
@@ -143,7 +198,7 @@ fn every_form_is_an_action_as_drafted_and_with_any_one_choice_changed() {
                 _ => continue,
             };
             let entered = [Entered { field: field.id.clone(), value: value.to_owned() }];
-            let next = draft(&SCENE, &form.pattern, &entered).unwrap();
+            let next = draft(scene_for(&form), &form.pattern, &entered).unwrap();
             assert_eq!(next.obstacle, None, "{}", next.text);
             assert_eq!(next.text == first.text, value == field.value, "{}", next.text);
         }
@@ -169,7 +224,7 @@ proptest! {
     fn no_text_panics(form in 0..all_forms().len(), kept in 0..60usize, rest in "[ \"\\\\=İ€\u{2003}\0a-c0-9]{0,12}") {
         let form = &all_forms()[form];
         let text: String = form.example.chars().take(kept).chain(rest.chars()).collect();
-        for scene in [&*SCENE, &Scene::default()] {
+        for scene in [&*SCENE, &*REGIONS, &Scene::default()] {
             for candidate in complete(scene, &text).candidates {
                 prop_assert!(Action::split(&candidate.text).is_ok());
             }

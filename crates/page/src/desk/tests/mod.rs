@@ -3,6 +3,7 @@
 mod bounds;
 mod guided;
 mod live;
+mod regions;
 mod rewinding;
 mod time;
 

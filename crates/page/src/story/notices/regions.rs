@@ -77,7 +77,7 @@ impl Survey<'_> {
         let flaws = failover.figures.iter().filter(|figure| figure.tone == Tone::Bad);
         let Some(gravest) = flaws.clone().next() else { return };
         let flaws = Vec::from_iter(flaws.map(|figure| format!("{} {}", figure.value, figure.name)));
-        let title = format!("the {} has its cost: {}", failover.title.to_lowercase(), flaws.join(", "));
+        let title = format!("the {} ended with {}", failover.title.to_lowercase(), flaws.join(", "));
         let causes = self.inquiry.recall(About::Deed("failover", &failover.id)).latest();
         let (id, subject) = (format!("failover {}", failover.id), Subject::Failover(failover.id.clone()));
         self.tell(id, Tone::Bad, title, &gravest.meaning, causes, subject);
