@@ -120,7 +120,8 @@ impl Cluster {
     /// Changes those in the region, if one is named. Waits for none, and says how many there are.
     pub(super) fn change_mirrors(&self, change: ProcessChange, region: Option<Region>) -> usize {
         let inside = self.mirrors.copiers.iter().filter(|copier| region.is_none_or(|it| it == copier.flow.target));
-        inside.map(|copier| copier.change(change)).count()
+        let states = Vec::from_iter(inside.map(|copier| copier.change(change)));
+        states.len()
     }
 }
 

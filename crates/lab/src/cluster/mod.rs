@@ -153,6 +153,7 @@ impl Cluster {
     }
 
     /// The whole lab's, whichever cluster is asked.
+    #[expect(clippy::misnamed_getters, reason = "as with views and reports, the plain name covers the lab")]
     pub fn topology(&self) -> &Topology {
         &self.whole
     }

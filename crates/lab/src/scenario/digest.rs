@@ -38,9 +38,12 @@ enum Weight {
     Grave,
 }
 
+/// Events are folded into one line if they share their kind, their weight and their cluster.
+type Likeness = (EventKind, Weight, Option<Region>);
+
 pub(super) fn digest(events: &[Happening]) -> Vec<Line> {
     // A warning is not folded into the everyday events of its kind, as an unclean election would be into clean ones.
-    let mut runs: Vec<((EventKind, Weight, Option<Region>), Vec<&Happening>)> = Vec::new();
+    let mut runs: Vec<(Likeness, Vec<&Happening>)> = Vec::new();
     for happening in events {
         let Some(weight) = weight(&happening.event).filter(|_| !is_internal(&happening.event)) else { continue };
         let key = (EventKind::of(&happening.event), weight, happening.cluster);
