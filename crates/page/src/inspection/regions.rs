@@ -27,6 +27,10 @@ pub fn region(scene: &Scene, region: &Region) -> Sheet {
     sheet.fact("Brokers", running(members.iter().copied().filter(|node| node.broker.is_some())), "");
     let controllers = Vec::from_iter(members.iter().copied().filter(|node| node.controller.is_some()));
     sheet.fact("Controllers", running(controllers.iter().copied()), "");
+    let addresses = Vec::from_iter(members.iter().filter_map(|node| node.broker.as_ref()?.address.as_deref()));
+    if !addresses.is_empty() {
+        sheet.fact("bootstrap.servers", addresses.join(","), "Where a real Kafka client reaches its brokers.");
+    }
     sheet.fact("Clients", listed(clients.iter().map(|client| &client.name)), "");
     if let Some(prefix) = &region.prefix {
         sheet.fact("Owns", format!("{prefix}*"), "The topics that are written here, and mirrored to the other region.");

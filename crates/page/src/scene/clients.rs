@@ -108,7 +108,7 @@ fn simulated(sight: &Sight<'_>, report: &ClientReport, memory: &mut Memory, last
     let name = &report.plan.name;
     let view = sight.producers.get(name.as_str()).copied();
     let last = last.and_then(|last| last.transactor.as_ref());
-    let abroad = "A failover has moved it here from its own cluster. `fail back` takes it home.";
+    let abroad = "A failover has moved it here from its own cluster. A failback takes it home.";
     let abroad = report.has_failed_over.then(|| badge("failed over", Tone::Plain, abroad));
     Client {
         id: client_id(name),

@@ -49,8 +49,17 @@ fn figures(audit: &FailoverAudit) -> Vec<Figure> {
     let mut figures = vec![
         count("left behind", audit.left_behind, stranding, left),
         count("read twice", audit.read_twice, Tone::Warning, twice),
-        count("skipped", audit.skipped, Tone::Bad, skipped),
     ];
+    let pauses = [
+        ("without writes", audit.writers_without_service_ms, "acknowledgement"),
+        ("without reads", audit.readers_without_service_ms, "record read"),
+    ];
+    figures.extend(pauses.into_iter().filter_map(|(name, ms, what)| {
+        let value = format!("{:.1} s", Duration::from_millis(ms?).as_secs_f64());
+        let meaning = format!("From the last {what} on the old cluster to the first on the new one.");
+        Some(Figure { name: name.to_owned(), value, meaning, tone: Tone::Plain })
+    }));
+    figures.push(count("skipped", audit.skipped, Tone::Bad, skipped));
     let rare = [
         count("arrived later", audit.arrived_later, Tone::Plain, "Those left behind that were copied afterwards."),
         count("torn", audit.torn, Tone::Bad, "Committed transactions of which the new cluster had only a part."),
@@ -62,15 +71,6 @@ fn figures(audit: &FailoverAudit) -> Vec<Figure> {
         let meaning = "Records that this cluster held when the clients came back, and the other did not.";
         figures.push(count(&format!("only in {cluster}"), records, Tone::Warning, meaning));
     }
-    let pauses = [
-        ("without writes", audit.writers_without_service_ms, "acknowledgement"),
-        ("without reads", audit.readers_without_service_ms, "record read"),
-    ];
-    figures.extend(pauses.into_iter().filter_map(|(name, ms, what)| {
-        let value = format!("{:.1} s", Duration::from_millis(ms?).as_secs_f64());
-        let meaning = format!("From the last {what} on the old cluster to the first on the new one.");
-        Some(Figure { name: name.to_owned(), value, meaning, tone: Tone::Plain })
-    }));
     figures
 }
 

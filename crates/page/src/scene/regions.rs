@@ -73,7 +73,7 @@ pub fn regions(lab: &Cluster, scene: &Scene, last: &Table<Region>) -> Table<Regi
 fn role(lab: &Cluster, region: &str, nodes: &[&Node]) -> Badge {
     let (layout, left) = (lab.topology().layout, lab.way_taken().map(|(from, _)| from));
     let (label, meaning) = match layout {
-        _ if left == Some(region) => ("standby", "Its clients have failed over. `fail back` brings them home."),
+        _ if left == Some(region) => ("standby", "Its clients have failed over. A failback brings them home."),
         Layout::ActivePassive if left.is_none() && region != lab.regions()[0] => {
             ("standby", "A mirror keeps it close behind the active cluster, so that the clients can fail over to it.")
         }

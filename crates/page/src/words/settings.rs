@@ -50,7 +50,7 @@ pub fn settings(cluster: &Cluster, scope: &SettingScope) -> Result<SettingSheet,
             )
         }
         SettingScope::Mirror(flow) => {
-            let note = "The lab's mm2.properties, which all flows share. A scenario's `mirror` section changes it.";
+            let note = "The lab's mm2.properties, which all flows share. A scenario's mirror section changes it.";
             (format!("mirror {flow}"), note, mirror_rows(cluster, flow)?)
         }
         SettingScope::Client(id) => match plan_of(cluster, id) {
