@@ -204,8 +204,8 @@ fn an_app_shares_the_fate_of_its_region_and_the_copy_is_read_in_the_other() {
     for action in ["cut region west region east", "wait 1s", "kill region west", "fail over", "wait 2s"] {
         lab.act(action);
     }
-    let audit = lab.audit();
-    assert_eq!((audit.mirrored(), audit.left_behind()), (*read.lock(), audit.acknowledged() - *read.lock()), "{audit}");
+    let (audit, read) = (lab.audit(), *read.lock());
+    assert_eq!((audit.mirrored(), audit.left_behind()), (read, audit.acknowledged() - read), "{audit}");
     assert!((9..=11).contains(&audit.left_behind()), "{audit}");
     assert_eq!(lab.run_in("east", async |app| app.bootstrap_servers().to_owned()), "broker-2:9092");
 
