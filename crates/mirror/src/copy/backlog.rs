@@ -15,6 +15,10 @@ pub(crate) struct Backlog {
     rest: Bytes,
     /// The records of that batch, once they have been checked and decompressed.
     open: Option<Records<'static>>,
+    /// About how large they are, if they were compressed.
+    inflated: usize,
+    /// How much the flow had fetched when `rest` came, while that is a part of the whole reply and keeps it in memory.
+    shared_since: Option<u64>,
     /// Where the aborted transactions ahead begin, last first.
     aborted: Vec<(Offset, ProducerId)>,
     /// The producers whose present transaction is aborted.
@@ -41,12 +45,31 @@ impl Backlog {
     /// `None` unless there is a whole batch, or a damaged one.
     pub fn new(batches: Bytes, mut aborted: Vec<(Offset, ProducerId)>) -> Option<Self> {
         aborted.sort_by(|one, other| other.cmp(one));
-        let backlog = Self { rest: batches, open: None, aborted, aborting: BTreeSet::new() };
+        let (open, inflated, shared_since, aborting) = Default::default();
+        let backlog = Self { rest: batches, open, inflated, shared_since, aborted, aborting };
         (!backlog.is_spent()).then_some(backlog)
     }
 
     pub fn size(&self) -> usize {
         self.rest.len()
+    }
+
+    /// The memory that a half packed batch takes beside [`Self::size`].
+    pub fn inflated(&self) -> usize {
+        self.inflated
+    }
+
+    /// Notes how many bytes the flow has fetched by now.
+    pub fn on_fetched(&mut self, fetched: u64) {
+        self.shared_since = Some(fetched);
+    }
+
+    /// Lets go of its reply, if that came before the flow had fetched so much.
+    pub fn detach_if_before(&mut self, fetched: u64) {
+        if self.shared_since.take_if(|since| *since < fetched).is_some() {
+            self.rest = Bytes::copy_from_slice(&self.rest);
+            self.open.take_if(|_| self.inflated == 0);
+        }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -97,7 +120,10 @@ impl Backlog {
             }
         } else if !(batch.is_transactional() && self.aborting.contains(&batch.producer_id())) {
             let records = self.open.take().map_or_else(|| Records::shared(&self.rest), Ok)?;
+            let inflated = std::mem::take(&mut self.inflated);
             if !packer.take(&records, end)? {
+                let is_new = inflated == 0 && batch.codec()? != Codec::None;
+                self.inflated = if is_new { size_of_records(&records) } else { inflated };
                 self.open = Some(records);
                 return Ok(false);
             }
@@ -108,6 +134,16 @@ impl Backlog {
         self.rest.advance(batch.size());
         Ok(true)
     }
+}
+
+fn size_of_records(records: &Records<'_>) -> usize {
+    const LEAST: usize = 7;
+    let length = |part: Option<&[u8]>| part.map_or(0, <[u8]>::len);
+    let sizes = records.iter().flatten().map(|record| {
+        let headers = record.headers.iter().map(|header| 2 + header.key.len() + length(header.value));
+        LEAST + length(record.key) + length(record.value) + headers.sum::<usize>()
+    });
+    sizes.sum()
 }
 
 impl Packer {

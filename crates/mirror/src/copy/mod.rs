@@ -41,6 +41,8 @@ pub(crate) struct Copying {
     /// When each of the source's brokers last had records.
     last_records: BTreeMap<NodeId, Instant>,
     jobs: u64,
+    /// The bytes of all batches so far.
+    fetched: u64,
     /// Topics whose leaders have long been in earlier epochs than their routes say.
     doubted: BTreeSet<(Side, TopicName)>,
     pub identity: Option<Identity>,
@@ -101,7 +103,18 @@ impl Copying {
             most_requests: producer.max_in_flight_requests_per_connection,
         };
         let (tracks, stored, busy, last_records, doubted) = Default::default();
-        Self { rules, tracks, stored, busy, last_records, jobs: 0, doubted, identity: None, is_stopping: false }
+        Self {
+            rules,
+            tracks,
+            stored,
+            busy,
+            last_records,
+            jobs: 0,
+            fetched: 0,
+            doubted,
+            identity: None,
+            is_stopping: false,
+        }
     }
 
     pub fn load(&mut self, stored: BTreeMap<TopicPartition, Progress>) {
@@ -123,23 +136,40 @@ impl Copying {
             partitions,
         });
         for source in sources() {
-            let start = |source: &TopicPartition| {
-                let target = TopicPartition::new(copy.clone(), source.index);
-                let mut progress = stored.remove(source).unwrap_or_else(|| Progress::at(Offset(0)));
-                if progress.is_placed() {
-                    let (partition, offset) = (source.clone(), progress.position.offset);
-                    rules.reporter.report(MirrorEvent::CopyResumed { flow: flow(), partition, offset });
-                }
-                // Checkpoints can be newer than the position, and a copy that falls short of one has lost records.
-                progress.target_end = progress.target_end.max(checkpoints.furthest(&target).unwrap_or_default());
-                Track::new(source.clone(), target, progress, rules)
-            };
-            tracks.entry(source).or_insert_with_key(start).is_listed = true;
+            let is_first = tracks.get(&source).is_none_or(|track| track.is_recalled);
+            let track = tracks.entry(source).or_insert_with_key(|source| {
+                let progress = stored.remove(source).unwrap_or_else(|| Progress::at(Offset(0)));
+                Track::new(
+                    (source.clone(), TopicPartition::new(copy.clone(), source.index)),
+                    progress,
+                    checkpoints,
+                    rules,
+                )
+            });
+            track.is_listed = true;
+            if is_first && track.progress.is_placed() {
+                let (partition, offset) = (track.source.clone(), track.progress.position.offset);
+                rules.reporter.report(MirrorEvent::CopyResumed { flow: flow(), partition, offset });
+            }
         }
+    }
+
+    /// Has the copies that checkpoints point into checked, until the source says what it has. A failover is likeliest
+    /// while it cannot, and must find no checkpoint past the end of a copy. Says whether there are any.
+    pub fn recall(&mut self, flow: &Flow, checkpoints: &Checkpoints) -> bool {
+        let copy = |source: &TopicPartition| TopicPartition::new(&*flow.remote_name(&source.topic), source.index);
+        let matters =
+            |source: &TopicPartition| flow.copies(&source.topic) && checkpoints.furthest(&copy(source)).is_some();
+        for (source, progress) in self.stored.extract_if(.., |source, _| matters(source)) {
+            let track = Track::new((source.clone(), copy(&source)), progress, checkpoints, &self.rules);
+            self.tracks.insert(source, Track { is_recalled: true, ..track });
+        }
+        !self.tracks.is_empty()
     }
 
     /// Stops reading what the source no longer has. A partition that still has a leader was left out by a lagging broker.
     pub fn unlist(&mut self, partitions_of: impl Fn(&TopicName) -> i32) {
+        self.tracks.values_mut().for_each(|track| track.is_recalled = false);
         let mut uncopied = BTreeMap::<TopicName, u64>::new();
         for track in self.tracks.values_mut().filter(|track| track.is_listed && track.from.lead.is_none()) {
             if track.source.index >= partitions_of(&track.source.topic) {
@@ -155,7 +185,7 @@ impl Copying {
 
     /// The topics whose leaders matter.
     pub fn topics(&self, side: Side) -> BTreeSet<TopicName> {
-        let tracks = self.tracks.values().filter(|it| it.is_listed || side == Side::Target && it.parcel.is_some());
+        let tracks = self.tracks.values().filter(|it| it.is_listed || side == Side::Target && it.needs_target());
         tracks.map(|track| track.on(side).0.topic.clone()).collect()
     }
 

@@ -12,6 +12,9 @@ use super::{Answer, Answers, Ask, Copying, Desk, Job, Question, Side};
 
 /// The least that a fetch may be held, so that not even `fetch.max.wait.ms=0` spins.
 const SHORTEST_WAIT: Duration = Duration::from_millis(2);
+/// How many buffers' worth may be fetched after a reply, before what still waits is copied out of it. Otherwise a few
+/// records for a silent broker would keep a whole reply in memory, and each of its partitions another.
+const SHARED_BUFFERS: u64 = 4;
 
 #[derive(Debug, Default)]
 pub(crate) struct Plan {
@@ -56,7 +59,9 @@ impl Copying {
             let queues = self.queue_for_source(from, now, &mut plan);
             self.serve(queues, now, &mut plan);
         }
-        for track in self.tracks.values().filter(|track| track.is_listed || track.parcel.is_some()) {
+        let recent = self.fetched.saturating_sub(SHARED_BUFFERS.saturating_mul(self.rules.most_buffered as u64));
+        for track in self.tracks.values_mut().filter(|track| track.needs_target()) {
+            track.backlog.iter_mut().for_each(|backlog| backlog.detach_if_before(recent));
             let end_due = Some(track.end_due()).filter(|_| track.from.asked.is_none());
             let times = [Some(track.from.not_before), Some(track.to.not_before), track.verified, end_due];
             plan.wake_at = times.into_iter().flatten().filter(|&time| time > now).fold(plan.wake_at, Instant::min);
@@ -68,7 +73,7 @@ impl Copying {
     fn queue_for_target(&mut self, routes: &Routes, now: Instant, plan: &mut Plan) -> Queues {
         let mut queues = Queues::new();
         for track in self.tracks.values_mut().filter(|track| track.to.is_ready(now)) {
-            if track.parcel.is_none() && (self.is_stopping || !track.is_listed) {
+            if !track.needs_target() || self.is_stopping && track.parcel.is_none() {
                 continue;
             }
             let lead = track.to.lead.ok_or_else(|| why_not(routes, &track.target, plan));
@@ -123,6 +128,7 @@ impl Copying {
             queue.sort_by_key(|&(served, ..)| served);
             let most = if desk == Desk::Produce { self.rules.most_requests } else { 1 };
             let mut queue = queue.into_iter().peekable();
+            let mut inflated = if desk == Desk::Produce { self.inflated_for(broker) } else { 0 };
             while queue.peek().is_some() && self.busy.get(&(desk, broker)).is_none_or(|&busy| busy < most) {
                 let patience =
                     if desk == Desk::Fetch { self.patience(broker, queue.len(), now) } else { Duration::ZERO };
@@ -130,9 +136,17 @@ impl Copying {
                 let (mut job, mut size) = (Job { desk, broker, asks: Vec::new(), patience, number: self.jobs }, 0);
                 while let Some((_, key, question)) = queue.next_if(|_| size == 0 || size < self.rules.most_in_request) {
                     let track = self.tracks.get_mut(&key).expect("it has just asked");
-                    let Some(question) = question.or_else(|| track.load(now, &self.rules).map(Question::Write)) else {
-                        continue;
+                    let load = || {
+                        // A batch can grow a thousandfold, so those that are half sent go first.
+                        let before = track.inflated();
+                        if inflated > self.rules.most_buffered && before == 0 && track.parcel.is_none() {
+                            return None;
+                        }
+                        let parcel = track.load(now, &self.rules);
+                        inflated = inflated - before + track.inflated();
+                        parcel.map(Question::Write)
                     };
+                    let Some(question) = question.or_else(load) else { continue };
                     if let Question::Write(bytes) = &question {
                         (size, track.served.1) = (size + bytes.len(), job.number);
                     }
@@ -149,6 +163,11 @@ impl Copying {
         }
     }
 
+    fn inflated_for(&self, broker: NodeId) -> usize {
+        let led = self.tracks.values().filter(|track| track.to.lead.is_some_and(|lead| lead.leader == broker));
+        led.map(Track::inflated).sum()
+    }
+
     /// A held fetch keeps the partitions that it leaves out waiting. So such a fetch is held only for as long as the
     /// broker has had no records.
     fn patience(&mut self, broker: NodeId, asking: usize, now: Instant) -> Duration {
@@ -162,7 +181,7 @@ impl Copying {
     pub fn finish(&mut self, job: &Job, answers: Answers, now: Instant) -> Aftermath {
         *self.busy.get_mut(&(job.desk, job.broker)).expect("the job was counted") -= 1;
         let mut aftermath = Aftermath::default();
-        for (ask, answer) in job.asks.iter().zip(answers) {
+        for (ask, mut answer) in job.asks.iter().zip(answers) {
             let track = self.tracks.get_mut(&ask.track).expect("tracks are never forgotten");
             if track.contact(job.desk.side()).asked.take_if(|(number, _)| *number == job.number).is_none() {
                 continue;
@@ -173,7 +192,9 @@ impl Copying {
                 self.doubted.insert((job.desk.side(), ask.partition.topic.clone()));
                 aftermath.doubts_a_route = true;
             }
-            if let Ok(Answer::Records { backlog: Some(_), .. }) = answer {
+            if let Ok(Answer::Records { backlog: Some(backlog), .. }) = &mut answer {
+                self.fetched += backlog.size() as u64;
+                backlog.on_fetched(self.fetched);
                 track.served.0 = job.number;
                 self.last_records.insert(job.broker, now);
             }

@@ -16,6 +16,7 @@ use super::Rules;
 use super::backlog::Backlog;
 use super::contact::Contact;
 use super::job::Side;
+use crate::checkpoints::Checkpoints;
 use crate::progress::{Manifest, Progress, Setback};
 
 /// How often a record that cannot be copied is tried again.
@@ -28,6 +29,8 @@ pub(super) struct Track {
     pub progress: Progress,
     /// The source has the partition, as far as is known.
     pub is_listed: bool,
+    /// The source has not said yet what it has, so the copy is only checked.
+    pub is_recalled: bool,
     /// Rises with each change of the progress.
     pub revision: u64,
     /// The revision and the offset that are stored.
@@ -81,11 +84,19 @@ pub(super) struct Hold {
 }
 
 impl Track {
-    pub fn new(source: TopicPartition, target: TopicPartition, progress: Progress, rules: &Rules) -> Self {
+    pub fn new(
+        (source, target): (TopicPartition, TopicPartition),
+        mut progress: Progress,
+        checkpoints: &Checkpoints,
+        rules: &Rules,
+    ) -> Self {
+        // Checkpoints can be newer than the position, and a copy that falls short of one has lost records.
+        progress.target_end = progress.target_end.max(checkpoints.furthest(&target).unwrap_or_default());
         Self {
             source,
             target,
-            is_listed: true,
+            is_listed: false,
+            is_recalled: false,
             revision: 0,
             saved: (0, progress.position.offset),
             hold: None,
@@ -116,6 +127,15 @@ impl Track {
             Side::Source => (&self.source, &self.from),
             Side::Target => (&self.target, &self.to),
         }
+    }
+
+    /// Whether there is anything to ask the target.
+    pub fn needs_target(&self) -> bool {
+        self.is_listed || self.is_recalled || self.parcel.is_some()
+    }
+
+    pub fn inflated(&self) -> usize {
+        self.backlog.as_ref().map_or(0, Backlog::inflated)
     }
 
     pub fn contact(&mut self, side: Side) -> &mut Contact {

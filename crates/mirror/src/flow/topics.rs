@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use klamm_client::{ConfigChange, ConfigResource, ConfigSource, ErrorCode, NewTopic};
+use klamm_client::{ConfigChange, ConfigResource, ConfigSource, ErrorCode, Link, NewTopic};
 use klamm_events::MirrorEvent;
 use klamm_host::Instant;
 use klamm_wire::{TopicId, TopicName};
@@ -27,10 +27,11 @@ pub(super) async fn find(shared: Arc<Shared>) -> Error {
     let creating = format!("create topics on {}", flow.target());
     let mut first: Option<Listing> = None;
     loop {
-        // Why a cluster does not answer is told elsewhere.
-        let Ok((mut originals, copies)) =
-            futures_util::future::try_join(shared.from.topics(), shared.to.topics()).await
+        let Ok((mut originals, copies)) = futures_util::future::try_join(list(&shared.from), list(&shared.to)).await
         else {
+            if first.is_none() {
+                recall(&shared);
+            }
             host.sleep(Duration::from_secs(1)).await;
             continue;
         };
@@ -57,6 +58,20 @@ pub(super) async fn find(shared: Arc<Shared>) -> Error {
         if !has_failed {
             let _ = host.timeout_at(next, wake.finder.notified()).await;
         }
+    }
+}
+
+/// Why a cluster does not answer is told once its routes have failed for a while, which a refused login does not repeat
+/// by itself.
+async fn list(link: &Link) -> Result<Listing, klamm_client::Error> {
+    link.topics().await.inspect_err(|_| link.refresh())
+}
+
+fn recall(shared: &Shared) {
+    let (mut copying, checkpoints) = (shared.copying.lock(), shared.checkpoints.lock());
+    if copying.recall(&shared.flow, &checkpoints) {
+        shared.to.watch(copying.topics(Side::Target));
+        shared.wake.copier.notify_one();
     }
 }
 

@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::automaton::{ALPHABET, Automaton};
 use super::{Naming, Way};
 
-/// How many combinations of states one search may visit. Ordinary files take a few hundred.
-const MOST_STATES: usize = 30_000;
+/// How many combinations of states one search may visit. Ordinary files take a few hundred, which the tests'
+/// lower limit shows.
+const MOST_STATES: usize = if cfg!(test) { 3_000 } else { 30_000 };
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {

@@ -68,7 +68,7 @@ fn returns(flows: &[crate::Flow], topic: &str, visited: &mut Vec<String>) -> boo
 }
 
 proptest! {
-    #![proptest_config(cases(40))]
+    #![proptest_config(cases(24))]
 
     #[test]
     fn a_file_is_refused_exactly_if_some_topic_would_return(

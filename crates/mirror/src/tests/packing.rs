@@ -75,3 +75,22 @@ fn packing_stops_before_a_damaged_batch() {
     assert_eq!((manifest.records, manifest.end.offset), (2, Offset(2)));
     assert!(backlog.pack(manifest.end, Offset(0), packing(1000)).unwrap_err().to_string().contains("checksum"));
 }
+
+#[test]
+fn a_backlog_that_waits_lets_go_of_its_reply() {
+    for codec in [Codec::None, Codec::Lz4] {
+        let mut log = BytesMut::new();
+        append(&mut log, 0, 8, codec);
+        let reply = log.freeze();
+        let mut backlog = Backlog::new(reply.clone(), Vec::new()).unwrap();
+        backlog.on_fetched(100);
+        let (_, first) = backlog.pack(Cursor::default(), Offset(0), packing(0)).unwrap();
+        backlog.detach_if_before(100);
+        assert!(!reply.is_unique());
+        backlog.detach_if_before(101);
+        assert!(reply.is_unique());
+        assert_eq!(backlog.inflated(), if codec == Codec::None { 0 } else { 8 * 15 });
+        let (_, rest) = backlog.pack(first.end, Offset(0), packing(1000)).unwrap();
+        assert_eq!((rest.span, backlog.is_spent(), backlog.inflated()), ((Offset(1), Offset(7)), true, 0));
+    }
+}

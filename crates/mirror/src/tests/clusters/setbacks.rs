@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use klamm_client::{ConfigChange, ConfigResource, NewTopic};
+use klamm_client::{ConfigChange, ConfigResource, NewTopic, Producer, Record};
 use klamm_host::Disk;
 use klamm_wire::{NodeId, Offset, TopicPartition};
 
@@ -168,13 +168,8 @@ fn what_the_target_loses_is_copied_again_and_no_offset_skips_it() {
             }
         });
         if is_down {
-            // It finds its partitions on the source, and then loses that again.
-            rig.sim.network().heal_all();
+            // The source is out of reach from the start.
             rig.start();
-            rig.sim.run_until_true(super::PATIENCE, || !rig.complaints().is_empty()).unwrap();
-            (1..=3).for_each(|id| {
-                rig.sim.network().cut(&rig.sim.machine("mirror"), &rig.sim.machine(&format!("west{id}")))
-            });
         }
         rig.until(|| (rig.translated(), rig.synced()) == (Some(10), Some(10)));
         rig.sim.network().heal_all();
@@ -264,6 +259,48 @@ fn an_unreachable_cluster_is_named_once_a_minute_and_copying_resumes() {
         rig.until(|| rig.view().trouble.is_none());
         assert_eq!(rig.copy(), all(0..10));
     }
+}
+
+#[test]
+fn a_source_that_refuses_the_login_is_named_soon() {
+    let mut rig = Rig::new(
+        1,
+        1,
+        "emit.checkpoints.enabled = false\nemit.offset-syncs.enabled = false\n\
+         west.security.protocol = SASL_PLAINTEXT\nwest.sasl.mechanism = PLAIN\n\
+         west.sasl.jaas.config = org.apache.kafka.common.security.plain.PlainLoginModule required \
+         username=\"mirror\" password=\"sesame\";",
+    );
+    rig.start();
+    rig.wait(10);
+    rig.require_one_complaint("cannot reach west at west1:9092: ");
+    assert!(!rig.complaints().concat().contains("sesame"));
+}
+
+#[test]
+fn compressed_batches_are_opened_only_as_far_as_the_buffer_allows() {
+    let mut rig = Rig::new(1, 1, "producer.buffer.memory = 30000\nproducer.batch.size = 2000");
+    rig.create(WEST, NewTopic::new("t").partitions(8));
+    let builder = Producer::builder(&rig.user).set_all(Rig::servers(WEST)).set("compression.type", "zstd");
+    let producer = builder.set("batch.size", 100_000).set("linger.ms", 1000).build().unwrap();
+    rig.run(async {
+        let mut deliveries = Vec::new();
+        for (index, number) in (0..8).flat_map(|index| (0..20).map(move |number| (index, number))) {
+            let value = format!("{number:1000}");
+            deliveries.push(producer.send(Record::new("t").partition(index).value(&value)).await.unwrap());
+        }
+        futures_util::future::try_join_all(deliveries).await.unwrap();
+    });
+    rig.start();
+    let mut most_open = 0;
+    let is_copied = || {
+        let partitions = rig.view().partitions;
+        most_open = most_open.max(partitions.iter().filter(|it| (1..20).contains(&it.position.0)).count());
+        partitions.iter().filter(|it| it.copied == Offset(20)).count() == 8
+    };
+    rig.sim.run_until_true(super::PATIENCE, is_copied).unwrap();
+    assert_eq!(most_open, 2);
+    (0..8).for_each(|index| assert_eq!(rig.numbers(EAST, ("west.t", index)), all(0..20)));
 }
 
 #[test]
