@@ -97,6 +97,9 @@ impl Work {
             next.settings = Arc::new(broker.settings.with_dynamic(&image.cluster_defaults(), own));
             self.fetchers.lanes_per_leader = next.settings.num_replica_fetchers;
         }
+        if broker.settings.security.authorizer.is_none() && next.image.acls().count() == 0 && image.acls().count() > 0 {
+            broker.reporter.report(NodeEvent::AclsIgnored);
+        }
         next.image = image;
 
         let (mut gone, mut new) = (Vec::new(), Vec::new());

@@ -7,7 +7,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use klamm_events::{ControllerEvent, DeactivationReason};
+use klamm_events::{ControllerEvent, DeactivationReason, NodeEvent};
 use klamm_host::{Address, Instant};
 use klamm_metadata::Batch;
 use klamm_wire::Offset;
@@ -93,6 +93,10 @@ pub(crate) async fn run(shared: &Shared, quorum: &Quorum) {
         };
         last_term = Some(term);
         member.reporter.report(ControllerEvent::ControllerActivated { term });
+        // Without an authorizer it creates no ACL, so none can appear later in its term.
+        if member.settings.security.authorizer.is_none() && member.applied.read(|it| it.image.acls().count() > 0) {
+            member.reporter.report(NodeEvent::AclsIgnored);
+        }
         let reason = tokio::select! {
             biased;
             () = shared.stopping() => DeactivationReason::Stopping,

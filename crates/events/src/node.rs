@@ -66,6 +66,8 @@ pub enum NodeEvent {
         resource: Resource,
         name: String,
     },
+    /// The cluster has ACLs, and a node that judges requests has no authorizer.
+    AclsIgnored,
 }
 
 impl NodeEvent {
@@ -82,6 +84,7 @@ impl NodeEvent {
             | Self::HandOverFailed
             | Self::CleanupFailed { .. }
             | Self::AutoCreationRefused { .. }
+            | Self::AclsIgnored
             | Self::ConnectionRefused { .. } => Severity::Warning,
             Self::Failed { .. } | Self::ReadFailed { .. } | Self::PartitionOffline { .. } => Severity::Error,
         }
@@ -109,6 +112,9 @@ impl fmt::Display for NodeEvent {
             Self::PartitionOffline { partition, cause } => write!(f, "leaves {partition} offline: {cause}"),
             Self::CleanupFailed { cause } => write!(f, "cannot remove old segments, and will try again: {cause}"),
             Self::AutoCreationRefused { topic, cause } => write!(f, "cannot create {topic} on first use: {cause}"),
+            Self::AclsIgnored => f.write_str(
+                "ignores the cluster's ACLs and allows every request, since its authorizer.class.name is not set",
+            ),
             Self::AccessDenied { principal, host, operation, resource, name } => {
                 write!(f, "denied {principal:?} from {host} {operation:?} on {resource:?} {name:?}")
             }

@@ -58,6 +58,10 @@ impl Jaas {
         Ok(Login { user: option("username")?.clone(), password: Secret::new(option("password")?) })
     }
 
+    pub fn user_names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().filter_map(|name| name.strip_prefix(USER_PREFIX))
+    }
+
     /// Who may log in.
     pub fn users(&self) -> Result<Users, String> {
         let listed = self.0.iter().filter_map(|(name, password)| Some((name.strip_prefix(USER_PREFIX)?, password)));

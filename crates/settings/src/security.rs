@@ -53,8 +53,29 @@ pub(crate) fn of_node(
         controllers_need_login.then(|| login(&controller_name, "sasl.mechanism.controller.protocol"));
     let broker_login = inter_broker.map(|it| login(&it.name, "sasl.mechanism.inter.broker.protocol"));
     let (controller_login, broker_login) = (controller_login.transpose()?, broker_login.transpose()?);
+    let authorizer = authorizer(given)?;
+    if let Some(authorizer) = authorizer.as_ref().filter(|it| it.is_open_by_default) {
+        warn_of_strangers(given, listeners, authorizer)?;
+    }
     check_unread_listener_settings(given)?;
-    Ok(Security { authorizer: authorizer(given)?, controller_login, broker_login })
+    Ok(Security { authorizer, controller_login, broker_login })
+}
+
+/// To a controller that has not read its ACLs yet, an open cluster has none, so whoever logs in passes for a voter.
+fn warn_of_strangers(
+    given: &mut Given<'_>,
+    listeners: &[Listener],
+    authorizer: &Authorizer,
+) -> Result<(), SettingsError> {
+    for listener in listeners.iter().filter(|it| it.controller && it.users.is_some()) {
+        let key = jaas_key(&listener.name);
+        if jaas(given, &key)?.user_names().any(|name| !authorizer.super_users.contains(&format!("User:{name}"))) {
+            let reason = "has users that are not in super.users. With allow.everyone.if.no.acl.found they can act as \
+                          controllers while this node starts, whatever the ACLs say; list only the nodes here";
+            given.warn(&key, reason);
+        }
+    }
+    Ok(())
 }
 
 /// Who may log in on a listener that uses SASL.

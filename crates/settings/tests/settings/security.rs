@@ -120,6 +120,25 @@ fn security_settings_that_do_nothing_get_a_warning() {
     }
 }
 
+#[test]
+fn an_open_cluster_is_warned_of_other_users_than_super_users_on_the_controllers_listener() {
+    let jaas = "listener.name.controller.plain.sasl.jaas.config";
+    for (is_open, super_users, expected) in
+        [(true, "User:node", &[jaas][..]), (true, "User:node;User:ann", &[]), (false, "User:node", &[])]
+    {
+        let file = format!(
+            "{PLAIN_NODE}{WITH_SASL}{AUTHORIZER}
+            listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT,APPS:SASL_PLAINTEXT
+            sasl.mechanism.controller.protocol=PLAIN
+            {jaas}={MODULE} required username=node password=a user_node=a user_ann=b;
+            allow.everyone.if.no.acl.found={is_open}
+            super.users={super_users}"
+        );
+        let (_, warnings) = read_node(&file).unwrap();
+        assert_eq!(Vec::from_iter(warnings.iter().map(|it| it.key.as_str())), expected, "{warnings:?}");
+    }
+}
+
 proptest! {
     #[test]
     fn any_options_are_read_or_refused_and_never_printed(options in r#"(username|password|hunter2|é|[ =;"'/*]|\\\\[0-9n]?){0,12}"#) {

@@ -122,6 +122,27 @@ fn a_controller_answers_no_internal_request_before_a_login_or_without_cluster_ac
 }
 
 #[test]
+fn a_node_without_an_authorizer_warns_once_the_cluster_has_acls() {
+    let (site, without) = (Site::planned(&[1, 2], &[101]), [("authorizer.class.name", "")]);
+    let warnings = || site.log().matches("ignores the cluster's ACLs").count();
+    site.start(101, &[]);
+    site.start(1, &[]);
+    site.start(2, &without);
+    assert!(site.becomes_ready(1) && site.becomes_ready(2));
+    assert_eq!(warnings(), 0);
+
+    site.set_acls([site.alice_may(Read, Topic)]);
+    site.create_topic("orders");
+    site.sim().run_for(10 * MOMENT);
+    assert_eq!(warnings(), 1);
+
+    site.kill(101);
+    site.start(101, &without);
+    site.sim().run_for(100 * MOMENT);
+    assert_eq!(warnings(), 2);
+}
+
+#[test]
 fn acls_outlast_snapshots_and_restarts_and_a_broker_serves_only_once_it_knows_them() {
     let settings =
         [("allow.everyone.if.no.acl.found", "true"), ("metadata.log.max.record.bytes.between.snapshots", "300")];
