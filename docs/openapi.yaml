@@ -334,7 +334,7 @@ components:
         to: { type: string }
         is_back: { type: boolean }
         began_ms: { type: integer, description: In simulated time }
-        ended_ms: { type: integer }
+        ended_ms: { type: [integer, "null"], description: Null while the clients wait for the new cluster }
         left_behind: { type: integer, description: Acknowledged on the old cluster and not on the new one at the end }
         arrived_later: { type: integer, description: The part of `left_behind` that has been copied since }
         torn: { type: integer, description: Committed transactions of which the new cluster had only a part then }

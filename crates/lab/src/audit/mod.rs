@@ -139,6 +139,7 @@ fn judge<'a>(
             crossing::tally(sides, crossing, number, &mut audit, teller);
         }
     }
+    audit.note_groups();
     aftermath.tally(sides, crossing, &mut audit, &mut tellers);
     audit.findings = Teller::findings(tellers.into_iter().flatten());
     audit

@@ -197,8 +197,12 @@ impl Audit {
             format!("To stay within its memory, the audit has forgotten all before {time:.1} s: {forgotten} sendings")
         });
         let events = (forgotten_events > 0).then(|| format!("The oldest {forgotten_events} events are forgotten"));
-        let groups = self.groups.iter().filter_map(GroupAudit::note).take(MOST_GROUP_NOTES);
-        self.notes.splice(..0, [amnesia, events, lacking, strangers].into_iter().flatten().chain(groups));
+        self.notes.splice(..0, [amnesia, events, lacking, strangers].into_iter().flatten());
+    }
+
+    /// Says what the wire shows of groups, before failovers change their counts.
+    pub(super) fn note_groups(&mut self) {
+        self.notes.splice(..0, self.groups.iter().filter_map(GroupAudit::note).take(MOST_GROUP_NOTES));
     }
 }
 

@@ -59,6 +59,7 @@ impl Cluster {
                 is_back: failover.is_back,
                 began: failover.began,
                 ended: failover.ended.unwrap_or(self.sim().now().since_origin()),
+                has_ended: failover.ended.is_some(),
                 given: given.collect(),
             })
         };

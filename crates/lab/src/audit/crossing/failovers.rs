@@ -140,7 +140,7 @@ impl<'a> Aftermath<'a> {
                 to: sides[to].name().to_owned(),
                 is_back,
                 began_ms: began.as_millis() as u64,
-                ended_ms: ended.as_millis() as u64,
+                ended_ms: handover.has_ended.then_some(ended.as_millis() as u64),
                 writers_without_service_ms: writers_pause(&sides[from], &sides[to], &during),
                 readers_without_service_ms: self.readers_pause(handover, &during),
                 ..FailoverAudit::default()

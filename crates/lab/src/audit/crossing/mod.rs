@@ -57,7 +57,9 @@ pub(crate) struct Handover {
     pub to: usize,
     pub is_back: bool,
     pub began: Duration,
+    /// Or the present moment.
     pub ended: Duration,
+    pub has_ended: bool,
     /// Each group's offsets on the new cluster.
     pub given: Vec<(String, TopicPartition, Offset)>,
 }

@@ -17,7 +17,8 @@ pub struct FailoverAudit {
     pub to: String,
     pub is_back: bool,
     pub began_ms: u64,
-    pub ended_ms: u64,
+    /// `None` while the clients wait for the new cluster. The counts are then those of the present moment.
+    pub ended_ms: Option<u64>,
     /// Acknowledged on the old cluster, and not on the new one when the failover ended.
     pub left_behind: u64,
     /// The part of `left_behind` that has been copied since.
@@ -90,7 +91,8 @@ impl fmt::Display for FailoverAudit {
         let Self { from, to, left_behind, arrived_later, torn, read_twice, skipped, .. } = self;
         let seconds = |ms: u64| format!("{:.3} s", ms as f64 / 1000.0);
         let kind = if self.is_back { "Failback" } else { "Failover" };
-        write!(f, "{kind} from {from} to {to} at {}: {left_behind} left behind", seconds(self.began_ms))?;
+        let state = if self.ended_ms.is_some() { "" } else { ", which has not ended" };
+        write!(f, "{kind} from {from} to {to} at {}{state}: {left_behind} left behind", seconds(self.began_ms))?;
         if *arrived_later > 0 {
             write!(f, " ({arrived_later} arrived later)")?;
         }

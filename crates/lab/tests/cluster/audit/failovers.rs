@@ -65,14 +65,16 @@ fn the_budget_counts_a_power_loss_in_the_second_region() {
 #[test]
 fn a_group_reads_again_from_its_checkpoint_and_skips_nothing_on_either_way() {
     let mut lab = with_standby(&[("east->west.enabled", "true")]);
-    lab.add_consumer("billing", "orders", &[("commit", "after")]);
-    lab.play("send 10 records to orders \n wait until mirror west->east checkpoint billing orders-0 is 10");
-    lab.play("pause consumer billing \n send 5 records to orders \n wait until mirrored is 15");
+    lab.add_consumer("billing", "orders", &[("commit", "never")]);
+    lab.play("send 10 records to orders \n wait until delivered is 10 \n commit consumer billing");
+    lab.act("wait until mirror west->east checkpoint billing orders-0 is 10");
+    lab.play("send 2 records to orders \n wait until delivered is 12");
+    lab.play("pause consumer billing \n send 3 records to orders \n wait until mirrored is 15");
     lab.play("kill region west \n fail over \n send 3 records to orders \n wait until delivered is 18");
     let given = lab.failovers()[0].groups["billing"].offsets.values().next().unwrap().0;
-    let twice = 10 - given;
+    let twice = 12 - given;
     let audit = assert_counts(&lab, &format!("read-twice={twice} redelivered={twice} skipped=0 left-behind=0"));
-    assert_eq!(offsets(&audit, Fate::ReadTwice), Vec::from_iter(given..10));
+    assert_eq!(offsets(&audit, Fate::ReadTwice), Vec::from_iter(given..12));
     assert_eq!(found(&audit, Fate::ReadTwice)[0].client.as_deref(), Some("producer"));
     assert_eq!(audit.failovers[0].groups[0].read_twice, twice as u64);
     assert!(audit.failovers[0].readers_without_service_ms.is_some());
@@ -143,4 +145,13 @@ fn a_failback_lists_what_each_cluster_lacks() {
         serde_json::from_str::<klamm_lab::internal::Audit>(&serde_json::to_string(&audit).unwrap()).unwrap(),
         audit
     );
+}
+
+#[test]
+fn a_failover_says_when_it_has_not_ended() {
+    let mut lab = cut_off();
+    let _waiting = lab.begin(&"fail over".parse().unwrap()).unwrap();
+    assert!(lab.audit().failovers[0].to_string().contains("which has not ended: 4 left behind"));
+    lab.act("wait 5s");
+    assert!(lab.audit().failovers[0].ended_ms.is_some());
 }
