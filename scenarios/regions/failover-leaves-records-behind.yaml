@@ -22,8 +22,9 @@ steps:
 
   - say: The link between the regions fails. The west acknowledges four more orders, as if nothing had happened.
   - cut region west region east
-  - send 4 records to orders from shop
   - wait 2s
+  - send 4 records to orders from shop
+  - wait 200ms
   - expect: producer shop acknowledged 10
   - expect: unmirrored is 4
 

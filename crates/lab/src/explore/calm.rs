@@ -62,15 +62,18 @@ pub(super) fn after(storm: &Draft, requirements: &[Requirement]) -> Vec<(Demand,
     calm.wait(Demand::Settles, "settled");
     calm.wait(Demand::DecidesRecords, "pending is 0");
     calm.mirror(&flows);
-    calm.steps.extend(requirements.iter().copied().flat_map(require));
+    calm.steps.extend(requirements.iter().flat_map(|it| require(storm, *it)));
     calm.demand(Demand::CopiesAll, flows.first().map(|_| Do("wait until unmirrored is 0 timeout 5s".to_owned())));
     calm.steps
 }
 
 /// The expectations that fail when the audit finds the requirement broken.
-pub(super) fn require(requirement: Requirement) -> Vec<(Demand, DraftStep)> {
+pub(super) fn require(storm: &Draft, requirement: Requirement) -> Vec<(Demand, DraftStep)> {
     let counts: &[&str] = match requirement {
         Requirement::NoLoss => &["lost", "dropped"],
+        Requirement::NoDuplicates if Cast::of(storm).shape.layout.has_two_clusters() => {
+            &["duplicated", "mirrored-twice", "looped"]
+        }
         Requirement::NoDuplicates => &["duplicated"],
         Requirement::InOrder => &["reordered"],
         Requirement::NoSkips => &["skipped"],
@@ -224,6 +227,9 @@ fn patience(storm: &Draft, clients: &[ClientPlan]) -> Duration {
     let timeouts = timeouts.into_iter().chain(has_grown.then_some(("metadata.max.age.ms", 300_000)));
     let longest_ms =
         timeouts.flat_map(|(key, default)| clients.iter().map(move |client| number(client, key).unwrap_or(default)));
+    // A member waits this long for a JoinGroup whose coordinator has lost power.
+    let is_patient = |it: &ClientPlan| it.kind != ClientKind::Producer && it.get("max.poll.interval.ms").is_none();
+    let longest_ms = longest_ms.chain(clients.iter().any(is_patient).then_some(300_000));
     PATIENCE + Duration::from_millis(longest_ms.max().unwrap_or(0)).min(10 * PATIENCE)
 }
 

@@ -113,7 +113,7 @@ impl Plot {
 
     fn ending(&self) -> Vec<(Demand, DraftStep)> {
         if self.calm == Calm::None {
-            return self.requirements.iter().copied().flat_map(calm::require).collect();
+            return self.requirements.iter().flat_map(|it| calm::require(&self.storm, *it)).collect();
         }
         let mut steps = calm::after(&self.storm, &self.requirements);
         let needs_transactions = |demand| matches!(demand, Demand::EndsTransactions | Demand::DecidesRecords);

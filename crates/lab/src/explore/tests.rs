@@ -147,3 +147,23 @@ steps:
     let find = finding(&stuck).unwrap();
     assert!(find.starts_with("no-progress") && find.contains("mirror west->east lag"), "{find}");
 }
+
+#[test]
+fn a_repeat_by_the_mirror_is_a_duplicate_and_shrinks_to_its_crash() {
+    let text = "
+cluster: {topology: active-passive, brokers: 1, controllers: 1, fast-failover: true}
+topics: {orders: {}}
+steps:
+  - send 1 record to orders
+  - try: slow region west region east 5ms
+  - wait 300ms
+  - kill mirror west->east
+  - start mirror west->east
+  - wait 2s
+";
+    let find = plot(text, Calm::None, &[Requirement::NoDuplicates]).play().unwrap().find.unwrap();
+    let draft = find.shrink(60, &mut InTurn).find.draft();
+    assert!(draft.about.contains("mirrored-twice"), "{draft}");
+    assert!(draft.to_string().contains("kill mirror") && !draft.to_string().contains("slow"), "{draft}");
+    assert_eq!(draft.scenario("shrunk").unwrap().run(draft.seed.unwrap()).unwrap().audit.mirrored_twice, 1);
+}

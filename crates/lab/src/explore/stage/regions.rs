@@ -38,6 +38,11 @@ impl Stage<'_> {
         let reads_nearby = self.dice.chance(50);
         let Draft { settings, producers, consumers, processors, .. } = &mut self.draft;
         settings.extend(reads_nearby.then(|| (SELECTOR.to_owned(), RACK_AWARE.to_owned())));
+        // Each poll is a transaction. In many small batches, a round trip each, it would time out again and again.
+        for processor in processors.values_mut() {
+            processor
+                .extend([("max.poll.records", "30"), ("batch.size", "900")].map(|(key, it)| (key.into(), it.into())));
+        }
         for (clients, reads) in [(producers, false), (consumers, true), (processors, true)] {
             for client in clients.values_mut() {
                 let region = self.dice.pick(&REGIONS);
@@ -53,7 +58,12 @@ impl Stage<'_> {
         let way_back = self.sometimes(50, &[("east->west.enabled", &["true"])]);
         self.draft.mirror.extend(way_back);
         if self.dice.chance(40) {
-            let group = self.table(&[("region", &["east"]), ("topics", &["west.orders"]), ("commit", &["after"])]);
+            let group = self.table(&[
+                ("region", &["east"]),
+                ("topics", &["west.orders"]),
+                ("commit", &["after"]),
+                ("max.poll.interval.ms", &["5000"]),
+            ]);
             let protocols = self.protocols();
             let member = self.member("abroad", &group, protocols);
             self.draft.consumers.insert("abroad".to_owned(), member);
