@@ -57,6 +57,11 @@ fn action(words: &mut Words) -> Parsed<Action> {
     if let Some(action) = ClientAction::read(words) {
         return action.map(Action::Client);
     }
+    if let Some(way @ ("over" | "back")) =
+        words.peek().and_then(|word| word.strip_prefix("fail")).map(|rest| rest.trim_start_matches('-'))
+    {
+        return Err(words.expected(&format!("two words: `fail {way}`")));
+    }
     let of_processes = ProcessChange::ALL.map(ProcessChange::verb);
     let verb = words.one_of(&[&of_processes, FAULTS, CHANGES, ClientAction::VERBS, &["wait"]].concat())?;
     match ProcessChange::ALL.into_iter().find(|change| change.verb() == verb) {

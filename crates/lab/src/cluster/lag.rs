@@ -26,7 +26,10 @@ impl Cluster {
                 survey.leader(state).map(|it| if flow.reads_committed() { it.last_stable } else { it.high_watermark });
             lag += (end.unwrap_or(seen).0 - copied.0).max(0) as u64;
         }
-        Ok(lag)
+        match (lag == 0).then(|| self.unnoticed_setback(&view, &survey)).flatten() {
+            Some(setback) => Err(format!("mirror {name} has yet to notice that {setback}{trouble}")),
+            None => Ok(lag),
+        }
     }
 
     pub(super) fn mirror_checkpoint(

@@ -21,6 +21,7 @@ mod processes;
 mod regions;
 mod roll;
 mod rules;
+mod setbacks;
 mod survey;
 mod targets;
 

@@ -12,10 +12,11 @@ pub(super) const MIRROR_PASSWORD: &str = "mirror-secret";
 pub(super) const PLAIN_LOGIN: &str = "org.apache.kafka.common.security.plain.PlainLoginModule required";
 
 /// So that a story takes seconds, and holds only its own records.
-const BRISK: [(&str, &str); 6] = [
+const BRISK: [(&str, &str); 7] = [
     ("refresh.topics.interval.seconds", "1"),
     ("refresh.groups.interval.seconds", "1"),
     ("emit.checkpoints.interval.seconds", "1"),
+    ("sync.group.offsets.interval.seconds", "1"),
     ("sync.topic.configs.interval.seconds", "5"),
     ("offset.flush.interval.ms", "1000"),
     ("emit.heartbeats.enabled", "false"),

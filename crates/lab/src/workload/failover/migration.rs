@@ -63,6 +63,11 @@ impl Migration<'_> {
         self.flow(self.from).filter(|flow| flow.copies(topic)).map(|flow| flow.remote_name(topic).as_str().into())
     }
 
+    /// Whether the topic there takes both the mirror's copies and the clients' own records, as when names are kept.
+    pub fn is_mixed(&self, topic: &TopicName) -> bool {
+        self.copy(topic).is_some_and(|copy| copy == self.successor(topic))
+    }
+
     pub fn flow(&self, source: Region) -> Option<&Flow> {
         self.config?.flows().iter().find(|flow| flow.source() == source)
     }

@@ -28,6 +28,8 @@ const MOST_FAILOVERS: usize = 1000;
 /// How long the action waits for the runbook, which goes on trying.
 const PATIENCE: Duration = Duration::from_secs(90);
 const BACKOFF: Duration = Duration::from_secs(1);
+const OUTSIDERS: &str = "; outside clients stay where they are, and their groups get translated offsets only with \
+                         mirror.sync.group.offsets.enabled=true";
 
 /// One `fail over` or `fail back`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -172,7 +174,12 @@ impl Cluster {
         for (group, arrivals) in &mut groups {
             arrivals.is_shared = self.clusters().flat_map(|it| it.members_of(group)).any(|member| stays(&member.name));
         }
+        // After any earlier move, the clients have been where they are going.
+        let is_return = !self.workload.failovers.lock().is_empty();
+        let read = movers.iter().flat_map(|mover| &mover.spec.inputs);
+        let mixed = read.filter(|topic| is_return && migration.is_mixed(topic)).cloned().collect();
         Runbook {
+            mixed,
             host: self.host.clone(),
             admin: target.admin(),
             brokers: target.bootstrap(),
@@ -248,6 +255,7 @@ impl Cluster {
         let (failovers, host) = (Arc::clone(&self.workload.failovers), self.host.clone());
         let progress = Arc::new(Latest::new(Err::<String, String>("it has not answered".to_owned())));
         let (outcome, to) = (Arc::clone(&progress), failovers.lock().last().expect("it has begun").to);
+        let remark = if self.outside_clients().is_empty() { "" } else { OUTSIDERS };
         let script = async move {
             let mut given = BTreeMap::new();
             while let Err(error) = runbook.run(&mut given).await {
@@ -260,7 +268,7 @@ impl Cluster {
             failover.ended = Some(runbook.host.now().since_origin());
             failover.groups.iter_mut().for_each(|(name, group)| group.offsets = given.remove(name).unwrap_or_default());
             clients.iter().for_each(|client| client.control.update(|control| control.is_held = false));
-            progress.set(Ok(failover.tell()));
+            progress.set(Ok(failover.tell() + remark));
         };
         self.host.spawn(script).detach();
         Awaited::Task(self.host.spawn(async move {

@@ -22,6 +22,8 @@ pub(super) struct Runbook {
     pub checkpoints: Option<TopicName>,
     /// Those that the clients need.
     pub topics: BTreeMap<TopicName, NewTopic>,
+    /// Copies that the clients have also written to. A checkpoint knows nothing of those records and may lie past them.
+    pub mixed: BTreeSet<TopicName>,
     pub groups: BTreeMap<String, Arrivals>,
 }
 
@@ -47,8 +49,10 @@ impl Runbook {
         let has_checkpoints = self.checkpoints.as_ref().is_some_and(|topic| existing.contains(topic));
         for (group, arrivals) in &self.groups {
             if self.vacate(group, arrivals).await? && has_checkpoints && !arrivals.is_shared {
-                let offsets =
-                    self.hand_over(group, |topic| arrivals.topics.contains(topic) && existing.contains(topic)).await?;
+                let is_translated = |topic: &TopicName| {
+                    arrivals.topics.contains(topic) && existing.contains(topic) && !self.mixed.contains(topic)
+                };
+                let offsets = self.hand_over(group, is_translated).await?;
                 given.entry(group.clone()).or_default().extend(offsets);
             }
         }
@@ -78,7 +82,7 @@ impl Runbook {
     }
 
     /// The group has read all that is before a checkpoint, and all before its own offset here, so the later one counts.
-    async fn hand_over(&self, group: &str, is_read: impl Fn(&TopicName) -> bool) -> Outcome<Offsets> {
+    async fn hand_over(&self, group: &str, is_translated: impl Fn(&TopicName) -> bool) -> Outcome<Offsets> {
         let rest = self.checkpoints.as_ref().and_then(|topic| topic.strip_prefix(self.source));
         let separator = rest.and_then(|rest| rest.split_once("checkpoints")).map_or(".", |(separator, _)| separator);
         let servers = Vec::from_iter(self.brokers.iter().map(Address::to_string)).join(",");
@@ -87,7 +91,7 @@ impl Runbook {
         let mut offsets = klamm_mirror::translated_offsets(&self.host, &settings, self.source, group).await?;
         let own = self.admin.group_offsets(group).await?;
         offsets.retain(|partition, offset| {
-            is_read(&partition.topic) && own.get(partition).is_none_or(|own| own.offset <= *offset)
+            is_translated(&partition.topic) && own.get(partition).is_none_or(|own| own.offset <= *offset)
         });
         if !offsets.is_empty() {
             self.admin.alter_group_offsets(group, offsets.clone()).await?;

@@ -1,5 +1,6 @@
 //! Moving the clients from the primary to the standby, and back.
 
+use klamm_lab::internal::Action;
 use klamm_wire::{Offset, TopicPartition};
 
 use super::{assert_refused, client, two_clusters, values};
@@ -63,6 +64,18 @@ fn a_partition_without_a_checkpoint_is_read_from_its_start() {
 }
 
 #[test]
+fn outside_clients_are_told_how_their_groups_get_offsets() {
+    let mut lab = shop(two_clusters("active-passive").set("mirror.sync.group.offsets.enabled", true));
+    lab.act("wait until committed billing west.orders-0 is 5 in east timeout 5s");
+    lab.client_host("mine");
+    let told = lab.act("fail over");
+    assert!(
+        told.contains("outside clients stay") && told.ends_with("mirror.sync.group.offsets.enabled=true"),
+        "{told}"
+    );
+}
+
+#[test]
 fn a_copy_that_was_never_made_is_waited_for() {
     let mut lab = Lab::with(two_clusters("active-passive"));
     lab.play(
@@ -108,6 +121,29 @@ fn clients_return_with_what_they_wrote_abroad_and_can_leave_again() {
 }
 
 #[test]
+fn no_checkpoint_passes_what_the_clients_wrote_to_a_copy_of_the_same_name() {
+    let topology = two_clusters("active-passive").set("mirror.replication.policy.class", "IdentityReplicationPolicy");
+    let mut lab = shop(topology);
+    lab.play(
+        "stop consumer billing
+        fail over
+        expect committed billing orders-0 is 5 in east
+        send 3 records to orders from shop
+        fail back
+        start consumer billing
+        send 2 records to orders from shop
+        wait until mirror west->east checkpoint billing orders-0 is 7
+        wait 1s
+        fail over
+        wait until consumer billing caught-up
+        expect skipped is 0
+        expect delivered is 10
+        expect read-twice is 2
+        expect promises kept",
+    );
+}
+
+#[test]
 fn transactions_and_processors_go_on_after_each_move() {
     let mut lab = Lab::with(two_clusters("active-passive").set("mirror.consumer.isolation.level", "read_committed"));
     lab.play(
@@ -143,6 +179,11 @@ fn clients_wait_for_a_standby_that_fails_midway() {
 fn a_failover_that_cannot_be_moves_nobody() {
     let mut lab = shop(two_clusters("active-passive"));
     assert_refused(&mut lab, "fail back", "nothing to fail back");
+    for (slip, meant) in
+        [("failover", "`fail over`"), ("fail-over to east", "`fail over`"), ("failback", "`fail back`")]
+    {
+        assert!(slip.parse::<Action>().unwrap_err().to_string().ends_with(meant), "{slip}");
+    }
     assert_refused(&mut lab, "fail over to west", "west is the primary");
     assert_refused(&mut lab, "fail over to north", "there is no region \"north\"");
     assert_refused(&mut lab, "kill mirror east->west", "enabled are west->east");

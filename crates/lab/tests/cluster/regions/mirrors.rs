@@ -57,6 +57,25 @@ fn the_lag_counts_what_a_mirror_has_not_heard_of() {
 }
 
 #[test]
+fn the_lag_is_not_zero_while_the_mirror_takes_a_log_for_the_one_that_it_knew() {
+    let mut lab = mirrored(Topology { brokers: 1, ..two_clusters("active-passive") });
+    let rewrite = "power-off broker 1\n start broker 1\n wait until settled\n send 1 record to orders";
+    // The log is first shorter than the one that was copied, and then just as long.
+    for (change, unnoticed, copies) in [
+        (rewrite, "orders-0 was truncated", 4),
+        (rewrite, "orders-0 was truncated", 5),
+        ("delete topic orders\n create topic orders\n send 1 record to orders", "orders-0 was recreated", 6),
+        ("delete topic west.orders in east", "the copy west.orders-0 was deleted", 1),
+        ("delete topic west.orders in east\n create topic west.orders in east", "west.orders-0 was recreated", 1),
+    ] {
+        lab.play(&format!("wait 2s\n pause mirror west->east\n {change}"));
+        assert_refused(&mut lab, "wait until mirror west->east lag is 0 timeout 10ms", unnoticed);
+        lab.play("resume mirror west->east\n wait until mirror west->east lag is 0");
+        lab.expect(&format!("records west.orders is {copies} in east"));
+    }
+}
+
+#[test]
 fn a_region_takes_its_clients_and_its_mirror_along() {
     let mut lab = mirrored(two_clusters("active-passive"));
     lab.act("add consumer report topic=west.orders auto.offset.reset=earliest session.timeout.ms=2000 heartbeat.interval.ms=500 in east");
