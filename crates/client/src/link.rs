@@ -69,20 +69,14 @@ impl Link {
         Ok(entries.collect())
     }
 
-    /// A quick question to one broker, or with `None` to any.
+    /// A quick question to one broker.
     pub async fn ask<R: Request>(
         &self,
-        broker: Option<&Address>,
+        broker: &Address,
         request: &R,
         versions: RangeInclusive<i16>,
     ) -> Result<R::Response, Error> {
-        match broker {
-            Some(broker) => self.cluster.call((broker, Lane::Control), request, versions, Duration::ZERO).await,
-            None => {
-                self.cluster.move_on();
-                self.cluster.ask_any(request, versions).await
-            }
-        }
+        self.cluster.call((broker, Lane::Control), request, versions, Duration::ZERO).await
     }
 
     /// A Produce or a Fetch, which the broker may hold for `patience` before the time for a reply starts to count.

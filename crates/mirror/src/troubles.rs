@@ -62,6 +62,10 @@ impl Troubles {
         outcome.ok()
     }
 
+    pub fn has_other_than(&self, subject: &str) -> bool {
+        self.open.lock().iter().any(|trouble| trouble.subject != subject)
+    }
+
     /// The others are most likely its consequences.
     pub fn oldest(&self) -> Option<String> {
         self.open.lock().first().map(|trouble| trouble.message.clone())

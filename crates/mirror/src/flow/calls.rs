@@ -40,7 +40,7 @@ pub(super) async fn carry_out(shared: &Shared, broker: Address, job: Job) -> (Jo
 
 pub(super) async fn identify(link: &Link, broker: &Address) -> Result<Identity, Error> {
     let request = InitProducerIdRequest { transaction_timeout_ms: i32::MAX, ..Default::default() };
-    let reply = link.ask(Some(broker), &request, 2..=5).await?;
+    let reply = link.ask(broker, &request, 2..=5).await?;
     Link::check(reply.error_code, "a new producer id", None)?;
     Ok((ProducerId(reply.producer_id), ProducerEpoch(reply.producer_epoch)))
 }
@@ -60,7 +60,7 @@ async fn offsets(link: &Link, broker: &Address, job: &Job, isolation: IsolationL
         topics: topics.collect(),
         ..Default::default()
     };
-    let reply = link.ask(Some(broker), &request, 5..=9).await?;
+    let reply = link.ask(broker, &request, 5..=9).await?;
     let entries = reply
         .topics
         .iter()
@@ -81,7 +81,7 @@ async fn epoch_ends(link: &Link, broker: &Address, job: &Job) -> Result<Answers,
     let topic = |(topic, partitions)| OffsetForLeaderTopic { topic, partitions, ..Default::default() };
     let topics = by_topic(job, entry).map(topic).collect();
     let request = OffsetForLeaderEpochRequest { replica_id: NodeId::NONE.0, topics, ..Default::default() };
-    let reply = link.ask(Some(broker), &request, 3..=4).await?;
+    let reply = link.ask(broker, &request, 3..=4).await?;
     let entries = reply
         .topics
         .iter()

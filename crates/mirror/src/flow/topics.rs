@@ -18,6 +18,8 @@ use crate::copy::Side;
 const AT_ONCE: usize = 8;
 /// Set on a copy to let a record through, so the source's default must not take it away again.
 const SIZE_LIMIT: &str = "max.message.bytes";
+/// Longer than it takes to tell that a whole cluster does not answer.
+const LISTING_PATIENCE: Duration = Duration::from_secs(30);
 
 type Listing = BTreeMap<TopicName, (TopicId, i32)>;
 
@@ -27,14 +29,7 @@ pub(super) async fn find(shared: Arc<Shared>) -> Error {
     let creating = format!("create topics on {}", flow.target());
     let mut first: Option<Listing> = None;
     loop {
-        let Ok((mut originals, copies)) = futures_util::future::try_join(list(&shared.from), list(&shared.to)).await
-        else {
-            if first.is_none() {
-                recall(&shared);
-            }
-            host.sleep(Duration::from_secs(1)).await;
-            continue;
-        };
+        let (mut originals, copies) = list_both(&shared, first.is_none()).await;
         let (started, is_first) = (host.now(), first.is_none());
         originals.retain(|topic, (_, partitions)| *partitions > 0 && flow.copies(topic));
         let first = first.get_or_insert_with(|| originals.clone());
@@ -58,6 +53,29 @@ pub(super) async fn find(shared: Arc<Shared>) -> Error {
         if !has_failed {
             let _ = host.timeout_at(next, wake.finder.notified()).await;
         }
+    }
+}
+
+/// Tries until both clusters have answered.
+async fn list_both(shared: &Shared, is_first: bool) -> (Listing, Listing) {
+    const SUBJECT: &str = "list the clusters' topics";
+    let Shared { host, troubles, .. } = shared;
+    let tell_from = host.now() + LISTING_PATIENCE;
+    loop {
+        match futures_util::future::try_join(list(&shared.from), list(&shared.to)).await {
+            Ok(listings) => {
+                troubles.clear(SUBJECT);
+                return listings;
+            }
+            Err(cause) if host.now() >= tell_from && !troubles.has_other_than(SUBJECT) => {
+                troubles.raise(SUBJECT, cause);
+            }
+            Err(_) => {}
+        }
+        if is_first {
+            recall(shared);
+        }
+        host.sleep(Duration::from_secs(1)).await;
     }
 }
 

@@ -1,7 +1,8 @@
 use std::path::Path;
 
 use klamm_client::{ConfigChange, ConfigResource, NewTopic, Producer, Record};
-use klamm_host::Disk;
+use klamm_host::{Disk, Instant};
+use klamm_sim::{Frame, Gate, Passage, Side};
 use klamm_wire::{NodeId, Offset, TopicPartition};
 
 use super::{EAST, Rig, WEST, all};
@@ -313,4 +314,30 @@ fn a_replication_factor_that_cannot_be_met_is_named() {
         rig.require_one_complaint(&format!("; {setting} is 3"));
         rig.stop().unwrap();
     }
+}
+
+/// Breaks the connection of each Metadata request that asks for all topics.
+struct NoListings;
+
+impl Gate for NoListings {
+    fn judge(&mut self, _: Instant, frame: Frame<'_>) -> Passage {
+        let bytes = frame.bytes;
+        let is_metadata = frame.from == Side::Client && frame.client == "mirror" && bytes[..2] == [0, 3];
+        // The list of topics follows the client's id and the header's tags, and begins with 0 if it is null.
+        if is_metadata && bytes[11 + usize::from(bytes[9])] == 0 { Passage::Break } else { Passage::Pass }
+    }
+
+    fn is_spent(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn a_listing_of_topics_that_keeps_failing_is_told() {
+    let mut rig = Rig::new(1, 1, "");
+    rig.create(WEST, NewTopic::new("t"));
+    rig.sim.network().set_gate(NoListings);
+    rig.start();
+    rig.wait(45);
+    rig.require_one_complaint("cannot list the clusters' topics");
 }
