@@ -194,6 +194,7 @@ pub(crate) struct Ending {
 /// One partition of an OffsetFetch that was answered without an error.
 #[derive(Clone, Debug)]
 pub(crate) struct Lookup {
+    pub broker: NodeId,
     pub group: Arc<str>,
     pub partition: TopicPartition,
     pub offset: Option<Offset>,

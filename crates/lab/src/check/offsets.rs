@@ -1,13 +1,14 @@
 //! Groups: which commits were accepted, which offsets were read back, and who held each partition.
 //!
 //! A group's offset for a partition is judged as a register. A reader must see a commit that may have taken effect,
-//! and none that an acknowledged commit had replaced before the reader asked.
+//! and none that an acknowledged commit had replaced before the reader asked. As in Kafka, a coordinator answers from
+//! memory, so one that has not heard of its successor is not held to the commits that the successor took.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use klamm_wire::topics::CONSUMER_OFFSETS;
-use klamm_wire::{ErrorCode, Offset, TopicPartition};
+use klamm_wire::{ErrorCode, LeaderEpoch, NodeId, Offset, TopicPartition};
 
 use super::evidence::FIRST_END_OF_VERSION_2;
 use super::{Evidence, Moment, Promise, Violations};
@@ -31,6 +32,8 @@ struct Register {
 struct Write {
     offset: Offset,
     sent: Duration,
+    /// In which its coordinator led the group's partition.
+    epoch: Option<LeaderEpoch>,
     /// By then it had its place in the log, if it ever was acknowledged.
     placed: Option<Duration>,
     /// Nobody may see it before this time, if ever.
@@ -45,6 +48,8 @@ struct Read {
     offset: Option<Offset>,
     asked: Duration,
     answered: Duration,
+    /// In which its coordinator took itself for the leader of the group's partition.
+    epoch: Option<LeaderEpoch>,
     is_stable: bool,
 }
 
@@ -64,7 +69,8 @@ pub(super) fn check(evidence: &Evidence<'_>, found: &mut Violations) {
     }
     for lookup in ledger.lookups.iter() {
         let (asked, answered, is_stable) = (lookup.at, lookup.answered_at, lookup.is_stable);
-        let read = Read { offset: lookup.offset, asked, answered, is_stable };
+        let epoch = coordinator_epoch(evidence, &lookup.group, lookup.broker, asked);
+        let read = Read { offset: lookup.offset, asked, answered, epoch, is_stable };
         registers.entry((&lookup.group, &lookup.partition)).or_default().reads.push(read);
     }
     for ((group, partition), mut register) in registers {
@@ -74,7 +80,13 @@ pub(super) fn check(evidence: &Evidence<'_>, found: &mut Violations) {
         if evidence.home(CONSUMER_OFFSETS, group).is_some_and(|home| evidence.loaded_at(home.state).is_some()) {
             let views = evidence.groups.iter().filter(|view| *view.group == *group);
             let offset = views.flat_map(|view| &view.offsets).find(|it| it.partition == *partition).map(|it| it.offset);
-            register.reads.push(Read { offset, asked: evidence.now, answered: evidence.now, is_stable: false });
+            register.reads.push(Read {
+                offset,
+                asked: evidence.now,
+                answered: evidence.now,
+                epoch: None,
+                is_stable: false,
+            });
         }
         let first_removal = ledger.witness.members.offsets_removed(group).first().copied();
         let fault = |read: &Read| {
@@ -92,8 +104,9 @@ impl Write {
     fn of(commit: &Commit, endings: &[&Ending], evidence: &Evidence<'_>) -> Self {
         let (offset, sent, placed) = (commit.offset, commit.at, acknowledged(commit.reply));
         let is_refused = commit.reply.is_some_and(|(_, code)| REFUSALS.contains(&code.into()));
+        let epoch = coordinator_epoch(evidence, &commit.group, commit.broker, sent);
         let unsure =
-            Self { offset, sent, placed, possible: (!is_refused).then_some(sent), certain: None, settled: None };
+            Self { offset, sent, epoch, placed, possible: (!is_refused).then_some(sent), certain: None, settled: None };
         let excuse = evidence.group_excuse(&commit.group);
         let Some(id) = &commit.transactional_id else {
             let certain = placed.filter(|_| !excuse.covers(sent));
@@ -127,7 +140,8 @@ impl Register {
         let binds = |write: &&Write| {
             if read.is_stable { write.certain } else { write.settled }.is_some_and(|since| since < read.asked)
         };
-        let floor = self.writes.iter().rfind(binds);
+        let is_in_sight = |write: &&Write| read.epoch.is_none_or(|epoch| write.epoch <= Some(epoch));
+        let floor = self.writes.iter().filter(is_in_sight).rfind(binds);
         let replaced = |Write { offset, sent, .. }: &Write| {
             format!("though the commit of offset {offset} at {} was acknowledged", Moment(*sent))
         };
@@ -141,6 +155,10 @@ impl Register {
         }
         floor.filter(|floor| candidates.all(|write| write.placed.is_some_and(|at| at < floor.sent))).map(replaced)
     }
+}
+
+fn coordinator_epoch(evidence: &Evidence<'_>, group: &str, broker: NodeId, at: Duration) -> Option<LeaderEpoch> {
+    evidence.ledger.witness.leaders.epoch_of(evidence.home(CONSUMER_OFFSETS, group)?.state, broker, at)
 }
 
 fn wrongly_accepted(commit: &Commit, evidence: &Evidence<'_>) -> Option<String> {

@@ -10,7 +10,7 @@ use klamm_wire::messages::{
     ConsumerGroupHeartbeatRequest, JoinGroupRequest, OffsetCommitRequest, OffsetCommitResponse, OffsetFetchRequest,
     OffsetFetchResponse, StreamsGroupHeartbeatRequest, TxnOffsetCommitRequest, TxnOffsetCommitResponse,
 };
-use klamm_wire::{ApiKey, KafkaString, Message, Offset, ProducerEpoch, ProducerId, TopicName, TopicPartition};
+use klamm_wire::{ApiKey, KafkaString, Message, NodeId, Offset, ProducerEpoch, ProducerId, TopicName, TopicPartition};
 
 use super::{Awaited, Talk, topic_key};
 use crate::audit::ledger::{Commit, Ledger, Lookup};
@@ -159,13 +159,14 @@ pub(super) fn on_committed(
 pub(super) fn on_offsets(
     mut body: Bytes,
     version: i16,
-    (group, is_stable): (Arc<str>, bool),
+    (broker, group, is_stable): (NodeId, Arc<str>, bool),
     during: Range<Duration>,
     ledger: &mut Ledger,
 ) -> Option<()> {
     let reply = OffsetFetchResponse::decode(&mut body, version).ok()?;
     let mut found = |group: &Arc<str>, topic: &TopicName, index, offset| {
         ledger.lookups.push(Lookup {
+            broker,
             group: Arc::clone(group),
             partition: TopicPartition::new(topic.clone(), index),
             offset: Offset(offset).known(),

@@ -187,7 +187,7 @@ impl Talk {
             Awaited::Ending(ending) => producing::on_ended(body, version, &ending, at, ledger),
             Awaited::Commits(commits) => groups::on_committed(api, body, version, &commits, at, ledger),
             Awaited::Offsets { group, is_stable } => {
-                groups::on_offsets(body, version, (group, is_stable), asked_at..at, ledger)
+                groups::on_offsets(body, version, (self.broker, group, is_stable), asked_at..at, ledger)
             }
             Awaited::Records { reads_committed } => {
                 self.on_fetched(body, version, reads_committed, asked_at..at, ledger)

@@ -52,6 +52,31 @@ fn a_member_is_not_told_an_offset_that_was_replaced() {
 }
 
 #[test]
+fn only_a_coordinator_that_was_replaced_unawares_may_miss_its_successors_commits() {
+    let mut cluster = committed("classic");
+    let deposed = coordinator(&cluster).unwrap();
+    play(
+        &mut cluster,
+        &format!("kill consumer one\n isolate broker {deposed}\n wait until broker {deposed} is fenced"),
+    );
+    play(&mut cluster, &format!("wait 1s\n start consumer one\n cut client one broker {deposed}"));
+    play(&mut cluster, &format!("cut client producer broker {deposed}"));
+    play(&mut cluster, "send 2 records to orders\n wait until committed g orders-0 is 6\n wait 1s");
+    let told = |broker, offset| {
+        let mut ledger = cluster.ledger.lock();
+        let count = ledger.lookups.len();
+        let lookup = &mut ledger.lookups.numbered(&(count - 1..count))[0];
+        (lookup.broker.0, lookup.offset) = (broker, Some(klamm_wire::Offset(offset)));
+        (lookup.at, lookup.answered_at) = (now(&cluster), now(&cluster));
+        drop(ledger);
+        broken(&cluster)
+    };
+    assert_eq!(told(deposed, 4), []);
+    assert_eq!(told(deposed, 2), [Promise::CommitsKept], "it is held to the commits that it took");
+    assert_eq!(told(coordinator(&cluster).unwrap(), 4), [Promise::CommitsKept]);
+}
+
+#[test]
 fn the_offsets_topic_has_a_budget_too() {
     let mut cluster = committed("classic");
     play(&mut cluster, "kill consumer one\n wipe all brokers");

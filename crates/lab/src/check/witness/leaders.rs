@@ -99,6 +99,12 @@ impl Leaders {
         self.epochs(state).into_iter().flat_map(move |epochs| epochs.range(..epoch)).filter_map(|(_, it)| it.leader)
     }
 
+    /// The first epoch that `node` led and had not left by `at`.
+    pub fn epoch_of(&self, state: &PartitionView, node: NodeId, at: Duration) -> Option<LeaderEpoch> {
+        let leads = |it: &Epoch| it.leader.is_some_and(|(id, until)| id == node && until.is_none_or(|end| end >= at));
+        self.epochs(state)?.iter().find(|(_, it)| leads(it)).map(|(epoch, _)| *epoch)
+    }
+
     fn epochs(&self, state: &PartitionView) -> Option<&Epochs> {
         self.0.get(&state.partition)?.get(&state.topic_id)
     }

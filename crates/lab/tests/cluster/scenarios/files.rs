@@ -46,6 +46,7 @@ fn looking_at_every_step_leaves_the_trace_unchanged() {
             View::Consumer(_) => "consumer",
             View::Controller(_) => "controller",
             View::Group(_) => "group",
+            View::Mirror(_) => "mirror",
             View::Producer(_) => "producer",
             View::Replica(_) => "replica",
             View::Streams(_) => "streams",
