@@ -15,7 +15,11 @@ pub fn alone(route: &Route) -> Result<String> {
     route.source.write(&route.topic, 50)?;
     let figures = offsets::translate(route, &mut mirror)?;
     offsets::require_heartbeats(route, &mut mirror)?;
-    mirror.require_never_said(&[" ERROR "])?;
+    // Whenever it ends a task, it can close that task's admin client in the middle of a sync of offsets.
+    let own_races = mirror.said(&["Caused by", "Cannot accept new calls when AdminClient is closing"])?.len();
+    let errors = mirror.said(&[" ERROR "])?;
+    let is_race = |line: &String| line.contains("Unable to sync offsets");
+    ensure!(errors.len() <= own_races && errors.iter().all(is_race), "MirrorMaker 2 said: {errors:#?}");
     Ok(figures)
 }
 
