@@ -26,6 +26,8 @@ pub(super) struct Staging {
     pub then: Vec<String>,
     /// Whether the consumer is made slow on purpose, so that its delay says nothing.
     pub slows_consumer: bool,
+    /// It does no harm if it falls just after a follower's fetch, so it is tried more often.
+    pub is_chancy: bool,
 }
 
 impl Setup {
@@ -74,7 +76,10 @@ impl FaultClass {
         match self {
             Self::BrokerKilled => {
                 let kill = |node: &str| [format!("kill {node}")];
-                add(stage("A busy leader is killed, and stays down.", kill(&leader)).after(busy(&leader)), true);
+                add(
+                    stage("A busy leader is killed, and stays down.", kill(&leader)).after(busy(&leader)).chancy(),
+                    true,
+                );
                 add(stage("The leader is killed, and restarts at once.", kill(&leader)).then(soon_back("reset")), true);
                 let told = "The group's coordinator is killed, and stays down for longer than the consumer's session.";
                 add(stage(told, kill(&coordinator)).then([wait(setup.session_timeout())]), true);
@@ -134,7 +139,10 @@ impl FaultClass {
             }
             Self::DiskLost => {
                 let wipe = |node: &str| [format!("wipe {node}")];
-                add(stage("A busy leader loses its disk, and stays down.", wipe(&leader)).after(busy(&leader)), true);
+                add(
+                    stage("A busy leader loses its disk, and stays down.", wipe(&leader)).after(busy(&leader)).chancy(),
+                    true,
+                );
                 add(stage("The leader comes back with an empty disk.", wipe(&leader)).then(soon_back("reset")), true);
                 let told = "The group's coordinator comes back with an empty disk.";
                 add(stage(told, wipe(&coordinator)).then(soon_back("reset")), true);
@@ -204,6 +212,10 @@ fn stage(told: &'static str, strike: impl IntoIterator<Item = String>) -> Stagin
 impl Staging {
     fn after(self, before: impl IntoIterator<Item = String>) -> Self {
         Self { before: before.into_iter().collect(), ..self }
+    }
+
+    fn chancy(self) -> Self {
+        Self { is_chancy: true, ..self }
     }
 
     fn then(self, then: impl IntoIterator<Item = String>) -> Self {

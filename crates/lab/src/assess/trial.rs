@@ -89,7 +89,8 @@ impl Trial {
     /// A place in the list has the same seed and timing, whatever the settings.
     pub fn all(setup: &Setup, class: FaultClass) -> Vec<Self> {
         let stagings = class.stagings(setup);
-        let runs = stagings.iter().cycle().take(FEWEST_RUNS.max(stagings.len() * 2));
+        let again = stagings.iter().filter(|staging| staging.is_chancy).flat_map(|staging| [staging; 2]);
+        let runs = stagings.iter().cycle().take(FEWEST_RUNS.max(stagings.len() * 2)).chain(again);
         (1..).zip(runs).map(|(seed, staging)| Self::new(setup, Some(class), staging, seed)).collect()
     }
 

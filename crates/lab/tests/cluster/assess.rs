@@ -138,11 +138,16 @@ fn a_fix_that_leaves_a_milder_harm_is_named_with_it() {
 
 #[test]
 fn a_consumer_with_a_stale_position_gets_its_time_to_recover() {
-    let row = assessor(["", "", "acks=1\nretries=0", ""]).survey(PowerLoss).unwrap();
-    assert_eq!((harm(&row, Producer, Loss), harm(&row, Consumer, Availability)), (Some(Harm::Lost), None));
-    let scenario = &row.evidence(Producer, Loss).unwrap().scenario;
-    assert!(scenario.contains("try: wait until consumer billing received"), "no position was stale: {scenario}");
-    assert_scenarios_pass(&row);
+    // Whether a position ends up stale is a matter of timing, which the interval moves.
+    let mut rows = (0..12).map(|step| {
+        let consumer = format!("auto.commit.interval.ms={}", 5000 - 100 * step);
+        let row = assessor(["", "", "acks=1\nretries=0", &consumer]).survey(PowerLoss).unwrap();
+        assert_eq!((harm(&row, Producer, Loss), harm(&row, Consumer, Availability)), (Some(Harm::Lost), None));
+        row
+    });
+    let waits = "try: wait until consumer billing received";
+    let stale = rows.find(|row| row.evidence(Producer, Loss).unwrap().scenario.contains(waits));
+    assert_scenarios_pass(&stale.expect("some position is stale"));
 }
 
 #[test]

@@ -15,6 +15,11 @@ fn begin(lab: &mut Lab, action: &str) -> Pending {
     lab.begin(&action.parse().unwrap()).unwrap()
 }
 
+/// A broker other than the transactions' coordinator, and replicas that it leads.
+fn away_from_the_coordinator(lab: &Lab) -> (i32, &'static str) {
+    if lab.holds(&"leader __transaction_state-0 is 2".parse().unwrap()) { (3, "3,1,2") } else { (2, "2,3,1") }
+}
+
 #[test]
 fn a_struck_request_is_not_stored_and_a_struck_reply_is() {
     let cases = [
@@ -91,14 +96,15 @@ fn a_late_write_of_a_dead_producer_has_time_to_be_verified_and_is_refused_after_
     for (meanwhile, end) in [("wait 1s", 2), ("restart producer shop\n wait 5s", 1)] {
         let mut lab = Lab::with(fast());
         lab.add_producer("shop", None, &[("transactional.id", "t")]);
+        lab.play("create topic first\n send 1 record to first");
+        let (_, replicas) = away_from_the_coordinator(&lab);
         lab.play(&format!(
-            "create topic orders replicas=1,2,3
+            "create topic orders replicas={replicas}
              send 1 record to orders
              begin transaction shop
              hold next produce request from client shop
              {SEND} without waiting
              wait until held is 1
-             expect leader __transaction_state-0 is not 1
              kill producer shop
              {meanwhile}
              release
@@ -112,25 +118,24 @@ fn a_late_write_of_a_dead_producer_has_time_to_be_verified_and_is_refused_after_
 #[test]
 fn a_held_commit_ends_the_transaction_of_a_dead_producer_and_a_held_marker_keeps_it_open() {
     let mut lab = shop(fast(), &[]);
-    lab.play("create topic out replicas=1,2,3\n create topic far replicas=2,3,1");
     let producer = lab.producer("teller", &[("transactional.id", "t")]);
+    lab.run(producer.init_transactions()).unwrap();
+    // A coordinator writes its own markers without a request.
+    let (far, replicas) = away_from_the_coordinator(&lab);
+    lab.play(&format!("create topic out replicas=1,2,3\n create topic far replicas={replicas}"));
     lab.run(async {
-        producer.init_transactions().await.unwrap();
         producer.begin_transaction().unwrap();
         for topic in ["out", "far"] {
             producer.send(klamm_client::Record::new(topic).value("x")).await.unwrap();
         }
     });
-    // A coordinator writes its own markers without a request.
-    lab.expect("leader __transaction_state-0 is not 2");
-    lab.play(
-        "hold next end-txn request to transaction-coordinator t\n hold next write-txn-markers request to broker 2",
-    );
+    lab.act("hold next end-txn request to transaction-coordinator t");
+    lab.act(&format!("hold next write-txn-markers request to broker {far}"));
     assert!(lab.sim().block_on(Duration::from_secs(1), producer.commit_transaction()).is_err());
     lab.sim().machine("teller").kill();
     lab.play("wait 1s\n expect held is 1\n expect last-stable-offset out-0 is 0\n release");
     lab.play(
-        "wait until last-stable-offset out-0 is 2 timeout 1s\n expect held is 1\n expect last-stable-offset far-0 is 0",
+        "wait until last-stable-offset out-0 is 2 timeout 1s\n wait 100ms\n expect held is 1\n expect last-stable-offset far-0 is 0",
     );
     assert!(!lab.holds(&"stable".parse().unwrap()));
     lab.play("heal\n wait until stable timeout 1s");
