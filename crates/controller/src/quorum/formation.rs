@@ -5,6 +5,7 @@
 //! acknowledged entries in a life that it has forgotten. Whatever it promised then, one of the others knows of it: so
 //! it votes in no term that they have seen, and not at all until its log is as complete as the best of theirs.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use klamm_host::Address;
@@ -29,6 +30,8 @@ pub(crate) struct Standing {
 pub(crate) struct History {
     pub charter: Charter,
     pub term: u64,
+    /// Whether it won the election of `term`.
+    pub has_led: bool,
     pub last: Position,
     /// If this process founded the cluster, the processes that it saw then. They have nothing to forget.
     pub witnesses: Vec<u128>,
@@ -48,6 +51,15 @@ pub(super) enum Step<T> {
 pub(super) enum Entrance {
     Found { voters: BTreeMap<NodeId, Address>, witnesses: Vec<u128> },
     Join { charter: Charter, term: u64, target: Option<Position> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Candidacy {
+    None,
+    /// It asks first whether it would be elected, so that it cannot disturb a leader.
+    OnTrial,
+    /// It was the last leader. After a restart the others keep to its lease, and would refuse any trial.
+    Outright,
 }
 
 /// How a controller with an empty disk gets into the quorum.
@@ -79,8 +91,12 @@ pub(super) fn entrance(own: &Standing, answers: &[Answer<'_>]) -> Result<Step<En
     })
 }
 
-/// Once a member has found a majority of its cluster, whether it is the one that should call an election.
-pub(super) fn candidacy(node: NodeId, ours: ClusterId, answers: &[Answer<'_>]) -> Result<Step<bool>, ControllerError> {
+/// Once a member has found a majority of its cluster, whether and how it should call an election.
+pub(super) fn candidacy(
+    node: NodeId,
+    ours: ClusterId,
+    answers: &[Answer<'_>],
+) -> Result<Step<Candidacy>, ControllerError> {
     let members = || {
         let standings = answers.iter().filter_map(|(_, answer)| answer.as_ref().ok());
         standings.filter_map(|standing| Some((standing.node, standing.history.as_ref()?)))
@@ -90,9 +106,15 @@ pub(super) fn candidacy(node: NodeId, ours: ClusterId, answers: &[Answer<'_>]) -
         None => Ok(Step::Wait(problems(answers, Some(ours)))),
         Some(theirs) if theirs != ours => Err(ControllerError::OtherCluster { ours, theirs }),
         Some(_) => {
-            let fellows = members().filter(|(_, history)| history.charter.cluster_id == ours);
-            let best = fellows.max_by_key(|(id, history)| (history.last, std::cmp::Reverse(*id)));
-            Ok(Step::Go(best.is_some_and(|(id, _)| id == node)))
+            let fellows = || members().filter(|(_, history)| history.charter.cluster_id == ours);
+            let term = fellows().map(|(_, history)| history.term).max();
+            let led_last = |history: &History| history.has_led && Some(history.term) == term;
+            let best = fellows().max_by_key(|(id, history)| (history.last, led_last(history), Reverse(*id)));
+            Ok(Step::Go(match best.filter(|(id, _)| *id == node) {
+                None => Candidacy::None,
+                Some((_, own)) if led_last(own) => Candidacy::Outright,
+                Some(_) => Candidacy::OnTrial,
+            }))
         }
     }
 }

@@ -12,7 +12,7 @@ use klamm_settings::{NodeSettings, Voter};
 use klamm_wire::ClusterId;
 use serde::{Deserialize, Serialize};
 
-use super::formation::{self, Answer, Entrance, History, Standing, Step};
+use super::formation::{self, Answer, Candidacy, Entrance, History, Standing, Step};
 use super::journal::Change;
 use super::machine::Applied;
 use super::store::Store;
@@ -65,15 +65,21 @@ impl Member {
     }
 
     pub fn standing(&self) -> Standing {
+        let has_led = self.has_led();
         let history = self.charter.get().map(|charter| {
             self.store.read(|contents| History {
                 charter,
                 term: contents.ballot.map_or(0, |ballot| ballot.term),
+                has_led,
                 last: contents.last().max(contents.snapshot_position()).max(contents.target).unwrap_or(Position::FIRST),
                 witnesses: self.witnesses.get().cloned().unwrap_or_default(),
             })
         });
         Standing { node: self.settings.node_id, process: self.process, history }
+    }
+
+    fn has_led(&self) -> bool {
+        self.store.read(|contents| contents.ballot).is_some_and(|it| it.has_won && it.node == self.settings.node_id)
     }
 
     /// Returns the charter once it is on this controller's disk.
@@ -107,12 +113,16 @@ impl Member {
     /// Checks that the others are of the same cluster, and spares them the wait for an election timeout.
     pub async fn find_majority(&self, quorum: &Quorum) -> Result<(), ControllerError> {
         let (node, cluster_id) = (self.settings.node_id, quorum.charter.cluster_id);
-        let is_founder = self.witnesses.get().is_some();
-        let is_best =
-            is_founder || self.canvass(false, |answers| formation::candidacy(node, cluster_id, answers)).await?;
-        if is_best && quorum.require_voting().is_ok() {
-            let needs_trial = !is_founder;
-            quorum.raft.trigger().elect(needs_trial).await.map_err(failed)?;
+        let candidacy = match self.witnesses.get() {
+            Some(_) => Candidacy::Outright,
+            None => match self.canvass(false, |answers| formation::candidacy(node, cluster_id, answers)).await? {
+                // A successor may have been heard from while a silent voter was waited for.
+                Candidacy::Outright if !self.has_led() => Candidacy::None,
+                candidacy => candidacy,
+            },
+        };
+        if candidacy != Candidacy::None && quorum.require_voting().is_ok() {
+            quorum.raft.trigger().elect(candidacy == Candidacy::OnTrial).await.map_err(failed)?;
         }
         Ok(())
     }

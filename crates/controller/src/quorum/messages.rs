@@ -2,7 +2,7 @@
 
 use klamm_rpc::Internal;
 use klamm_wire::{ClusterId, NodeId};
-use openraft::raft::{AppendEntriesRequest, AppendEntriesResponse, TransferLeaderRequest, VoteRequest};
+use openraft::raft::{AppendEntriesRequest, AppendError, TransferLeaderRequest, VoteRequest};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +61,6 @@ pub(crate) struct Append {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Appended {
     All,
-    UpTo(Option<Position>),
     /// The follower lacks the previous entry.
     Conflict,
     Outvoted(Ballot),
@@ -83,10 +82,9 @@ impl QuorumMessage for Append {
             leader_commit: self.committed.map(Into::into),
         };
         Ok(match quorum.raft.append_entries(request).await.map_err(|_| Declined::NotRunning)? {
-            AppendEntriesResponse::Success => Appended::All,
-            AppendEntriesResponse::PartialSuccess(last) => Appended::UpTo(last.map(Into::into)),
-            AppendEntriesResponse::Conflict => Appended::Conflict,
-            AppendEntriesResponse::HigherVote(vote) => Appended::Outvoted(vote.into()),
+            Ok(_) => Appended::All,
+            Err(AppendError::Conflict { .. }) => Appended::Conflict,
+            Err(AppendError::HigherVote(vote)) => Appended::Outvoted(vote.into()),
         })
     }
 }
@@ -97,8 +95,8 @@ pub(crate) struct AskVote {
     pub last: Option<Position>,
     /// Only asks whether the vote would be given.
     pub is_trial: bool,
-    /// The leader itself has called this election.
-    pub is_handover: bool,
+    /// The ballot of the leader that has called this election, if one has.
+    pub handed_over_by: Option<Ballot>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,7 +113,7 @@ impl QuorumMessage for AskVote {
     async fn deliver(self, quorum: &Quorum) -> Result<Voted, Declined> {
         quorum.require_voting()?;
         let (vote, last_log_id) = (self.ballot.into(), self.last.map(Into::into));
-        let request = VoteRequest { vote, last_log_id, leadership_transfer: self.is_handover };
+        let request = VoteRequest { vote, last_log_id, leadership_transfer_from: self.handed_over_by.map(Into::into) };
         let answer = if self.is_trial { quorum.raft.pre_vote(request).await } else { quorum.raft.vote(request).await };
         let answer = answer.map_err(|_| Declined::NotRunning)?;
         Ok(Voted {

@@ -3,21 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::{BoxStream, Stream, StreamExt};
 use klamm_host::{Address, Host};
 use klamm_rpc::Peer;
 use klamm_settings::NodeSettings;
 use klamm_wire::{ClusterId, NodeId};
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
-use openraft::network::{Backoff, RPCOption, RaftNetworkFactory, RaftNetworkV2, stream_append_sequential};
+use openraft::network::{Backoff, RPCOption, RaftNetworkFactory, RaftNetworkV2};
 use openraft::raft::{
-    AppendEntriesRequest, AppendEntriesResponse, SnapshotResponse, StreamAppendResult, TransferLeaderRequest,
-    TransferLeaderResponse, VoteRequest, VoteResponse,
+    AppendEntriesRequest, AppendError, AppendResult, SnapshotResponse, TransferLeaderRequest, TransferLeaderResponse,
+    VoteRequest, VoteResponse,
 };
 use openraft::type_config::alias::{SnapshotOf, VoteOf};
 
-use super::messages::{Addressed, Append, Appended, AskVote, HandOver, Install, QuorumMessage};
+use super::messages::{Addressed, Append, Appended, AskVote, Declined, HandOver, Install, QuorumMessage};
 use super::types::{Entry, Snapshot, Types};
 
 /// A large message gets as much more time as it takes at 1 MB/s.
@@ -73,7 +71,8 @@ impl Line {
         is_trial: bool,
     ) -> Result<VoteResponse<Types>, RPCError<Types>> {
         let (ballot, last) = (request.vote.into(), request.last_log_id.map(Into::into));
-        let voted = self.call(AskVote { ballot, last, is_trial, is_handover: request.leadership_transfer }, 0).await?;
+        let handed_over_by = request.leadership_transfer_from.map(Into::into);
+        let voted = self.call(AskVote { ballot, last, is_trial, handed_over_by }, 0).await?;
         Ok(VoteResponse {
             vote: voted.ballot.into(),
             vote_granted: voted.is_granted,
@@ -89,29 +88,20 @@ impl RaftNetworkV2<Types> for Line {
         &mut self,
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
-    ) -> Result<AppendEntriesResponse<Types>, RPCError<Types>> {
+    ) -> Result<AppendResult<Types>, RPCError<Types>> {
+        let last = request.entries.last().map(|entry| entry.log_id).or(request.prev_log_id);
         let entries: Vec<Entry> = request.entries.into_iter().map(Into::into).collect();
         let bytes = entries.iter().map(|entry| entry.records().len()).sum();
         let (previous, committed) = (request.prev_log_id.map(Into::into), request.leader_commit.map(Into::into));
         Ok(match self.call(Append { ballot: request.vote.into(), previous, entries, committed }, bytes).await? {
-            Appended::All => AppendEntriesResponse::Success,
-            Appended::UpTo(last) => AppendEntriesResponse::PartialSuccess(last.map(Into::into)),
-            Appended::Conflict => AppendEntriesResponse::Conflict,
-            Appended::Outvoted(ballot) => AppendEntriesResponse::HigherVote(ballot.into()),
+            Appended::All => Ok(last),
+            // Every log has what comes before the first entry.
+            Appended::Conflict => {
+                let log_id = request.prev_log_id.ok_or_else(|| Unreachable::new(&Declined::Gap))?;
+                Err(AppendError::Conflict { log_id, hint: None })
+            }
+            Appended::Outvoted(ballot) => Err(AppendError::HigherVote(ballot.into())),
         })
-    }
-
-    /// Ends each stream after one request. Openraft looks at its plan for a follower between streams, and one that is
-    /// never short of entries would otherwise keep to an outdated plan for ever.
-    fn stream_append<'s, S>(
-        &'s mut self,
-        requests: S,
-        option: RPCOption,
-    ) -> BoxFuture<'s, Result<BoxStream<'s, Result<StreamAppendResult<Types>, RPCError<Types>>>, RPCError<Types>>>
-    where
-        S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
-    {
-        stream_append_sequential(self, requests.take(1), option)
     }
 
     async fn vote(

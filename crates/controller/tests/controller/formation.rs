@@ -29,6 +29,16 @@ fn a_cluster_forms_and_restarts_without_waiting_for_any_timeout() {
 }
 
 #[test]
+fn an_idle_quorum_only_heartbeats() {
+    let quorum = Quorum::new(1, 3, &[]);
+    quorum.create("first");
+    let before = quorum.sim.steps();
+    quorum.sim.run_for(10 * SECOND);
+    let steps = quorum.sim.steps() - before;
+    assert!(steps < 5000, "{steps} steps");
+}
+
+#[test]
 fn a_majority_of_empty_disks_is_not_enough_to_form_a_cluster() {
     let mut quorum = Quorum::planned(1, 3, &[]);
     (0..2).for_each(|node| quorum.start(node));

@@ -124,7 +124,6 @@ fn read_reply(key: i16, body: &[u8], request: Option<&[u8]>) -> Option<Controlle
         }),
         1011 => of_voter(body, |it: &Appended| match it {
             Appended::All => Routine("has them all".into()),
-            Appended::UpTo(_) => News("has a part of them".into()),
             Appended::Conflict => News("lacks the entry before them".into()),
             Appended::Outvoted(ballot) => News(format!("is in term {} already", ballot.term)),
         }),

@@ -80,6 +80,7 @@ pub(super) struct History {
     cluster_id: ClusterId,
     voters: BTreeMap<NodeId, Address>,
     pub term: u64,
+    has_led: bool,
     last: Position,
     witnesses: Vec<u128>,
 }
@@ -136,7 +137,6 @@ pub(super) struct Append {
 #[derive(Debug, Deserialize)]
 pub(super) enum Appended {
     All,
-    UpTo(Option<Position>),
     Conflict,
     Outvoted(Ballot),
 }
@@ -146,7 +146,7 @@ pub(super) struct AskVote {
     pub ballot: Ballot,
     last: Option<Position>,
     pub is_trial: bool,
-    is_handover: bool,
+    handed_over_by: Option<Ballot>,
 }
 
 #[derive(Debug, Deserialize)]

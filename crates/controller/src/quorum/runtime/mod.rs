@@ -124,6 +124,14 @@ impl openraft_rt::Instant for Moment {
     fn now() -> Self {
         Self(with_host(Host::now) + Self::HEAD_START)
     }
+
+    fn checked_add(&self, duration: Duration) -> Option<Self> {
+        Some(*self + duration).filter(|later| *later - *self == duration)
+    }
+
+    fn checked_sub(&self, duration: Duration) -> Option<Self> {
+        Some(*self - duration).filter(|earlier| *self - *earlier == duration)
+    }
 }
 
 impl Add<Duration> for Moment {
