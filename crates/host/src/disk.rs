@@ -43,6 +43,10 @@ pub trait FileHandle: Any + Send + Sync {
     fn size(&self) -> io::Result<u64>;
     /// Fills all of `buffer`, or fails with `UnexpectedEof`.
     fn read_at(&self, position: u64, buffer: &mut [u8]) -> io::Result<()>;
+    /// Fills all of `buffer` if that surely needs no wait for the disk. After false, only `read_at` tells why not.
+    fn read_if_cached(&self, position: u64, buffer: &mut [u8]) -> bool;
+    /// Waits until these bytes are in the page cache. A failure is left for the read that follows to find.
+    fn prefetch(&self, _position: u64, _length: usize) {}
     /// Writes all of `bytes`. After an error, a part of them may be in the file.
     fn write_at(&self, position: u64, bytes: &[u8]) -> io::Result<()>;
     /// Bytes past `size` that a socket is still sending may arrive as zeros.

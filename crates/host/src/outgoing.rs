@@ -41,6 +41,11 @@ impl FileRange {
         Ok(())
     }
 
+    /// See [`FileHandle::prefetch`](crate::FileHandle::prefetch).
+    pub fn prefetch(&self) {
+        self.file.prefetch(self.position, self.length);
+    }
+
     /// Copies the range into memory.
     pub fn read(&self) -> io::Result<Bytes> {
         let mut bytes = vec![0; self.length];
@@ -103,7 +108,12 @@ impl Outgoing {
     }
 
     pub fn append(&mut self, mut other: Self) {
-        self.length += other.length;
+        self.take_from(&mut other);
+    }
+
+    /// Leaves `other` empty, with its memory.
+    pub fn take_from(&mut self, other: &mut Self) {
+        self.length += std::mem::take(&mut other.length);
         self.chunks.append(&mut other.chunks);
     }
 

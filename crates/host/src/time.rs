@@ -13,6 +13,14 @@ impl Instant {
     pub const ORIGIN: Self = Self { nanos: 0 };
     pub const NEVER: Self = Self { nanos: u64::MAX };
 
+    pub const fn from_nanos(nanos: u64) -> Self {
+        Self { nanos }
+    }
+
+    pub const fn nanos(self) -> u64 {
+        self.nanos
+    }
+
     pub const fn since_origin(self) -> Duration {
         Duration::from_nanos(self.nanos)
     }

@@ -102,6 +102,7 @@ impl Log {
         if self.end_offset() > durable.snapshot {
             self.flush_now(durable)?;
         }
+        self.segments.iter().for_each(|segment| self.folder.tolerate(segment.leave_hints(&self.folder)));
         Ok(())
     }
 

@@ -13,6 +13,9 @@ use crate::scan::Step;
 use crate::segment::Segment;
 use crate::walk::Walk;
 
+/// So much of a cold range is brought into the page cache on the spot, which spares its sender a wait of its own.
+const MAX_PREFETCHED_BYTES: u64 = 4 << 20;
+
 pub enum Read {
     Ready(Records),
     Cold(ColdRead),
@@ -118,33 +121,65 @@ impl Limits {
 }
 
 impl ColdRead {
+    /// The answer, if all that it takes is in memory or in the page cache. Any trouble is left for [`Self::run`].
+    pub fn run_if_quick(&self) -> Option<Records> {
+        let Source { folder, era, segment, is_finished } = &self.source;
+        if *is_finished && segment.holds_index() {
+            return None;
+        }
+        let mut walk = Walk::without_waiting(folder, *era, segment)?;
+        let records =
+            self.held_back().or_else(|| self.choose(&mut walk, 0).inspect_err(|_| segment.note_cache_miss()).ok())?;
+        folder.check_era(*era).ok().map(|()| records)
+    }
+
     /// Slow. After [`LogError::Changed`], ask the log again.
     pub fn run(self) -> Result<Records> {
-        let Self { source, limits } = self;
-        if !limits.at_least_one && source.folder.store.files().are_scarce() {
-            return Ok(Records { range: None, next_offset: limits.from, more: true });
+        match self.held_back().or_else(|| self.run_on_hint()) {
+            Some(records) => Ok(records),
+            None => self.source.walk(|walk| self.choose(walk, MAX_PREFETCHED_BYTES)),
         }
-        source.walk(|walk| {
-            walk.skip_to(limits.from)?;
-            let first = walk.at.border;
-            let damage = walk.next_damage();
-            if let Some(damage) = damage.filter(|damage| damage.from.offset <= first.offset) {
-                return Err(source.segment.damaged(&source.folder, damage.from.offset, damage.to.offset));
+    }
+
+    fn run_on_hint(&self) -> Option<Records> {
+        let Self { source: Source { folder, era, segment, .. }, limits } = self;
+        let hint = segment.hint(folder, limits.from, limits.max_bytes)?;
+        let mut walk = Walk::checking(folder, *era, segment, hint).ok()?;
+        let records = self.choose(&mut walk, 0).ok()?;
+        segment.count_checked(walk.at.border.position - hint.at.border.position);
+        folder.check_era(*era).ok().map(|()| records)
+    }
+
+    fn held_back(&self) -> Option<Records> {
+        let must_wait = !self.limits.at_least_one && self.source.folder.store.files().are_scarce();
+        must_wait.then_some(Records { range: None, next_offset: self.limits.from, more: true })
+    }
+
+    fn choose(&self, walk: &mut Walk, most_prefetched: u64) -> Result<Records> {
+        let Self { source: Source { folder, segment, .. }, limits } = self;
+        walk.skip_to(limits.from)?;
+        let first = walk.at.border;
+        let damage = walk.next_damage();
+        if let Some(damage) = damage.filter(|damage| damage.from.offset <= first.offset) {
+            return Err(segment.damaged(folder, damage.from.offset, damage.to.offset));
+        }
+        // Before the jump to the range's end, which the kernel would take for the end of sequential reading.
+        if let length @ 1.. = limits.max_bytes.min(most_prefetched).min(segment.summary.size() - first.position) {
+            segment.file(folder)?.prefetch(first.position, length as usize);
+        }
+        let is_sound = |border: Border| damage.is_none_or(|damage| border.offset <= damage.from.offset);
+        walk.skip_while(|entry| is_sound(entry.border) && limits.allows(first, entry.border))?;
+        let more = loop {
+            let Some(Step::Batch(batch)) = walk.peek()? else { break walk.at.border.offset < limits.below };
+            let next = walk.at.after(&batch);
+            let allows = if walk.at.border == first { Limits::allows_first } else { Limits::allows };
+            if !allows(limits, first, next.border) {
+                break next.border.offset <= limits.below;
             }
-            let is_sound = |border: Border| damage.is_none_or(|damage| border.offset <= damage.from.offset);
-            walk.skip_while(|entry| is_sound(entry.border) && limits.allows(first, entry.border))?;
-            let more = loop {
-                let Some(Step::Batch(batch)) = walk.peek()? else { break walk.at.border.offset < limits.below };
-                let next = walk.at.after(&batch);
-                let allows = if walk.at.border == first { Limits::allows_first } else { Limits::allows };
-                if !allows(&limits, first, next.border) {
-                    break next.border.offset <= limits.below;
-                }
-                walk.at = next;
-            };
-            let range = source.segment.range(&source.folder, first, walk.at.border)?;
-            Ok(Records { range, next_offset: walk.at.border.offset.max(limits.from), more })
-        })
+            walk.at = next;
+        };
+        let range = segment.range(folder, first, walk.at.border)?;
+        Ok(Records { range, next_offset: walk.at.border.offset.max(limits.from), more })
     }
 }
 

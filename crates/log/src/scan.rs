@@ -2,6 +2,7 @@
 //!
 //! Memory stays within one window, whatever length a damaged header claims.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use crc_fast::{CrcAlgorithm, Digest};
@@ -29,6 +30,8 @@ pub(crate) struct Scanner {
     window: Vec<u8>,
     window_position: u64,
     window_bytes: usize,
+    /// Without it, a read that would wait for the disk fails.
+    pub may_wait: bool,
 }
 
 /// What is known about the batches of a stretch.
@@ -53,7 +56,7 @@ pub(crate) enum Step {
 impl Scanner {
     /// Never reads past `size`, which the file must have.
     pub fn new(file: Option<File>, path: PathBuf, size: u64, window_bytes: usize) -> Self {
-        Self { file, path, size, window: Vec::new(), window_position: 0, window_bytes }
+        Self { file, path, size, window: Vec::new(), window_position: 0, window_bytes, may_wait: true }
     }
 
     pub fn size(&self) -> u64 {
@@ -67,7 +70,12 @@ impl Scanner {
         if position < self.window_position || end > self.window_position + self.window.len() as u64 {
             self.window.resize((self.size - position).min(self.window_bytes.max(length) as u64) as usize, 0);
             self.window_position = position;
-            file.read_at(position, &mut self.window).inspect_err(|_| self.window.clear()).during("read", &self.path)?;
+            let outcome = match self.may_wait {
+                true => file.read_at(position, &mut self.window),
+                false if file.read_if_cached(position, &mut self.window) => Ok(()),
+                false => Err(ErrorKind::WouldBlock.into()),
+            };
+            outcome.inspect_err(|_| self.window.clear()).during("read", &self.path)?;
         }
         Ok(Some(&self.window[(position - self.window_position) as usize..][..length]))
     }

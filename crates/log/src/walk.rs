@@ -1,13 +1,14 @@
-//! Hopping from batch to batch in a verified segment, around its damage.
+//! Hopping from batch to batch in a segment, around its damage.
 
 use klamm_wire::Offset;
 use klamm_wire::batch::Header;
 
-use crate::error::Result;
+use crate::error::{LogError, Result};
 use crate::folder::{Era, Folder};
 use crate::index::Entry;
-use crate::scan::{Damage, NARROW_WINDOW, Scanner, Step, WIDE_WINDOW};
-use crate::segment::Segment;
+use crate::scan::{Damage, Expected, NARROW_WINDOW, Scanner, Step, WIDE_WINDOW};
+use crate::segment::{Hint, Segment};
+use crate::summary::Summary;
 
 pub(crate) struct Walk<'a> {
     folder: &'a Folder,
@@ -15,6 +16,8 @@ pub(crate) struct Walk<'a> {
     segment: &'a Segment,
     scanner: Scanner,
     damage: Vec<Damage>,
+    /// The front of a segment that is not verified. Each batch there is checked, and none is jumped over.
+    unverified: Option<Summary>,
     /// Where the walk stands.
     pub at: Entry,
 }
@@ -30,15 +33,37 @@ impl<'a> Walk<'a> {
         Self::with_window(folder, era, segment, WIDE_WINDOW)
     }
 
+    /// For a thread that serves sockets. `None` if something would have to be loaded first, and each step fails where
+    /// the page cache lacks it.
+    pub fn without_waiting(folder: &'a Folder, era: Era, segment: &'a Segment) -> Option<Self> {
+        let mut walk = segment.is_at_hand().then(|| Self::start(folder, era, segment, NARROW_WINDOW))?.ok()?;
+        walk.scanner.may_wait = false;
+        Some(walk)
+    }
+
+    /// Stands at a [hint](Segment::hint). A step that fails proves nothing, since the hint may be false.
+    pub fn checking(folder: &'a Folder, era: Era, segment: &'a Segment, Hint { at, front }: Hint) -> Result<Self> {
+        Ok(Self { at, unverified: Some(front), ..Self::start(folder, era, segment, WIDE_WINDOW)? })
+    }
+
     fn with_window(folder: &'a Folder, era: Era, segment: &'a Segment, window_bytes: usize) -> Result<Self> {
         segment.verify(folder, era)?;
+        Self::start(folder, era, segment, window_bytes)
+    }
+
+    fn start(folder: &'a Folder, era: Era, segment: &'a Segment, window_bytes: usize) -> Result<Self> {
         let scanner = segment.scanner(folder, segment.summary.size(), window_bytes)?;
-        Ok(Self { folder, era, segment, scanner, damage: segment.damage(), at: segment.summary.first_entry() })
+        let (damage, at) = (segment.damage(), segment.summary.first_entry());
+        Ok(Self { folder, era, segment, scanner, damage, unverified: None, at })
     }
 
     /// Moves forward to the last index entry for which `holds` is true.
     pub fn skip_while(&mut self, holds: impl Fn(&Entry) -> bool) -> Result<()> {
-        let entry = self.segment.seek(self.folder, self.era, holds)?;
+        let entry = match self.unverified {
+            Some(_) => return Ok(()),
+            None if self.scanner.may_wait => self.segment.seek(self.folder, self.era, holds)?,
+            None => self.segment.seek_in_memory(holds).ok_or(LogError::Changed)?,
+        };
         if entry.border.offset > self.at.border.offset {
             self.at = entry;
         }
@@ -65,7 +90,11 @@ impl<'a> Walk<'a> {
         if let Some(damage) = self.next_damage().filter(|damage| damage.from.offset <= at.offset) {
             return Ok(Some(Step::Damage(damage)));
         }
-        match self.scanner.header(at)? {
+        let header = match self.unverified.filter(|front| at.offset < front.end.offset) {
+            Some(Summary { end, epochs, .. }) => self.scanner.sound_batch(at, Expected { end, epochs })?,
+            None => self.scanner.header(at)?,
+        };
+        match header {
             Some(header) => Ok(Some(Step::Batch(header))),
             None => Err(self.segment.damaged(self.folder, at.offset, self.segment.end())),
         }

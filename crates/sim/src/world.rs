@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
 use klamm_host::{Flaws, Instant};
 use parking_lot::Mutex;
@@ -50,12 +49,12 @@ impl World {
     }
 
     pub fn now(&self) -> Instant {
-        Instant::ORIGIN + Duration::from_nanos(self.now_nanos.load(Relaxed))
+        Instant::from_nanos(self.now_nanos.load(Relaxed))
     }
 
     /// Moves the clock, but never backwards.
     pub fn advance_to(&self, time: Instant) {
-        self.now_nanos.fetch_max(time.since_origin().as_nanos() as u64, Relaxed);
+        self.now_nanos.store(time.max(self.now()).nanos(), Relaxed);
     }
 
     pub fn elapsed_ms(&self) -> i64 {

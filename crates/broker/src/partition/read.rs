@@ -129,6 +129,9 @@ impl Partition {
     }
 
     pub async fn read_cold(&self, job: ColdRead) -> Result<Records, ErrorCode> {
+        if let Some(records) = job.run_if_quick() {
+            return Ok(records);
+        }
         self.surroundings.host.blocking(move || job.run()).await.map_err(|error| self.read_failed(error))
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::page_cache;
 use crate::{Disk, Entry, File, FileHandle, FolderLock, Open, Space};
 
 /// Raises this process's limit on open files as far as the system allows, and returns the limit.
@@ -94,6 +95,14 @@ impl FileHandle for RealFile {
 
     fn read_at(&self, position: u64, buffer: &mut [u8]) -> io::Result<()> {
         self.0.read_exact_at(buffer, position)
+    }
+
+    fn read_if_cached(&self, position: u64, buffer: &mut [u8]) -> bool {
+        page_cache::read_without_waiting(&self.0, position, buffer) == Some(true)
+    }
+
+    fn prefetch(&self, position: u64, length: usize) {
+        page_cache::load(&self.0, position, length);
     }
 
     fn write_at(&self, position: u64, bytes: &[u8]) -> io::Result<()> {

@@ -33,7 +33,7 @@ enum Attempt {
 
 pub(super) struct Sender {
     runtime: Handle,
-    warming: Option<JoinHandle<io::Result<()>>>,
+    warming: Option<JoinHandle<()>>,
     /// The next range was just read. It is not probed again, so that memory pressure cannot stop all progress.
     is_warm: bool,
 }
@@ -53,7 +53,7 @@ impl Sender {
             if let Some(warming) = &mut self.warming {
                 let outcome = ready!(Pin::new(warming).poll(context));
                 (self.warming, self.is_warm) = (None, true);
-                outcome??;
+                outcome?;
             }
             ready!(socket.poll_write_ready(context))?;
             let is_warm = std::mem::take(&mut self.is_warm);
@@ -61,7 +61,7 @@ impl Sender {
                 Ok(Attempt::Sent(0)) => return Poll::Ready(Err(ErrorKind::UnexpectedEof.into())),
                 Ok(Attempt::Sent(count)) => outgoing.advance(count),
                 Ok(Attempt::Cold(range)) => {
-                    self.warming = Some(self.runtime.spawn_blocking(move || range.read().map(drop)));
+                    self.warming = Some(self.runtime.spawn_blocking(move || range.prefetch()));
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 Err(error) => return Poll::Ready(Err(error)),
@@ -95,7 +95,7 @@ fn send_large(socket: &TcpStream, range: &FileRange, is_warm: bool) -> io::Resul
     range.check()?;
     let length = range.length.min(PIECE_BYTES);
     // Pages come and go in runs, so the two ends speak for the middle.
-    let is_cached = |offset: usize| page_cache::read_if_cached(&range.file, range.position + offset as u64, &mut [0]);
+    let is_cached = |offset: usize| page_cache::read_unless_cold(&range.file, range.position + offset as u64, &mut [0]);
     if !(is_warm || is_cached(0)? && is_cached(length - 1)?) {
         return Ok(Attempt::Cold(first_piece(range)));
     }
@@ -122,7 +122,7 @@ fn send_gathered(
                 scratch = rest;
                 let outcome = match count {
                     0 if is_warm => range.file.read_at(range.position, copy).map(|()| true),
-                    _ => page_cache::read_if_cached(&range.file, range.position, copy),
+                    _ => page_cache::read_unless_cold(&range.file, range.position, copy),
                 };
                 match range.check().and(outcome)? {
                     true => copy,

@@ -1,6 +1,8 @@
 //! Damage past the synced offset is cut. Damage before it is reported, kept and never served.
 
 use klamm_events::LogEvent;
+use klamm_log::Log;
+use klamm_wire::batch::{Codec, Producer};
 use klamm_wire::{LeaderEpoch, Offset, batch};
 
 use crate::harness::*;
@@ -53,9 +55,9 @@ fn an_unsynced_batch_whose_epoch_was_zeroed_is_cut() {
 
 #[test]
 fn a_flip_of_any_synced_byte_costs_one_batch_and_cuts_nothing() {
-    for is_closed in [false, true] {
+    for (is_closed, max_bytes) in [(false, 1 << 20), (true, 1 << 20), (true, 1), (true, 250)] {
         for position in 0..8 * BATCH {
-            let _case = Case(format!("of byte {position}, closed: {is_closed}"));
+            let _case = Case(format!("of byte {position}, closed: {is_closed}, reading {max_bytes}"));
             let mut bench = Bench::new(segments_of(4));
             let mut log = bench.start_with(6);
             flush(&mut log).unwrap();
@@ -68,30 +70,81 @@ fn a_flip_of_any_synced_byte_costs_one_batch_and_cuts_nothing() {
 
             let log = bench.start_with(1);
             let expected = (singles((0..9).filter(|&offset| offset != hit)), vec![(hit, hit + 1)]);
-            assert!(read_around_damage(&log) == expected);
-            assert!(read_around_damage(&log) == expected);
+            assert!(read_in_pieces(&log, max_bytes) == expected);
+            assert!(read_in_pieces(&log, max_bytes) == expected);
             assert_eq!(damage_reported(&bench), [(hit, hit + 1)]);
             assert_eq!(bench.contents(&path), before);
         }
     }
 }
 
-#[test]
-fn an_old_segment_is_verified_once_when_it_is_first_read() {
-    let mut bench = Bench::new(segments_of(10_000));
-    bench.start_with(10_001).close().unwrap();
-    bench.disk().flip_byte(&segment_path(0), 9_000 * BATCH + 80).unwrap();
-    let log = bench.start();
-    assert_eq!(bench.events(), []);
+fn read_one(log: &Log, offset: i64) -> Vec<Vec<u8>> {
+    batches_of(&log.read(Offset(offset), ALL, 1, true).and_then(complete).unwrap())
+}
 
-    let read_first = || {
-        let before = bench.disk().operations();
-        assert_eq!(batches_of(&log.read(Offset(0), ALL, 1, true).and_then(complete).unwrap()), singles([0]));
-        bench.disk().operations() - before
-    };
-    let (verifying, _loading_the_index) = (read_first(), read_first());
-    assert_eq!(damage_reported(&bench), [(9_000, 9_001)]);
-    assert!(read_first() <= 3 && verifying > 6);
+#[test]
+fn a_fetch_after_a_start_checks_only_what_it_returns() {
+    for (segment, lives) in
+        [(10_000, [10_001, 0]), (20_000, [10_001, 0]), (20_000, [5_000, 5_001]), (10_000, [5_000, 5_001])]
+    {
+        let _case = Case(format!("of segments of {segment}, written in {lives:?}"));
+        let mut bench = Bench::new(segments_of(segment));
+        lives.into_iter().for_each(|count| bench.start_with(count).close().unwrap());
+        bench.disk().flip_byte(&segment_path(0), 2_000 * BATCH + 80).unwrap();
+        let log = bench.start_with(2_000);
+        for offset in [0, 1_000, 4_999, 5_000, 9_999, 10_000, 10_001, 10_500] {
+            assert_eq!(read_one(&log, offset), singles([offset]));
+        }
+        assert_eq!(bench.events(), []);
+
+        assert_eq!(
+            read_in_pieces(&log, 50_000),
+            (singles((0..12_001).filter(|&it| it != 2_000)), vec![(2_000, 2_001)])
+        );
+        assert_eq!(damage_reported(&bench), [(2_000, 2_001)]);
+    }
+}
+
+#[test]
+fn a_segment_that_is_read_again_and_again_is_verified_once() {
+    let mut bench = Bench::new(segments_of(100));
+    bench.start_with(101).close().unwrap();
+    bench.disk().flip_byte(&segment_path(0), 90 * BATCH + 80).unwrap();
+    let log = bench.start();
+    (0..200).for_each(|_| assert_eq!(read_one(&log, 0), singles([0])));
+    assert_eq!(bench.events(), []);
+    (0..200).for_each(|_| assert_eq!(read_one(&log, 0), singles([0])));
+    assert_eq!(damage_reported(&bench), [(90, 91)]);
+}
+
+#[test]
+fn an_epoch_from_after_the_start_does_not_pass_for_an_older_batchs() {
+    let mut bench = Bench::new(segments_of(100));
+    bench.start_with(60).close().unwrap();
+    let mut bytes = singles(0..60).concat();
+    batch::stamp(&mut bytes[30 * BATCH as usize..], Offset(30), LeaderEpoch(2));
+    bench.overwrite(&segment_path(0), &bytes);
+    let mut log = bench.start();
+    log.append(&build(Offset(60), 3, &[NOW.0], b"new", Codec::None, Producer::NONE), NOW).unwrap();
+    assert_eq!(read_in_pieces(&log, 1).1, [(30, 31)]);
+}
+
+#[test]
+fn an_index_of_other_batches_misleads_no_fetch() {
+    let batch = |offset, bytes| build(Offset(offset), 1, &[NOW.0], &vec![7; bytes], Codec::None, Producer::NONE);
+    let [own, other] = [[10, 30], [30, 10]].map(|sizes| {
+        let mut bench = Bench::new(segments_of(100));
+        let batches = Vec::from_iter((0..80).map(|offset| batch(offset, sizes[offset as usize / 40])));
+        let mut log = bench.start();
+        log.append(&batches.concat(), NOW).and_then(|()| log.close()).unwrap();
+        (bench, batches)
+    });
+    let ((mut bench, batches), path) = (own, segment_path(0).with_extension("lookup"));
+    assert_ne!(bench.contents(&path), other.0.contents(&path));
+    bench.overwrite(&path, &other.0.contents(&path));
+    for (offset, batch) in (0..).zip(batches) {
+        assert_eq!(read_one(&bench.start(), offset), [batch]);
+    }
     assert_eq!(bench.events(), []);
 }
 

@@ -72,9 +72,13 @@ pub fn flush(log: &mut Log) -> Result<(), LogError> {
 
 /// Every batch that the log serves, and the stretches that it calls damaged.
 pub fn read_around_damage(log: &Log) -> (Vec<Vec<u8>>, Vec<(i64, i64)>) {
+    read_in_pieces(log, 1 << 20)
+}
+
+pub fn read_in_pieces(log: &Log, max_bytes: usize) -> (Vec<Vec<u8>>, Vec<(i64, i64)>) {
     let (mut batches, mut damage, mut next) = (Vec::new(), Vec::new(), log.start_offset());
     while next < log.end_offset() {
-        let after = match log.read(next, ALL, 1 << 20, true).and_then(complete) {
+        let after = match log.read(next, ALL, max_bytes, true).and_then(complete) {
             Ok(records) => {
                 batches.extend(batches_of(&records));
                 records.next_offset

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use klamm_log::{LogError, Read};
+use klamm_log::{Log, LogError, Read};
 use klamm_wire::{LeaderEpoch, Offset};
 
 use crate::harness::*;
@@ -63,7 +63,7 @@ fn a_read_in_a_gap_gets_the_next_batch() {
     let mut bench = Bench::new(segments_of(3));
     let mut log = bench.start();
     singles([2, 5, 6, 10, 11]).iter().for_each(|batch| log.append(batch, NOW).unwrap());
-    let check = |log: &klamm_log::Log| {
+    let check = |log: &Log| {
         let first = |offset| batches_of(&log.read(Offset(offset), ALL, 1, true).and_then(complete).unwrap()).concat();
         assert_eq!([0, 3, 7, 9].map(first)[..], singles([2, 5, 10, 10]));
     };
@@ -116,4 +116,26 @@ fn an_epoch_that_has_written_nothing_is_known_until_the_log_follows_another() {
     assert_eq!(log.epochs().start_of(LeaderEpoch(4)), Some(Offset(2)));
     log.truncate_to(Offset(2)).unwrap();
     assert_eq!(log.epochs().latest(), Some(LeaderEpoch(1)));
+}
+
+#[test]
+fn a_read_behind_the_tail_needs_no_disk_thread_while_its_pages_are_cached() {
+    let mut bench = Bench::new(segments_of(2_000));
+    let mut log = bench.start_with(3_900);
+    flush(&mut log).unwrap();
+    let quick_reads = |log: &Log, offsets: std::ops::Range<i64>| {
+        let is_quick = |&offset: &i64| {
+            let Ok(Read::Cold(job)) = log.read(Offset(offset), ALL, 250, true) else { panic!("not cold") };
+            let quick = job.run_if_quick();
+            quick.inspect(|it| assert_eq!(batches_of(it), singles(offset..offset + 2))).is_some()
+        };
+        offsets.filter(is_quick).count()
+    };
+    assert_eq!(quick_reads(&log, 0..100), 0, "the index is in its file");
+    log.read(Offset(0), ALL, 1, true).and_then(complete).unwrap();
+    for offsets in [0..500, 2_000..2_500] {
+        assert!((50..500).contains(&quick_reads(&log, offsets)), "the simulated cache has most pages");
+    }
+    log.close().unwrap();
+    assert_eq!(quick_reads(&bench.start(), 2_000..2_100), 0, "the segment is not verified");
 }

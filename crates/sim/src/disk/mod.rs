@@ -23,6 +23,8 @@ use tree::Tree;
 
 const DEFAULT_OPEN_FILE_LIMIT: usize = 65_536;
 const CACHED_OPERATION_TIME: Duration = Duration::from_micros(5);
+/// One in so many reads that may not wait finds nothing in the page cache.
+const CACHE_MISS_ODDS: u64 = 32;
 /// The most that the seed adds to the time of a sync.
 const SYNC_JITTER: Duration = Duration::from_micros(1500);
 
@@ -91,6 +93,11 @@ impl Drive {
             Failing::Everything => true,
         };
         if fails { Err(io::Error::other("input/output error")) } else { Ok(()) }
+    }
+
+    /// A slow disk must not be got around, and on any other both outcomes are to be met.
+    fn misses_cache(&mut self) -> bool {
+        !self.delay.is_zero() || self.dice.one_in(CACHE_MISS_ODDS)
     }
 
     fn free_bytes(&self) -> u64 {

@@ -216,6 +216,11 @@ impl FileHandle for OpenFile {
         Ok(())
     }
 
+    fn read_if_cached(&self, position: u64, buffer: &mut [u8]) -> bool {
+        let is_missed = self.mount.disk.0.lock().misses_cache();
+        !is_missed && self.read_at(position, buffer).is_ok()
+    }
+
     fn write_at(&self, position: u64, bytes: &[u8]) -> io::Result<()> {
         let mut drive = self.mount.begin(Operation::Write)?;
         let mut file = self.node.lock();

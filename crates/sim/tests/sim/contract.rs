@@ -41,6 +41,7 @@ on_both_hosts! {
     range_past_the_end_fails_the_write,
     files_open_as_asked,
     files_read_back_what_was_written,
+    read_that_may_not_wait_gives_the_right_bytes_or_none,
     open_file_outlives_its_name,
     folders_list_move_and_vanish,
     folder_has_one_lock_holder,
@@ -252,6 +253,17 @@ async fn files_read_back_what_was_written(host: &Host, folder: &Path) {
         assert!(host.disk().read(&path).unwrap().unwrap() == expected);
     }
     assert_eq!(kind(file.read_at(expected.len() as u64 - 1, &mut [0; 2])), Some(ErrorKind::UnexpectedEof));
+}
+
+async fn read_that_may_not_wait_gives_the_right_bytes_or_none(host: &Host, folder: &Path) {
+    let (file, mut buffer) = (file_with(host, &folder.join("file"), b"cached"), [0; 4]);
+    file.prefetch(2, 100);
+    // Not every real file system can tell.
+    assert!(
+        (0..20).any(|_| file.read_if_cached(2, &mut buffer)) && &buffer == b"ched"
+            || host.disk().is_real() && buffer == [0; 4]
+    );
+    assert!((0..20).all(|_| !file.read_if_cached(3, &mut buffer)));
 }
 
 async fn open_file_outlives_its_name(host: &Host, folder: &Path) {

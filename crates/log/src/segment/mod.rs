@@ -1,8 +1,10 @@
 //! One segment file, with its index and what is known of its damage.
 //!
 //! A [`Segment`] is a value: a job that clones one sees the segment as it was, however the log grows meanwhile.
-//! Bytes from before this start are verified once, by the first job that needs them. That also builds their
-//! index, so an index file is only ever trusted by the process that wrote or compared it.
+//! Bytes from before this start are verified once, by the first job that needs them all. That also builds their
+//! index, so an index file is only ever trusted by the process that wrote or compared it. Until then it gives [`hints`].
+
+mod hints;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -12,6 +14,7 @@ use klamm_host::{File, FileRange, Generation, Open};
 use klamm_wire::Offset;
 use parking_lot::Mutex;
 
+pub(crate) use self::hints::Hint;
 use crate::cache::Slot;
 use crate::error::{Context, LogError, Result, if_present};
 use crate::folder::{Era, Folder};
@@ -20,6 +23,9 @@ use crate::index::{Border, Entry, Index};
 use crate::names::Name;
 use crate::scan::{Damage, Expected, Scanner, Step, WIDE_WINDOW};
 use crate::summary::Summary;
+
+/// A look ahead that misses the page cache restarts the kernel's readahead, which triples the cost of catching up.
+const READS_PRESUMED_COLD: u8 = 32;
 
 #[derive(Clone)]
 pub(crate) struct Segment {
@@ -47,6 +53,12 @@ struct Contents {
     index: Index,
     /// Set once the index has moved to its file.
     stored_index: Option<Arc<Slot<Arc<Index>>>>,
+    /// What an earlier process wrote about the unverified front.
+    hints: Option<Arc<Slot<Arc<Index>>>>,
+    /// How much has been checked for one read only.
+    checked_bytes: u64,
+    /// How many more reads go to a disk thread without a look at the page cache.
+    presumed_cold: u8,
 }
 
 impl Segment {
@@ -175,7 +187,7 @@ impl Segment {
         let (index, damage) = self.survey(folder, era, front)?;
         damage.iter().for_each(|&damage| self.report(folder, damage));
         let mut contents = self.shared.contents.lock();
-        contents.unverified = None;
+        (contents.unverified, contents.hints) = (None, None);
         contents.index.prepend(index);
         contents.damage.splice(..0, damage);
         Ok(())
@@ -232,6 +244,32 @@ impl Segment {
     pub fn seek(&self, folder: &Folder, era: Era, holds: impl Fn(&Entry) -> bool) -> Result<Entry> {
         let within = |entry: &Entry| entry.border.offset <= self.end() && holds(entry);
         Ok(self.with_index(folder, era, |index| index.last_where(within))?.unwrap_or(self.summary.first_entry()))
+    }
+
+    /// Like [`Self::seek`], unless the index would have to be loaded.
+    pub fn seek_in_memory(&self, holds: impl Fn(&Entry) -> bool) -> Option<Entry> {
+        let within = |entry: &Entry| entry.border.offset <= self.end() && holds(entry);
+        let contents = self.shared.contents.lock();
+        let entry = match &contents.stored_index {
+            Some(slot) => slot.get()?.last_where(within),
+            None => contents.index.last_where(within),
+        };
+        Some(entry.unwrap_or(self.summary.first_entry()))
+    }
+
+    /// Whether it is open, verified and sound, with its index in memory, and no read has lately missed the page cache.
+    pub fn is_at_hand(&self) -> bool {
+        let Contents { unverified, damage, stored_index, presumed_cold, .. } = &mut *self.shared.contents.lock();
+        if *presumed_cold > 0 {
+            *presumed_cold -= 1;
+            return false;
+        }
+        let has_index = stored_index.as_ref().is_none_or(|slot| slot.get().is_some());
+        unverified.is_none() && damage.is_empty() && has_index && self.shared.file.get().is_some()
+    }
+
+    pub fn note_cache_miss(&self) {
+        self.shared.contents.lock().presumed_cold = READS_PRESUMED_COLD;
     }
 
     /// Whether the whole index is known, and takes up memory that nothing bounds.
