@@ -1,7 +1,7 @@
 //! The memory that a listener's connections share for requests which are arriving.
 //!
 //! A connection asks for [`Room`] as the bytes of a request come in, and is not read from while it waits. Those that
-//! wait are served in order. Half-read requests could fill the budget and then all wait for more, so one connection at
+//! wait are served in order, but for urgent ones. Half-read requests could fill the budget and then all wait for more, so one connection at
 //! a time may overdraw it, until its request has ended.
 
 use std::collections::VecDeque;
@@ -97,7 +97,7 @@ impl Room {
     }
 
     /// For room without which a request cannot arrive.
-    pub fn poll_grow(&mut self, context: &mut Context<'_>, bytes: usize) -> Poll<()> {
+    pub fn poll_grow(&mut self, context: &mut Context<'_>, bytes: usize, is_urgent: bool) -> Poll<()> {
         let Self { budget, charged, overdraws, ticket } = self;
         let more = bytes.saturating_sub(FREE_BYTES + *charged);
         let Some(budget) = budget.as_ref().filter(|_| more > 0) else { return Poll::Ready(()) };
@@ -108,7 +108,8 @@ impl Room {
                 // A connection is one task, so its waker stays the same.
                 ticket.get_or_insert_with(|| {
                     accounts.tickets += 1;
-                    accounts.waiting.push_back((accounts.tickets, context.waker().clone()));
+                    let place = if is_urgent { 0 } else { accounts.waiting.len() };
+                    accounts.waiting.insert(place, (accounts.tickets, context.waker().clone()));
                     accounts.tickets
                 });
                 return Poll::Pending;
@@ -121,6 +122,12 @@ impl Room {
             (accounts.used, *charged) = (accounts.used + more, *charged + more);
             Poll::Ready(())
         })
+    }
+
+    pub fn stop_waiting(&mut self) {
+        if let Some((ticket, budget)) = self.ticket.take().zip(self.budget.as_ref()) {
+            budget.change(|accounts| accounts.waiting.retain(|(waiting, _)| *waiting != ticket));
+        }
     }
 
     /// Gives back all beyond so many bytes. An overdraft ends only when nothing is charged.
@@ -138,9 +145,7 @@ impl Room {
 
 impl Drop for Room {
     fn drop(&mut self) {
-        if let Some((budget, ticket)) = self.budget.as_ref().zip(self.ticket) {
-            budget.change(|accounts| accounts.waiting.retain(|(waiting, _)| *waiting != ticket));
-        }
+        self.stop_waiting();
         self.shrink(0);
     }
 }

@@ -20,8 +20,10 @@ const LARGEST_WINDOW: usize = 256 << 10;
 const LARGEST_KEPT_BUFFER: usize = 4 << 20;
 /// While it is charged, a buffer is reviewed this often.
 pub(crate) const REVIEW_INTERVAL: Duration = Duration::from_secs(1);
-/// For so many reviews a request may stand still, on room that others wait for.
+/// For so many reviews a request may keep room that others wait for.
 const MAX_STALLED_REVIEWS: u32 = 30;
+/// For so many of them, its sender may send nothing.
+const MAX_SILENT_REVIEWS: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum FrameError {
@@ -33,6 +35,8 @@ pub(crate) enum FrameError {
     BadSize { claimed: i32, limit: usize },
     #[error("its request made others wait for memory for {:?}", REVIEW_INTERVAL * MAX_STALLED_REVIEWS)]
     Stalled,
+    #[error("it sent no more of its request for {:?}, while others waited for memory", REVIEW_INTERVAL * MAX_SILENT_REVIEWS)]
+    Silent,
     #[error("{0}")]
     Io(#[from] io::Error),
 }
@@ -48,14 +52,26 @@ pub(crate) struct Frames {
     room: Room,
     /// The owner still has a frame, which keeps the allocation that it came in.
     pub(crate) is_lent: bool,
+    /// The unfinished frame does not queue for room.
+    pub(crate) is_urgent: bool,
     /// `None` if a frame was taken since the last.
     stalled_reviews: Option<u32>,
+    silent_reviews: u32,
 }
 
 impl Frames {
     pub(crate) fn new(room: Room) -> Self {
-        let (buffer, window) = (BytesMut::new(), SMALLEST_WINDOW);
-        Self { buffer, allocated: 0, window, awaited: 0, room, is_lent: false, stalled_reviews: None }
+        Self {
+            buffer: BytesMut::new(),
+            allocated: 0,
+            window: SMALLEST_WINDOW,
+            awaited: 0,
+            room,
+            is_lent: false,
+            is_urgent: false,
+            stalled_reviews: None,
+            silent_reviews: 0,
+        }
     }
 
     /// The next frame that has wholly arrived, without its prefix. `limit` is told the frame's first two bytes, which
@@ -81,14 +97,30 @@ impl Frames {
         self.buffer.len()
     }
 
+    /// The first two bytes of an unfinished frame that will need room.
+    pub(crate) fn large_key(&self) -> Option<i16> {
+        let key = self.buffer.get(PREFIX_BYTES..)?.first_chunk().filter(|_| self.awaited > FREE_BYTES)?;
+        Some(i16::from_be_bytes(*key))
+    }
+
+    /// For an owner that will not read for a while.
+    pub(crate) fn rest(&mut self) {
+        self.room.stop_waiting();
+        if self.buffer.is_empty() && !self.is_lent {
+            self.give_back();
+        }
+    }
+
     /// Reads more bytes.
     pub(crate) fn poll_fill(&mut self, context: &mut Context<'_>, stream: &Stream) -> Poll<Result<(), FrameError>> {
         ready!(self.poll_make_room(context));
+        self.room.stop_waiting();
         let room = self.spare();
         Poll::Ready(match ready!(stream.poll_read(context, &mut self.buffer))? {
             0 if self.buffer.is_empty() => Err(FrameError::Closed),
             0 => Err(FrameError::CutShort),
             read => {
+                self.silent_reviews = 0;
                 if read == room && read >= self.window / 2 {
                     self.window = (self.window * 2).min(LARGEST_WINDOW);
                 }
@@ -106,11 +138,13 @@ impl Frames {
         self.room.is_charged()
     }
 
-    /// Gives back a buffer that has gone unused.
-    pub(crate) fn review(&mut self) -> Result<(), FrameError> {
+    /// Gives back a buffer that has gone unused. Unless the owner `is_reading`, silence is not the sender's fault.
+    pub(crate) fn review(&mut self, is_reading: bool) -> Result<(), FrameError> {
         let is_in_the_way = self.room.is_wanted() && !self.room.is_waiting();
+        self.silent_reviews = if is_in_the_way && is_reading && !self.is_lent { self.silent_reviews + 1 } else { 0 };
         match self.stalled_reviews {
             Some(_) if self.buffer.is_empty() && !self.is_lent => self.give_back(),
+            _ if self.silent_reviews > MAX_SILENT_REVIEWS => return Err(FrameError::Silent),
             Some(MAX_STALLED_REVIEWS) if is_in_the_way => return Err(FrameError::Stalled),
             Some(count) if is_in_the_way => self.stalled_reviews = Some(count + 1),
             _ => self.stalled_reviews = Some(0),
@@ -148,7 +182,7 @@ impl Frames {
         } else if is_spent && least > FREE_BYTES {
             return Poll::Pending;
         } else {
-            ready!(self.room.poll_grow(context, least));
+            ready!(self.room.poll_grow(context, least, self.is_urgent));
             least
         };
         let mut larger = BytesMut::with_capacity(self.allocated);

@@ -153,6 +153,10 @@ impl<S: Service> Service for Gate<S> {
         self.service.overlaps(key)
     }
 
+    fn is_urgent(&self, key: i16) -> bool {
+        self.service.is_urgent(key)
+    }
+
     fn poll_unmuted(&mut self, context: &mut Context<'_>) -> Poll<()> {
         self.service.poll_unmuted(context)
     }

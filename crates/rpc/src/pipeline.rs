@@ -1,9 +1,11 @@
 //! The task behind a [`Connection`](crate::Connection): it sends what callers have queued, and hands each reply to
 //! the oldest caller. Any failure, a timeout included, ends the connection and fails every call on it.
+//!
+//! On an idle connection the caller itself writes a small request, which saves waking the task.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -21,6 +23,8 @@ use crate::frames::Frames;
 const MAX_CALLS: usize = 1024;
 /// Kafka sets no limit on a reply. This one is far above any fetch, and a claimed size allocates nothing.
 const MAX_REPLY_BYTES: usize = 1 << 30;
+/// A larger request is left to the task, so that its caller can go on meanwhile.
+const MAX_DIRECT_BYTES: usize = 32 << 10;
 
 pub(crate) type Answer = oneshot::Receiver<Result<Bytes, RpcError>>;
 
@@ -38,7 +42,10 @@ struct Queue {
     calls: VecDeque<Call>,
     /// Requests without a reply, which wait to be written.
     notices: Vec<Call>,
-    waker: Option<Waker>,
+    /// The task's, once it has run.
+    driver: Option<(Waker, Weak<Stream>)>,
+    /// When the task will look at the deadlines unasked.
+    alarm: Option<Instant>,
 }
 
 pub(crate) struct Pipeline {
@@ -71,14 +78,22 @@ impl Pipeline {
         if queue.calls.len() + queue.notices.len() >= MAX_CALLS {
             return Err(self.not_sent(format_args!("{MAX_CALLS} requests are already waiting")));
         }
-        queue.unsent.push(frame);
+        let Queue { unsent, calls, notices, driver, alarm } = &mut *queue;
+        let is_direct =
+            calls.is_empty() && notices.is_empty() && correlation_id.is_some() && frame.len() <= MAX_DIRECT_BYTES;
+        unsent.push(frame);
         match correlation_id {
-            Some(_) => queue.calls.push_back(call),
-            None => queue.notices.push(call),
+            Some(_) => calls.push_back(call),
+            None => notices.push(call),
         }
-        let waker = queue.waker.take();
-        drop(queue);
-        waker.into_iter().for_each(Waker::wake);
+        let Some((waker, stream)) = driver else { return Ok(answer) };
+        if is_direct && let Some(stream) = stream.upgrade() {
+            // What is left is for the task, which meets any failure again.
+            let _ = stream.poll_write(&mut Context::from_waker(waker), unsent);
+        }
+        if !unsent.is_empty() || alarm.is_none_or(|alarm| alarm > deadline) {
+            waker.wake_by_ref();
+        }
         Ok(answer)
     }
 
@@ -103,18 +118,18 @@ impl Pipeline {
     pub(crate) fn fail(&self, error: RpcError) {
         let mut queue = self.queue.lock();
         let error = self.failure.update(|failure| failure.get_or_insert(error).clone());
-        let Queue { calls, notices, waker, .. } = std::mem::take(&mut *queue);
+        let Queue { calls, notices, driver, .. } = std::mem::take(&mut *queue);
         drop(queue);
         for call in calls.into_iter().chain(notices) {
             let _ = call.caller.send(Err(error.clone()));
         }
-        waker.into_iter().for_each(Waker::wake);
+        driver.into_iter().for_each(|(waker, _)| waker.wake());
     }
 
     pub(crate) async fn run(self: Arc<Self>, stream: Stream) {
         let mut driver = Driver {
             pipeline: &self,
-            stream,
+            stream: Arc::new(stream),
             frames: Frames::new(Room::default()),
             outgoing: Outgoing::default(),
             timer: None,
@@ -126,7 +141,7 @@ impl Pipeline {
 
 struct Driver<'a> {
     pipeline: &'a Pipeline,
-    stream: Stream,
+    stream: Arc<Stream>,
     frames: Frames,
     outgoing: Outgoing,
     /// Set for no later than the earliest deadline, and set anew only when it fires.
@@ -145,8 +160,9 @@ impl Driver<'_> {
         let notices = {
             let mut queue = pipeline.queue.lock();
             pipeline.failure.get().map_or(Ok(()), Err)?;
-            queue.waker = Some(context.waker().clone());
-            self.outgoing.append(std::mem::take(&mut queue.unsent));
+            // A task's waker stays the same.
+            queue.driver.get_or_insert_with(|| (context.waker().clone(), Arc::downgrade(&self.stream)));
+            self.outgoing.take_from(&mut queue.unsent);
             queue.notices.len()
         };
         if !self.outgoing.is_empty()
@@ -179,23 +195,23 @@ impl Driver<'_> {
 
     fn check_deadlines(&mut self, context: &mut Context<'_>) -> Result<(), RpcError> {
         let Pipeline { host, address, queue, .. } = self.pipeline;
-        let earliest = {
-            let queue = queue.lock();
-            queue.calls.iter().chain(&queue.notices).map(|call| (call.deadline, call.timeout)).min()
-        };
-        let Some((deadline, timeout)) = earliest else { return Ok(()) };
+        let mut queue = queue.lock();
+        let earliest = queue.calls.iter().chain(&queue.notices).map(|call| (call.deadline, call.timeout)).min();
         loop {
-            let (due, timer) = match &mut self.timer {
-                Some(armed) if armed.0 <= deadline => armed,
-                stale => stale.insert((deadline, host.sleep_until(deadline))),
-            };
-            if timer.as_mut().poll(context).is_pending() {
-                return Ok(());
+            if let Some((deadline, _)) = earliest
+                && self.timer.as_ref().is_none_or(|(due, _)| *due > deadline)
+            {
+                self.timer = Some((deadline, host.sleep_until(deadline)));
             }
-            if *due == deadline {
-                return Err(RpcError::TimedOut { address: address.clone(), after: timeout });
+            queue.alarm = self.timer.as_ref().map(|(due, _)| *due);
+            let fired = self.timer.take_if(|(_, timer)| timer.as_mut().poll(context).is_ready());
+            match (fired, earliest) {
+                (None, _) => return Ok(()),
+                (Some((due, _)), Some((deadline, after))) if due == deadline => {
+                    return Err(RpcError::TimedOut { address: address.clone(), after });
+                }
+                (Some(_), _) => {}
             }
-            self.timer = None;
         }
     }
 }

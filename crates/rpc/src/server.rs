@@ -42,6 +42,11 @@ pub trait Service: Send + 'static {
         false
     }
 
+    /// Whether a large request of this API goes ahead of those that wait for memory.
+    fn is_urgent(&self, _key: i16) -> bool {
+        false
+    }
+
     /// While this is pending the connection is muted (KIP-219): no request starts, and nothing more is read.
     fn poll_unmuted(&mut self, _context: &mut Context<'_>) -> Poll<()> {
         Poll::Ready(())
@@ -139,7 +144,7 @@ impl From<FrameError> for End {
     fn from(error: FrameError) -> Self {
         match error {
             FrameError::Closed | FrameError::Io(_) => Self::Gone,
-            FrameError::CutShort | FrameError::BadSize { .. } | FrameError::Stalled => {
+            FrameError::CutShort | FrameError::BadSize { .. } | FrameError::Stalled | FrameError::Silent => {
                 Self::Refused(Refusal(error.to_string()))
             }
         }
@@ -224,6 +229,7 @@ impl<S: Service> Exchange<S> {
             active |= wrote;
             let is_in_progress = matches!(self.replies.back(), Some(Reply::Later(_)));
             self.frames.is_lent = self.queued.is_some() || is_in_progress && self.is_last_large;
+            let is_reading = self.queued.is_none() && self.may_use_room(context);
             match self.queued {
                 Some(_) if wrote => {}
                 // Only a read tells that the peer has left. One that is muted may have left writes with acks=0 behind.
@@ -231,10 +237,21 @@ impl<S: Service> Exchange<S> {
                     if !self.is_muted
                         && self.frames.held() < MAX_READ_AHEAD_BYTES
                         && self.frames.poll_fill(context, &self.stream)?.is_ready() => {}
-                None if self.frames.poll_fill(context, &self.stream)?.is_ready() => active = true,
-                _ => return self.review_buffer(context).and_then(|()| self.check_idle(context, active)),
+                None if is_reading && self.frames.poll_fill(context, &self.stream)?.is_ready() => active = true,
+                _ => return self.review_buffer(context, is_reading).and_then(|()| self.check_idle(context, active)),
             }
         }
+    }
+
+    /// A muted connection would keep shared room for as long as its throttle lasts, so it reads only what needs none.
+    fn may_use_room(&mut self, context: &mut Context<'_>) -> bool {
+        let large = self.frames.large_key();
+        self.frames.is_urgent = large.is_some_and(|key| self.service.is_urgent(key));
+        if (large.is_some() || self.frames.is_charged()) && self.service.poll_unmuted(context).is_pending() {
+            self.frames.rest();
+            return large.is_none() && !self.frames.is_charged();
+        }
+        true
     }
 
     /// Starts every request that has arrived and may start, and says whether there was one.
@@ -303,14 +320,14 @@ impl<S: Service> Exchange<S> {
         Ok(self.replies.len() < waiting)
     }
 
-    fn review_buffer(&mut self, context: &mut Context<'_>) -> Result<(), End> {
+    fn review_buffer(&mut self, context: &mut Context<'_>, is_reading: bool) -> Result<(), End> {
         while self.frames.is_charged() {
             let timer = self.review_timer.get_or_insert_with(|| self.host.sleep(REVIEW_INTERVAL));
             if timer.as_mut().poll(context).is_pending() {
                 break;
             }
             self.review_timer = None;
-            self.frames.review()?;
+            self.frames.review(is_reading)?;
         }
         Ok(())
     }

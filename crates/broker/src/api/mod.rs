@@ -191,6 +191,11 @@ impl Service for Caller {
         key == ApiKey::Produce.code()
     }
 
+    /// A follower of many partitions must not fall out of their ISRs behind a flood of writes.
+    fn is_urgent(&self, key: i16) -> bool {
+        key == ApiKey::Fetch.code()
+    }
+
     fn poll_unmuted(&mut self, context: &mut Context<'_>) -> Poll<()> {
         self.standing.poll_unmuted(context)
     }

@@ -33,6 +33,29 @@ fn the_timeout_of_an_answered_call_is_forgotten() {
 }
 
 #[test]
+fn a_call_on_an_idle_connection_has_its_own_timeout_whatever_came_before() {
+    for (before, pause, timeout) in [(60, 0, 2), (2, 0, 5), (2, 10, 5)] {
+        let world = World::new();
+        let connection = world.connect();
+        world.sim.run_for(5 * SECOND);
+        world.finish(connection.call_internal(&work("answered", 0), before * SECOND)).unwrap();
+        world.sim.run_for(pause * SECOND);
+        let error = world.finish(connection.call_internal(&work("slow", 30), timeout * SECOND)).unwrap_err();
+        assert!(matches!(error, RpcError::TimedOut { .. }), "{error}");
+        assert_eq!(world.second(), u64::from(5 + pause + timeout));
+    }
+}
+
+#[test]
+fn a_request_that_the_socket_takes_in_parts_stays_ahead_of_the_next() {
+    let world = World::new();
+    world.sim.network().set_conditions(klamm_sim::Conditions { window_bytes: 100, ..Default::default() });
+    let (connection, long) = (world.connect(), "a".repeat(5000));
+    let calls = [&long, "b"].map(|text| connection.call_internal(&work(text, 0), MINUTE));
+    assert_eq!(world.finish(join_all(calls)), [Ok(long), Ok("b".to_owned())]);
+}
+
+#[test]
 fn a_server_that_is_down_cut_off_or_paused_is_unreachable_in_time() {
     let check = |fault: fn(&World), second| {
         let world = World::new();

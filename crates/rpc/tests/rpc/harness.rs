@@ -1,9 +1,11 @@
 //! A server whose requests say how long they take, and a client machine to call it from.
 
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
+use futures_util::future::BoxFuture;
 use klamm_host::{Address, Host, Stream};
 use klamm_rpc::{Connection, Incoming, Internal, Limits, Refusal, Reply, Service, answer_api_versions, serve};
 use klamm_sim::{Sim, SimMachine};
@@ -32,6 +34,9 @@ impl<const KEY: i16> Internal for Echo<KEY> {
     type Reply = String;
 }
 
+/// An echo that starts with this mutes its connection for a minute.
+pub const MUTE: &str = "mute";
+
 const WORK: i16 = 1000;
 const APPEND: i16 = 1001;
 
@@ -56,17 +61,23 @@ pub struct Journal {
     pub produced: usize,
     pub queued: usize,
     pub refusals: Vec<String>,
+    /// Appends go ahead of those that wait for memory.
+    pub are_appends_urgent: bool,
 }
 
 struct Echoing {
     host: Host,
     journal: Arc<Mutex<Journal>>,
+    mute: Option<BoxFuture<'static, ()>>,
 }
 
 impl Echoing {
-    fn echo<const KEY: i16>(&self, request: &Incoming) -> Result<Reply, Refusal> {
+    fn echo<const KEY: i16>(&mut self, request: &Incoming) -> Result<Reply, Refusal> {
         let Echo::<KEY>(text, seconds) = request.decode_internal()?;
         let reply = request.responder().reply_internal::<Echo<KEY>>(&text)?;
+        if text.starts_with(MUTE) {
+            self.mute = Some(self.host.sleep(MINUTE));
+        }
         self.journal.lock().started.push((text, self.host.now().since_origin().as_secs()));
         if seconds == 0 {
             return Ok(Reply::Now(reply));
@@ -112,6 +123,15 @@ impl Service for Echoing {
         key == APPEND
     }
 
+    fn is_urgent(&self, key: i16) -> bool {
+        key == APPEND && self.journal.lock().are_appends_urgent
+    }
+
+    fn poll_unmuted(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        self.mute.take_if(|mute| mute.as_mut().poll(context).is_ready());
+        if self.mute.is_some() { Poll::Pending } else { Poll::Ready(()) }
+    }
+
     fn request_is_queued(&mut self) {
         self.journal.lock().queued += 1;
     }
@@ -149,7 +169,7 @@ impl World {
         let spawner = host.clone();
         let serving = serve(host.clone(), listener, limits, move |_| {
             journal.lock().connections += 1;
-            Echoing { host: host.clone(), journal: journal.clone() }
+            Echoing { host: host.clone(), journal: journal.clone(), mute: None }
         });
         spawner.spawn(serving).detach();
     }

@@ -1,7 +1,7 @@
 //! Large requests share a budget, and wait their turns for it.
 
 use bytes::Bytes;
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use klamm_host::Outgoing;
 use klamm_rpc::Limits;
 use proptest::prelude::*;
@@ -15,11 +15,11 @@ fn world(seed: u64) -> World {
     World::with(seed, Limits { max_buffered_bytes: MIB, ..LIMITS })
 }
 
-/// Offers all of a request of 4 MiB but its last byte. Returns how many bytes were taken in a second.
+/// Offers all of a request of 4 MiB but its last byte. Returns how many bytes were taken in half a second.
 fn stall(world: &World, raw: &Raw) -> usize {
     let frame = work(&"x".repeat(4 * MIB), 0).frame();
     let mut unsent = Outgoing::from(Bytes::copy_from_slice(&frame[..frame.len() - 1]));
-    let _ = world.sim.block_on(SECOND, raw.stream.write(&mut unsent));
+    let _ = world.sim.block_on(SECOND / 2, raw.stream.write(&mut unsent));
     frame.len() - unsent.len()
 }
 
@@ -46,8 +46,51 @@ fn a_request_that_stands_still_is_closed_only_once_others_have_waited_for_it() {
     let before = world.second();
     world.finish(next.send(&work(&"x".repeat(2 * MIB), 0).frame()));
     assert_eq!(world.finish(next.receive_echo()).unwrap().len(), 2 * MIB);
-    assert!((30..=32).contains(&(world.second() - before)), "{}", world.second() - before);
+    assert!((3..=5).contains(&(world.second() - before)), "{}", world.second() - before);
+    assert_eq!(
+        world.journal.lock().refusals,
+        ["it sent no more of its request for 3s, while others waited for memory"]
+    );
+}
+
+#[test]
+fn a_request_that_trickles_in_is_closed_too() {
+    let world = world(1);
+    let (slow, mut next) = (world.connect_raw(), world.connect_raw());
+    world.finish(slow.send(&work(&"x".repeat(4 * MIB), 0).frame()[..3 * MIB]));
+    let trickle = async {
+        while slow.stream.write(&mut Bytes::from_static(b"x").into()).await.is_ok() {
+            world.host.sleep(SECOND).await;
+        }
+    };
+    world.finish(join(trickle, next.send(&work(&"x".repeat(2 * MIB), 0).frame())));
+    assert_eq!(world.finish(next.receive_echo()).unwrap().len(), 2 * MIB);
     assert_eq!(world.journal.lock().refusals, ["its request made others wait for memory for 30s"]);
+}
+
+#[test]
+fn an_urgent_request_goes_ahead_of_those_that_wait() {
+    for (is_urgent, second) in [(false, 30), (true, 10)] {
+        let world = world(1);
+        world.journal.lock().are_appends_urgent = is_urgent;
+        let ([slow @ .., last], text) = ([(); 4].map(|()| world.connect()), "x".repeat(2 * MIB));
+        let _calls = slow.each_ref().map(|connection| connection.call_internal(&work(&text, 10), MINUTE));
+        world.sim.run_for(SECOND);
+        world.finish(last.call_internal(&append(&text, 0), MINUTE)).unwrap();
+        assert_eq!(world.second(), second);
+    }
+}
+
+#[test]
+fn a_muted_connection_keeps_nobody_waiting() {
+    let world = world(1);
+    let (muted, other, text) = (world.connect(), world.connect(), MUTE.repeat(MIB / 2));
+    let calls = [(); 2].map(|()| muted.call_internal(&work(&text, 0), 2 * MINUTE));
+    world.sim.run_for(SECOND);
+    world.finish(other.call_internal(&work(&text, 0), MINUTE)).unwrap();
+    assert_eq!(world.second(), 1);
+    assert!(world.finish(join_all(calls)).iter().all(Result::is_ok));
+    assert_eq!(world.second(), 60);
 }
 
 #[test]

@@ -5,6 +5,8 @@ use klamm_wire::frame::SIZE_BYTES;
 
 /// More than any broker accepts. A stream that claims a larger frame is no longer followed.
 const LARGEST_FRAME: usize = 256 << 20;
+/// Most are no larger, and then cost one allocation.
+const USUAL_FRAME: usize = 512;
 
 pub(super) enum Piece<'a> {
     /// The first bytes of a frame. The answer says whether the whole of it is wanted.
@@ -43,6 +45,9 @@ impl<const HEAD: usize> Frames<HEAD> {
                 *left -= part.len();
             }
             if !matches!(self.state, State::Skipping(_)) {
+                if self.buffer.capacity() == 0 {
+                    self.buffer = BytesMut::with_capacity(USUAL_FRAME);
+                }
                 self.buffer.extend_from_slice(part);
             }
             if part.len() < wanted {
