@@ -87,23 +87,25 @@ pub fn measure_floor(plan: &Plan) -> Result<Samples> {
 /// stretch counts only after a least time, which is longer where several JVMs compile on the same cores.
 fn warm_jvms(subject: &mut Subject, workloads: &[&Workload], extra: Duration) -> Result<bool> {
     let (start, least) = (Instant::now(), Duration::from_secs(if subject.replicas == 1 { 40 } else { 90 }));
-    let (mut cpu, mut time) = (Vec::new(), Vec::new());
-    while !workloads.is_empty() {
-        let samples = round(subject, workloads, "warming", WARM_UP_STRETCH)?;
-        // A cost that is found by subtraction may be nothing, which would hide all the others.
-        let samples = Vec::from_iter(samples.iter().filter(|sample| !sample.server_cpu.is_zero()));
-        let geometric_mean = |figure| {
-            samples.iter().map(|sample| sample.figure(figure)).product::<f64>().powf((samples.len() as f64).recip())
-        };
-        cpu.push(geometric_mean(Figure::Cpu));
-        time.push(geometric_mean(Figure::Rate).recip());
-        let is_warm = start.elapsed() >= least && has_stopped_falling(&cpu) && has_stopped_falling(&time);
+    // Each workload runs code of its own. It is left out once it has levelled off.
+    let mut improving = Vec::from_iter(workloads.iter().map(|workload| (*workload, Vec::<Sample>::new())));
+    loop {
+        let workloads = Vec::from_iter(improving.iter().map(|(workload, _)| *workload));
+        let samples = round(subject, &workloads, "warming", WARM_UP_STRETCH)?;
+        improving.iter_mut().zip(samples).for_each(|((_, earlier), sample)| earlier.push(sample));
+        improving.retain(|(_, samples)| start.elapsed() < least || !is_level(samples));
+        let is_warm = improving.is_empty();
         if is_warm || start.elapsed().saturating_sub(least) > extra {
             eprintln!("  {} after {} s", if is_warm { "warm" } else { "still improving" }, start.elapsed().as_secs());
             return Ok(is_warm);
         }
     }
-    Ok(false)
+}
+
+fn is_level(samples: &[Sample]) -> bool {
+    let cpu = Vec::from_iter(samples.iter().map(|sample| sample.figure(Figure::Cpu)));
+    let time = Vec::from_iter(samples.iter().map(|sample| sample.figure(Figure::Rate).recip()));
+    has_stopped_falling(&cpu) && has_stopped_falling(&time)
 }
 
 /// One sample of each workload.

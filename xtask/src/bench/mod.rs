@@ -107,7 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let verdicts: Vec<_> = rows.iter().chain(&floor_rows).filter_map(Row::verdict).collect();
     if !args.trial && verdicts.contains(&Verdict::NotJudged) {
-        eprintln!("Kafka was still improving: run again with a larger --extra-warm-up");
+        eprintln!("Kafka was still improving, or the machine is too noisy: run again, with a larger --extra-warm-up");
     }
     let is_well = args.trial || verdicts.iter().all(|verdict| *verdict == Verdict::Met);
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -15,7 +15,7 @@ pub enum Goal {
 pub enum Verdict {
     Met,
     Missed,
-    /// Kafka was not warm, which flatters Klamm.
+    /// Kafka was not warm, or Klamm seemed to cost nothing. Either flatters Klamm.
     NotJudged,
 }
 
@@ -40,7 +40,8 @@ impl Row {
             (Goal::AtLeast(bound), ratio) => ratio >= bound,
             (Goal::AtMost(bound), ratio) => ratio <= bound,
         };
-        Some(match (is_met, self.is_fair) {
+        // A cost that is found by subtraction can drown in noise.
+        Some(match (is_met, self.is_fair && self.klamm?.median > 0.0) {
             (false, _) => Verdict::Missed,
             (true, true) => Verdict::Met,
             (true, false) => Verdict::NotJudged,
@@ -68,7 +69,7 @@ impl fmt::Display for Row {
         let verdict = match self.verdict() {
             Some(Verdict::Met) => ": met",
             Some(Verdict::Missed) => ": MISSED",
-            Some(Verdict::NotJudged) => ": not judged, as the JVM was not warm",
+            Some(Verdict::NotJudged) => ": not judged",
             None => "",
         };
         write!(f, "| {} | {klamm} | {other} | {ratio} | {goal}{verdict} |", self.label)

@@ -18,8 +18,12 @@ use super::workload::SINGLE_RECORDS;
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// Both servers get these. They shorten the pause between two samples, and play no part during one.
-const SETTINGS: [(&str, &str); 4] = [
+/// Both servers get these. The first three leave the size of sockets' buffers to the kernel, as Klamm always does. The
+/// others shorten the pause between two samples, and play no part during one.
+const SETTINGS: [(&str, &str); 7] = [
+    ("socket.send.buffer.bytes", "-1"),
+    ("socket.receive.buffer.bytes", "-1"),
+    ("replica.socket.receive.buffer.bytes", "-1"),
     ("log.initial.task.delay.ms", "100"),
     ("log.segment.delete.delay.ms", "100"),
     ("replica.fetch.backoff.ms", "100"),

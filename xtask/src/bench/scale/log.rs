@@ -20,12 +20,12 @@ pub(super) fn measure(subject: &mut Subject, megabytes: usize) -> Result<Vec<Cos
     ));
     let stop = seconds(|| subject.cluster.node(1).stop().and_then(|status| require_clean(subject, status)))?;
     costs.push(Cost::of_all("A clean stop, which syncs, s", stop));
-    costs.push(Cost::of_all("Start after that, s", start(subject, &mut topic)?));
+    costs.push(Cost::constant("Start after that, s", start(subject, &mut topic)?));
     let read = async {
         let mut reader = Reader::at_start(&topic).await?;
         reader.read_to(&[1; PARTITIONS]).await.map(drop)
     };
-    costs.push(Cost::of_all("The first read of each partition's oldest segment, s", seconds(|| complete(read))?));
+    costs.push(Cost::constant("The first read of each partition's oldest segment, s", seconds(|| complete(read))?));
     subject.close_topic(topic).map(|()| costs)
 }
 

@@ -21,6 +21,8 @@ use super::usage;
 const FACTOR: usize = 10;
 /// A figure may grow by this much more than its work, since each is measured once.
 const NOISE: f64 = 1.5;
+/// What a few syncs or reads of a disk may add to a short time.
+const NOISE_SECONDS: f64 = 0.1;
 const PRESSURE: &str = "pressure";
 
 struct Dimension {
@@ -43,15 +45,22 @@ struct Cost {
     value: f64,
     /// How many times as much work the larger size is for it.
     work: f64,
+    /// So much more is noise too.
+    slack: f64,
 }
 
 impl Cost {
     fn of_all(label: impl ToString, value: f64) -> Self {
-        Self { label: label.to_string(), value, work: FACTOR as f64 }
+        Self { label: label.to_string(), value, work: FACTOR as f64, slack: 0.0 }
     }
 
     fn of_each(label: &str, value: f64) -> Self {
         Self { work: 1.0, ..Self::of_all(label, value) }
+    }
+
+    /// A time that the size must not matter to.
+    fn constant(label: &str, seconds: f64) -> Self {
+        Self { slack: NOISE_SECONDS, ..Self::of_each(label, seconds) }
     }
 }
 
@@ -92,8 +101,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "\n| RF {replicas} | {smaller} {unit} | {} | Growth | Work |\n|---|---|---|---|---|",
             smaller * FACTOR
         );
-        for (Cost { label, value: small, work }, Cost { value: large, .. }) in small.into_iter().zip(large) {
-            let verdict = if large <= small * work * NOISE { "" } else { ": OUTGROWN" };
+        for (Cost { label, value: small, work, slack }, Cost { value: large, .. }) in small.into_iter().zip(large) {
+            let verdict = if large <= small * work * NOISE + slack { "" } else { ": OUTGROWN" };
             let [small, large, growth] = [small, large, large / small].map(rounded);
             println!("| {label} | {small} | {large} | {growth} | {work}{verdict} |");
             is_well &= verdict.is_empty();

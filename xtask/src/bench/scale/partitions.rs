@@ -30,7 +30,7 @@ pub(super) fn measure(subject: &mut Subject, partitions: usize) -> Result<Vec<Co
     ];
 
     let kill = seconds(|| subject.cluster.node(VICTIM).kill().and_then(|()| write_to_all(subject, &topics)))?;
-    costs.push(Cost::of_all("Failover after `kill -9`, with 9 s of session timeout, s", kill));
+    costs.push(Cost::constant("Failover after `kill -9`, with 9 s of session timeout, s", kill));
     costs.push(Cost::of_all("Restart after that, until every ISR is whole, s", restart(subject, &topics)?));
     // The victim leads nothing now.
     let stop = seconds(|| subject.cluster.node(VICTIM - 1).stop().and_then(|_| write_to_all(subject, &topics)))?;
