@@ -90,7 +90,8 @@ impl ControllerLink {
     ) -> Result<(R::Response, Offset), LinkError> {
         let mut body = BytesMut::new();
         request.encode(&mut body, version).map_err(LinkError::malformed)?;
-        let forward = Forward { api_key: R::KEY.code(), version, body: body.freeze(), client: client.cloned() };
+        let (body, client, id) = (body.freeze(), client.cloned(), self.host.random());
+        let forward = Forward { api_key: R::KEY.code(), version, body, client, id };
         let forwarded = self.call(&forward, timeout).await?;
         let mut body = forwarded.body.map_err(LinkError::Malformed)?;
         Ok((R::Response::decode(&mut body, version).map_err(LinkError::malformed)?, forwarded.offset))

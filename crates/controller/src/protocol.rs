@@ -258,6 +258,8 @@ pub(crate) struct Forward {
     pub body: Bytes,
     /// The client whose rights count. `None` for what a broker wants itself.
     pub client: Option<Identity>,
+    /// Random, and the same in each attempt.
+    pub id: u64,
 }
 
 impl Forward {

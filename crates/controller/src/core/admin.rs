@@ -18,6 +18,8 @@ use crate::protocol::Forward;
 const MAX_MESSAGE_BYTES: usize = 4000;
 /// Four bytes of request make a result with a message.
 const MAX_PARTITIONS_NAMED: usize = 100_000;
+const MAX_REMEMBERED_ANSWERS: usize = 256;
+const MAX_REMEMBERED_BYTES: usize = 64 << 10;
 
 /// Why one item of a request is refused. The messages are those that Kafka's users know.
 #[derive(Clone, Debug)]
@@ -57,8 +59,23 @@ impl Core {
         Access::new(&self.settings, client, reporter, || self.image.acls().clone())
     }
 
-    /// The body of the response, or why the request could not be read.
+    /// The body of the response, or why the request could not be read. A broker repeats a request whose commit is
+    /// slow, and then gets the first answer, not a complaint about the request's own effects.
     pub fn administer(&mut self, forward: Forward, access: &Access) -> Result<Bytes, String> {
+        let id = forward.id;
+        if let Some((_, body)) = self.answered.iter().find(|(earlier, _)| *earlier == id) {
+            return Ok(body.clone());
+        }
+        let records = self.proposed_records();
+        let body = self.carry_out(forward, access)?;
+        if self.proposed_records() > records && body.len() <= MAX_REMEMBERED_BYTES {
+            self.answered.truncate(MAX_REMEMBERED_ANSWERS - 1);
+            self.answered.push_front((id, body.clone()));
+        }
+        Ok(body)
+    }
+
+    fn carry_out(&mut self, forward: Forward, access: &Access) -> Result<Bytes, String> {
         let version = forward.version;
         let refusal = |operation| access.cluster(operation).err().map(|code| outcome_fields(Err(denied(code))));
         match ApiKey::from_code(forward.api_key) {

@@ -21,9 +21,10 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use klamm_events::{ControllerEvent, PartitionCause};
 use klamm_host::{Flaws, Instant};
 use klamm_metadata::{Batch, Changes, Image, Record};
@@ -42,6 +43,8 @@ pub(crate) struct Core {
     image: Image,
     proposal: Proposal,
     sessions: BTreeMap<NodeId, Session>,
+    /// The latest admin requests that changed something, by their ids, newest first.
+    answered: VecDeque<(u64, Bytes)>,
     next_rebalance: Instant,
     random: Pcg64Mcg,
     flaws: Flaws,
@@ -69,6 +72,7 @@ impl Core {
             next_rebalance: now + settings.leader_imbalance_check_interval,
             random: Pcg64Mcg::new(seed),
             proposal: Proposal::default(),
+            answered: VecDeque::new(),
             properties: settings.clone(),
             settings,
             image,

@@ -175,3 +175,15 @@ fn equal_seeds_give_equal_traces_whether_watched_or_not() {
     assert_eq!(storm(1, true), trace);
     assert_ne!(storm(2, false), trace);
 }
+
+#[test]
+fn a_request_that_is_repeated_for_a_slow_disk_gets_its_first_answer() {
+    let quorum = Quorum::new(1, 1, &[]);
+    quorum.create("quick");
+    quorum.machine(0).disk().set_sync_time(3 * SECOND);
+    let before = quorum.sim.now();
+    quorum.create("slow");
+    assert!(quorum.sim.now() - before >= 3 * SECOND);
+    let (code, _) = quorum.finish(create(&quorum.link, "slow", 1, 20 * SECOND)).unwrap();
+    assert_eq!(code, klamm_wire::ErrorCode::TopicAlreadyExists);
+}

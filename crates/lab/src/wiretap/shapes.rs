@@ -60,6 +60,7 @@ pub(super) struct Forward {
     pub version: i16,
     pub body: Bytes,
     client: Option<klamm_metadata::Identity>,
+    id: u64,
 }
 
 #[derive(Debug, Deserialize)]
