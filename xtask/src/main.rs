@@ -21,13 +21,13 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
-    /// Measures Klamm beside Apache Kafka, and the floor
+    /// Measures Klamm beside Apache Kafka, and the floor, in about half an hour
     Bench(bench::Args),
     /// Measures how fast the simulator, `explore`, `check` and the live lab are, in about a minute
     BenchLab(bench::lab::Args),
     /// Measures Klamm's mirror beside MirrorMaker 2, in about five minutes
     BenchMirror(bench::mirror::Args),
-    /// Measures how cost grows with partitions, connections, bytes and members, and under pressure
+    /// Measures how cost grows with partitions, connections, bytes and members, and under pressure, in five minutes
     BenchScale(bench::scale::Args),
     /// Measures Klamm's Streams beside Java's, in about ten minutes
     BenchStreams(bench::streams::Args),

@@ -50,10 +50,12 @@ impl Link {
         if code == ErrorCode::TopicAlreadyExists.code() { Ok(()) } else { require_no_error(code) }
     }
 
+    /// Likewise, a topic that is gone is no error.
     pub fn delete_topic(&mut self, name: &str) -> Result<()> {
         let topic = DeleteTopicState { name: Some(text(name)), ..Default::default() };
         let request = DeleteTopicsRequest { topics: vec![topic], timeout_ms: REQUEST_TIMEOUT_MS, ..Default::default() };
-        require_no_error(only(self.call(&request)?.responses)?.error_code)
+        let code = only(self.call(&request)?.responses)?.error_code;
+        if code == ErrorCode::UnknownTopicOrPartition.code() { Ok(()) } else { require_no_error(code) }
     }
 
     /// In the order of the partitions. It is an error if one of them has no leader.

@@ -1,4 +1,4 @@
-//! One server's turn at one replication factor: launches, a warm-up, then samples.
+//! One replication factor: each server's launches and warm-up, then samples in turn.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -37,7 +37,64 @@ pub struct Figures {
     pub is_warm: bool,
 }
 
-pub fn measure(program: &Program, replicas: u8, plan: &Plan) -> Result<Figures> {
+/// A server that is running and warmed, with its figures so far.
+struct Contender<'a> {
+    program: &'a Program,
+    subject: Subject,
+    figures: Figures,
+}
+
+/// The figures of each of `programs`, and the samples of the floor. The servers take turns at each sample, since a
+/// machine's speed drifts. Those that wait their turn are idle.
+pub fn measure(
+    programs: [Option<&Program>; 2],
+    floor: Option<&Floor>,
+    replicas: u8,
+    plan: &Plan,
+) -> Result<([Option<Figures>; 2], Samples)> {
+    let all = Vec::from_iter(plan.workloads.iter().copied().filter(|workload| workload.replicas.contains(&replicas)));
+    let lean = Vec::from_iter(all.iter().copied().filter(|workload| !workload.load.is_java()));
+    let (mut contenders, mut floor_samples) = ([None, None], Samples::new());
+    for (contender, program) in contenders.iter_mut().zip(programs) {
+        let prepare =
+            |program| prepare(program, replicas, &lean, plan).with_context(|| format!("{program}, RF {replicas}"));
+        *contender = program.map(prepare).transpose()?;
+    }
+    for round in 0..plan.samples {
+        let workloads = if round % 2 == 0 { &all } else { &lean };
+        for (workload, turn) in workloads.iter().flat_map(|workload| order(round).map(|turn| (workload, turn))) {
+            match (contenders.get_mut(turn), floor) {
+                (Some(Some(contender)), _) => contender.sample(workload, plan.sample_length)?,
+                (None, Some(floor)) => {
+                    if let Some(sample) = floor.sample(workload.load, plan.sample_length).context(workload.name)? {
+                        tell("The floor", workload, &sample);
+                        floor_samples.entry(workload.name).or_default().push(sample);
+                    }
+                }
+                (Some(None), _) | (None, None) => {}
+            }
+        }
+    }
+    Ok((contenders.map(|contender| Some(contender?.figures)), floor_samples))
+}
+
+/// The two servers and the floor. Whoever goes first may fill the page cache with memory that a virtual machine has
+/// given back to its host, at up to three times the cost. The others find what that one has just freed.
+fn order(round: usize) -> [usize; 3] {
+    [0, 1, 2].map(|turn| (round + turn) % 3)
+}
+
+impl Contender<'_> {
+    fn sample(&mut self, workload: &Workload, length: Duration) -> Result<()> {
+        let name = self.program.to_string();
+        let sample = take(&mut self.subject, workload, &name, length).context(name)?;
+        self.figures.samples.entry(workload.name).or_default().push(sample);
+        self.figures.peak_rss_mib = self.subject.peak_rss_mib()?;
+        Ok(())
+    }
+}
+
+fn prepare<'a>(program: &'a Program, replicas: u8, workloads: &[&Workload], plan: &Plan) -> Result<Contender<'a>> {
     eprintln!("{program}, RF {replicas}");
     let mut launch_seconds = Vec::new();
     let mut subject = loop {
@@ -49,38 +106,15 @@ pub fn measure(program: &Program, replicas: u8, plan: &Plan) -> Result<Figures> 
         }
     };
     std::thread::sleep(IDLE_TIME);
-    let idle_rss_mib = subject.peak_rss_mib()?;
-
-    let all = Vec::from_iter(plan.workloads.iter().copied().filter(|workload| workload.replicas.contains(&replicas)));
-    let lean = Vec::from_iter(all.iter().copied().filter(|workload| !workload.load.is_java()));
+    let (launch_seconds, idle_rss_mib) = (Spread::of(launch_seconds), subject.peak_rss_mib()?);
     let is_warm = match (plan.extra_warm_up, program) {
         (None, _) => false,
-        (Some(_), Program::Klamm { .. }) => round(&mut subject, &lean, "warming", WARM_UP_STRETCH).map(|_| true)?,
-        (Some(extra), Program::Kafka { .. }) => warm_jvms(&mut subject, &lean, extra)?,
+        (Some(_), Program::Klamm { .. }) => warm_once(&mut subject, workloads).map(|_| true)?,
+        (Some(extra), Program::Kafka { .. }) => warm_jvms(&mut subject, workloads, extra)?,
     };
-    // The workloads take turns, so that a noisy spell does not fall on one of them.
-    let mut samples = Samples::new();
-    for number in 0..plan.samples {
-        let workloads = if number % 2 == 0 { &all } else { &lean };
-        for (workload, sample) in workloads.iter().zip(round(&mut subject, workloads, "sampling", plan.sample_length)?)
-        {
-            samples.entry(workload.name).or_default().push(sample);
-        }
-    }
-    let (launch_seconds, peak_rss_mib) = (Spread::of(launch_seconds), subject.peak_rss_mib()?);
-    Ok(Figures { launch_seconds, idle_rss_mib, samples, peak_rss_mib, is_warm })
-}
-
-pub fn measure_floor(plan: &Plan) -> Result<Samples> {
-    eprintln!("The floor");
-    let (floor, mut samples) = (Floor::start()?, Samples::new());
-    for workload in (0..plan.samples).flat_map(|_| &plan.workloads) {
-        if let Some(sample) = floor.sample(workload.load, plan.sample_length).context(workload.name)? {
-            tell("sampling", workload, &sample);
-            samples.entry(workload.name).or_default().push(sample);
-        }
-    }
-    Ok(samples)
+    let figures =
+        Figures { launch_seconds, idle_rss_mib, samples: Samples::new(), peak_rss_mib: idle_rss_mib, is_warm };
+    Ok(Contender { program, subject, figures })
 }
 
 /// A cold JVM costs several times as much as a warm one, and improves in steps with pauses between them. So a level
@@ -91,7 +125,7 @@ fn warm_jvms(subject: &mut Subject, workloads: &[&Workload], extra: Duration) ->
     let mut improving = Vec::from_iter(workloads.iter().map(|workload| (*workload, Vec::<Sample>::new())));
     loop {
         let workloads = Vec::from_iter(improving.iter().map(|(workload, _)| *workload));
-        let samples = round(subject, &workloads, "warming", WARM_UP_STRETCH)?;
+        let samples = warm_once(subject, &workloads)?;
         improving.iter_mut().zip(samples).for_each(|((_, earlier), sample)| earlier.push(sample));
         improving.retain(|(_, samples)| start.elapsed() < least || !is_level(samples));
         let is_warm = improving.is_empty();
@@ -108,17 +142,17 @@ fn is_level(samples: &[Sample]) -> bool {
     has_stopped_falling(&cpu) && has_stopped_falling(&time)
 }
 
-/// One sample of each workload.
-fn round(subject: &mut Subject, workloads: &[&Workload], stage: &str, length: Duration) -> Result<Vec<Sample>> {
-    let take = |workload: &&Workload| {
-        let sample = subject.with_logs(|subject| workload.load.sample(subject, length).context(workload.name))?;
-        tell(stage, workload, &sample);
-        Ok(sample)
-    };
-    workloads.iter().map(take).collect()
+fn warm_once(subject: &mut Subject, workloads: &[&Workload]) -> Result<Vec<Sample>> {
+    workloads.iter().map(|workload| take(subject, workload, "Warming", WARM_UP_STRETCH)).collect()
+}
+
+fn take(subject: &mut Subject, workload: &Workload, stage: &str, length: Duration) -> Result<Sample> {
+    let sample = subject.with_logs(|subject| workload.load.sample(subject, length).context(workload.name))?;
+    tell(stage, workload, &sample);
+    Ok(sample)
 }
 
 fn tell(stage: &str, Workload { name, load, .. }: &Workload, sample: &Sample) {
     let told = |figure: &Figure| format!("{} {}", rounded(sample.figure(*figure)), figure.label(load.unit()));
-    eprintln!("  {stage} {name}: {}", Vec::from_iter(load.figures().iter().map(told)).join("; "));
+    eprintln!("  {stage}, {name}: {}", Vec::from_iter(load.figures().iter().map(told)).join("; "));
 }

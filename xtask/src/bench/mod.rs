@@ -25,13 +25,14 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use xtask::install;
 use xtask::program::{Jvm, Program};
 
 use comparison::{Comparison, beside_floor};
-use measure::{Plan, measure, measure_floor};
+use floor::Floor;
+use measure::{Plan, measure};
 use report::{Row, Verdict};
 use workload::{WORKLOADS, Workload};
 
@@ -84,16 +85,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let start = Instant::now();
     let (mut rows, mut floor_rows) = (Vec::new(), Vec::new());
     for &replicas in &args.replicas {
-        let turn = |program: &Option<Program>| {
-            let measure =
-                |program| measure(program, replicas, &plan).with_context(|| format!("{program}, RF {replicas}"));
-            program.as_ref().map(measure).transpose()
-        };
-        let klamm = turn(&klamm)?;
-        if replicas == 1 && runs(Server::Floor) {
-            floor_rows = beside_floor(klamm.as_ref(), &measure_floor(&plan)?, &plan.workloads);
-        }
-        rows.extend(Comparison { replicas, klamm, kafka: turn(&kafka)? }.rows(&plan.workloads));
+        let floor = (replicas == 1 && runs(Server::Floor)).then(Floor::start).transpose()?;
+        let ([klamm, kafka], floor) = measure([klamm.as_ref(), kafka.as_ref()], floor.as_ref(), replicas, &plan)?;
+        floor_rows.extend(beside_floor(klamm.as_ref(), &floor, &plan.workloads));
+        rows.extend(Comparison { replicas, klamm, kafka }.rows(&plan.workloads));
     }
 
     println!("On {machine}, in {} s.", start.elapsed().as_secs());
