@@ -1,4 +1,4 @@
-// This module has no code. It pins franz-go, whose own tests `cargo xtask compat franz-go` builds and runs.
+// This module pins franz-go, whose own tests `cargo xtask compat franz-go` builds and runs.
 module klamm.invalid/franz-go
 
 go 1.26.0

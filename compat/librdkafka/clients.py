@@ -7,8 +7,8 @@ import confluent_kafka.admin
 
 LEFT_OUT = {
     "set_sasl_credentials": "needs SASL",
-    "alter_user_scram_credentials": "needs SCRAM",
-    "describe_user_scram_credentials": "needs SCRAM",
+    "alter_user_scram_credentials": "the part security calls it",
+    "describe_user_scram_credentials": "the part security calls it",
     "create_acls": "the part security calls it",
     "delete_acls": "the part security calls it",
     "describe_acls": "the part security calls it",

@@ -2,13 +2,12 @@
 # for what a run would print, with Kafka's value before the arrow and Klamm's after it. `*` stands for anything.
 
 - what: ApiVersions lists fewer APIs.
-  why: Klamm has no SCRAM, delegation tokens, share groups or changes of voters.
+  why: Klamm has no delegation tokens, share groups or changes of voters.
   lines:
     - "ApiVersions * | ApiKeys[38]: present -> absent"
     - "ApiVersions * | ApiKeys[39]: present -> absent"
     - "ApiVersions * | ApiKeys[40]: present -> absent"
     - "ApiVersions * | ApiKeys[41]: present -> absent"
-    - "ApiVersions * | ApiKeys[51]: present -> absent"
     - "ApiVersions * | ApiKeys[76]: present -> absent"
     - "ApiVersions * | ApiKeys[77]: present -> absent"
     - "ApiVersions * | ApiKeys[78]: present -> absent"
@@ -66,10 +65,9 @@
     - "WriteTxnMarkers * but Producer*=-* | *ErrorCode: * -> INVALID_REQUEST"
     - "WriteTxnMarkers * but CoordinatorEpoch=-2* | *ErrorCode: TRANSACTION_COORDINATOR_FENCED -> *"
 
-- what: AlterClientQuotas refuses `request_percentage`, `controller_mutation_rate` and the quotas of IP addresses.
-  why: Klamm enforces only byte rates, and stores no quota that it would ignore.
+- what: AlterClientQuotas refuses `controller_mutation_rate` and the quotas of IP addresses.
+  why: Klamm enforces only byte rates and shares of time, and stores no quota that it would ignore.
   lines:
-    - "AlterClientQuotas *Key:request_percentage* | *ErrorCode: NONE -> INVALID_REQUEST"
     - "AlterClientQuotas *Key:controller_mutation_rate* | *ErrorCode: NONE -> INVALID_REQUEST"
     - "AlterClientQuotas *EntityType:ip*Key:connection_creation_rate* | *ErrorCode: NONE -> INVALID_REQUEST"
 

@@ -43,6 +43,9 @@ AlterClientQuotas:
 DescribeClientQuotas:
   effect: nothing
   usual: {Components: [{EntityType: client-id, MatchType: 0, Match: ^c}]}
+AlterUserScramCredentials:
+  effect: metadata
+  usual: {Upsertions: [{Name: ^u, Mechanism: 1, Iterations: 4096, Salt: salt, SaltedPassword: salted}]}
 DescribeUserScramCredentials:
   effect: nothing
   usual: {Users: [{Name: ^u}]}

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use crate::port::Port;
 use crate::process::{Process, Signal, tail};
 use crate::program::Program;
-use crate::wait_for;
+use crate::{wait_for, watch};
 
 /// Separate controllers are numbered from here, and brokers from 1.
 pub const FIRST_CONTROLLER: i32 = 101;
@@ -41,6 +41,8 @@ pub struct Node {
     /// Where clients connect, if it is a broker.
     pub port: Option<Port>,
     pub controller_port: Option<Port>,
+    /// Where Klamm serves its metrics, if it is to.
+    pub http: Option<Port>,
     program: Program,
     folder: PathBuf,
     process: Option<Process>,
@@ -64,6 +66,7 @@ impl Cluster {
                 id,
                 port: (id < FIRST_CONTROLLER).then(Port::free).transpose()?,
                 controller_port: (id >= FIRST_CONTROLLER || combined).then(Port::free).transpose()?,
+                http: None,
                 program: program.clone(),
                 folder: folder.path().join(id.to_string()),
                 process: None,
@@ -85,6 +88,21 @@ impl Cluster {
         cluster.launch()?;
         cluster.wait_until_listening()?;
         Ok(cluster)
+    }
+
+    /// From their next starts, Klamm's nodes serve their metrics.
+    pub fn watch(&mut self) -> Result<()> {
+        self.nodes.iter_mut().try_for_each(|node| Port::free().map(|port| node.http = Some(port)))
+    }
+
+    /// Waits until each node that runs says so at `/readyz`.
+    pub fn wait_until_ready(&mut self) -> Result<()> {
+        self.nodes.iter_mut().filter(|node| node.process.is_some()).try_for_each(|node| {
+            wait_for(&format!("node {} to be ready", node.id), PATIENCE, || {
+                node.require_running()?;
+                Ok(node.get("/readyz").is_ok_and(|(status, _)| status == 200).then_some(()))
+            })
+        })
     }
 
     /// Starts every node that is down, and returns at once.
@@ -168,10 +186,23 @@ impl Node {
         self.process.as_ref().map(Process::pid)
     }
 
+    /// The status and the body of a reply from its `http` port.
+    pub fn get(&self, path: &str) -> Result<(u16, String)> {
+        watch::get(&format!("http://{}{path}", self.http.as_ref().context("the cluster is not watched")?))
+    }
+
+    /// Adds lines to its properties, which replace earlier ones.
+    pub fn configure(&self, lines: &str) -> Result<()> {
+        Ok(fs::write(self.properties(), fs::read_to_string(self.properties())? + lines + "\n")?)
+    }
+
     /// The command that [`start`](Self::start) runs.
     pub fn command(&self) -> Command {
         let mut command = self.program.serve(&self.properties());
         command.current_dir(&self.folder);
+        if let Some(http) = &self.http {
+            command.args(["--http", &http.number.to_string()]);
+        }
         command
     }
 

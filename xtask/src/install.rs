@@ -52,9 +52,24 @@ pub fn klamm(profile: &str) -> Result<PathBuf> {
 
 /// Builds the one executable that Cargo's arguments in `target` choose, and returns its path.
 pub fn build(target: &[&str], profile: &str) -> Result<PathBuf> {
+    executable_of(cargo().args(["build", "--profile", profile]).args(target))
+}
+
+/// The Cargo that runs this, in the repository.
+pub fn cargo() -> Command {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args(["build", "--message-format=json-render-diagnostics", "--profile", profile]).args(target);
-    let messages = run(cargo.current_dir(repository()).stderr(Stdio::inherit()))?;
+    cargo.current_dir(repository());
+    cargo
+}
+
+/// Where Cargo builds.
+pub fn target_folder() -> PathBuf {
+    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+/// Runs a command of Cargo's that builds, and returns the last executable that it names.
+pub fn executable_of(cargo: &mut Command) -> Result<PathBuf> {
+    let messages = run(cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()))?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages.lines().rev().find_map(executable).context("Cargo built no executable")
 }

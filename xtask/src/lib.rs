@@ -6,9 +6,12 @@
 
 pub mod cluster;
 pub mod install;
+pub mod load;
 pub mod port;
 pub mod process;
 pub mod program;
+pub mod secured;
+pub mod watch;
 
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! Chores: compatibility runs, benchmarks and planted bugs.
+//! Chores: compatibility runs, benchmarks, planted bugs, fuzzing, packages and the static site.
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -8,8 +8,12 @@ mod compat;
 mod conformance;
 mod differential;
 mod examples;
+mod fuzz;
 mod mirror;
 mod mutants;
+mod package;
+mod site;
+mod soak;
 mod streams;
 
 use std::fmt::Display;
@@ -42,6 +46,8 @@ enum Chore {
     /// The benchmark's server that only moves bytes
     #[command(hide = true)]
     Floor,
+    /// Fuzzes the parsers, for ten minutes each
+    Fuzz(fuzz::Args),
     /// Installs Apache Kafka and prints its Java class path, for running its tools
     ClassPath,
     /// Installs the Python clients and prints the path of the Python that has them
@@ -50,6 +56,12 @@ enum Chore {
     Mirror(mirror::Args),
     /// Plants bugs in a copy of the tree, and demands that the checker catch each
     Mutants(mutants::Args),
+    /// Builds the release archive and the Python wheel, and can try every way to install
+    Package(package::Args),
+    /// Builds the lab as a static site, and can run the browser's tests on it
+    Site(site::Args),
+    /// Kills nodes under load for half an hour, and demands no loss, and flat memory and open files
+    Soak(soak::Args),
     /// Gives Klamm's Streams and Java's the same generated records, and compares their results
     Streams(streams::Args),
     /// Runs the three example applications of Streams against Apache Kafka, and checks their output
@@ -70,6 +82,10 @@ fn main() -> ExitCode {
         Chore::Differential(args) => differential::run(args),
         Chore::Mirror(args) => mirror::run(args),
         Chore::Mutants(args) => mutants::run(args),
+        Chore::Fuzz(args) => fuzz::run(args),
+        Chore::Package(args) => package::run(args),
+        Chore::Site(args) => site::run(args),
+        Chore::Soak(args) => soak::run(args),
         Chore::Streams(args) => streams::run(args),
         Chore::StreamsExamples(args) => examples::run(args),
         Chore::ClassPath => xtask::install::kafka_class_path().map(print),

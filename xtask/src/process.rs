@@ -116,3 +116,8 @@ pub fn run(command: &mut Command) -> Result<String> {
     ensure!(output.status.success(), "{command:?} ended with {}\n{printed}{complaints}", output.status);
     Ok(printed.into_owned())
 }
+
+/// Runs a command to its end, in full view.
+pub fn show(command: &mut Command) -> Result<()> {
+    run(command.stdout(Stdio::inherit()).stderr(Stdio::inherit())).map(drop)
+}

@@ -16,6 +16,7 @@ use crate::auto_create::AutoCreator;
 use crate::coordinator::Coordinator;
 use crate::error::Failure;
 use crate::fetch::SessionSlots;
+use crate::monitor::Gauges;
 use crate::partition::Surroundings;
 use crate::producer_ids::ProducerIds;
 use crate::quotas::Meters;
@@ -41,6 +42,7 @@ pub(crate) struct Broker {
     pub session_slots: SessionSlots,
     pub throttles: Throttles,
     pub meters: Meters,
+    pub gauges: Gauges,
     snapshot: ArcSwap<Snapshot>,
     published: Notify,
 }
@@ -75,6 +77,7 @@ impl Broker {
             snapshot: ArcSwap::from_pointee(Snapshot::empty(&settings)),
             throttles: Throttles::default(),
             meters: Meters::new(&settings),
+            gauges: Gauges::default(),
             published: Notify::new(),
             host,
             settings,

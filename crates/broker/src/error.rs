@@ -9,6 +9,8 @@ use klamm_wire::{ClusterId, NodeId};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NodeError {
+    #[error("{0}")]
+    Tls(String),
     #[error("cannot listen on {address} for {name}: {cause}; change `listeners`")]
     Listen { name: String, address: Address, cause: String },
     #[error("the data folder {0:?} is in use by another process; stop that one, or change `log.dirs`")]

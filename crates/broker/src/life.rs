@@ -11,7 +11,7 @@ use klamm_events::NodeEvent;
 use klamm_groups::Groups;
 use klamm_host::{Listener, Task};
 use klamm_log::LogStore;
-use klamm_rpc::{Gate, Limits};
+use klamm_rpc::{Admission, Gate, Limits};
 
 use crate::api::Caller;
 use crate::broker::Broker;
@@ -102,12 +102,12 @@ fn serve(broker: &Arc<Broker>, ports: Vec<Port>) -> Vec<Task> {
         max_idle: settings.connections_max_idle.unwrap_or(Duration::MAX),
     };
     let serve = |port: Port| {
-        let admission = klamm_controller::admission(settings, &port.settings);
-        let (broker, name) = (broker.clone(), Arc::<str>::from(port.settings.name));
+        let admission = Admission::new(host, settings, &port.settings);
+        let (broker, name, is_inter_broker) =
+            (broker.clone(), Arc::<str>::from(port.settings.name), port.settings.inter_broker);
         host.spawn(async move {
             let resized = |old| broker.wait_for(move |snapshot| Some(room(snapshot)).filter(|&new| new != old));
-            let open =
-                |peer| Gate::new(&broker.host, admission.clone(), Caller::new(broker.clone(), name.clone(), peer));
+            let open = |peer| Gate::new(&admission, Caller::new(broker.clone(), (name.clone(), is_inter_broker), peer));
             klamm_rpc::serve_resizable(broker.host.clone(), port.listener, limits, resized, open).await;
         })
     };

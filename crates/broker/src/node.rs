@@ -6,13 +6,13 @@ use futures_util::future::BoxFuture;
 use klamm_controller::{Controller, ControllerError, ControllerLink};
 use klamm_events::{NodeEvent, Reporter};
 use klamm_host::{Address, Host, Task};
-use klamm_settings::NodeSettings;
+use klamm_settings::{NodeSettings, Security};
 
-use crate::NodeError;
 use crate::broker::Broker;
 use crate::error::Failure;
 use crate::folder::Folder;
 use crate::life::{self, Port};
+use crate::{Monitor, NodeError};
 
 const METADATA_FOLDER: &str = "metadata";
 
@@ -40,6 +40,11 @@ impl Node {
     }
 
     async fn boot(host: Host, settings: NodeSettings, reporter: Reporter) -> Result<Self, NodeError> {
+        let Security { to_controllers, to_brokers, .. } = &settings.security;
+        let of_listeners = settings.listeners.iter().map(|listener| &listener.protection.tls);
+        for tls in of_listeners.chain([&to_controllers.tls, &to_brokers.tls]).flatten() {
+            tls.load(&host).map_err(|error| NodeError::Tls(error.to_string()))?;
+        }
         let (for_claim, path, me) = (host.clone(), settings.log_dir.clone(), settings.node_id);
         let folder = Arc::new(host.blocking(move || Folder::claim(for_claim, path, me)).await?);
         let ports = bind(&host, &settings).await?;
@@ -68,6 +73,11 @@ impl Node {
     /// Each listener's name, and the address that it is bound to.
     pub fn addresses(&self) -> &[(String, Address)] {
         &self.addresses
+    }
+
+    /// From now on, the node measures its traffic.
+    pub fn monitor(&self) -> Monitor {
+        Monitor::new(self.broker.as_ref().map(|(broker, _)| broker), self.controller.as_ref().map(|(it, _)| it))
     }
 
     /// Waits until the broker answers clients. A node that is only a controller is ready at once.

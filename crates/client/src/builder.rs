@@ -2,11 +2,14 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use klamm_events::{Event, Observer, Reporter, Severity};
 use klamm_host::Host;
-use klamm_settings::{AdminSettings, ConsumerSettings, ProducerSettings, Properties, SettingsError, Warning};
+use klamm_settings::{
+    AdminSettings, ClientSettings, ConsumerSettings, ProducerSettings, Properties, SettingsError, Warning,
+};
 
 use crate::{Admin, Consumer, Error, ErrorKind, Producer};
 
@@ -46,16 +49,17 @@ impl<Client> Builder<Client> {
         Ok(self)
     }
 
-    fn finish<Settings>(
+    fn finish<Settings: Deref<Target = ClientSettings>>(
         self,
         read: impl FnOnce(&Properties) -> Result<(Settings, Vec<Warning>), SettingsError>,
         start: impl FnOnce(&Host, Settings, Reporter) -> Client,
     ) -> Result<Client, Error> {
         let (settings, warnings) = read(&self.properties).map_err(invalid)?;
+        settings.credentials.load(&self.host).map_err(invalid)?;
         for warning in warnings {
             tracing::warn!("{warning}");
         }
-        Ok(start(&self.host, settings, Reporter::new(Arc::new(Log))))
+        Ok(start(&self.host, settings, tracing_reporter()))
     }
 }
 
@@ -87,8 +91,13 @@ impl<Client> fmt::Debug for Builder<Client> {
     }
 }
 
-fn invalid(error: SettingsError) -> Error {
+fn invalid(error: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidSettings, error.to_string())
+}
+
+/// Passes events on to `tracing`.
+pub fn tracing_reporter() -> Reporter {
+    Reporter::new(Arc::new(Log))
 }
 
 struct Log;

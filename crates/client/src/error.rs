@@ -44,6 +44,8 @@ pub enum ErrorKind {
     Broker,
     /// A broker could not be reached, or did not answer.
     Network,
+    /// The TLS handshake failed, for a reason that another try would meet again, such as an untrusted certificate.
+    Tls,
     /// Retries ran out of time. [`Error::code`] is the last code that a broker gave, if that was the last failure.
     TimedOut,
     /// The broker is too old for this client.
@@ -210,12 +212,13 @@ impl Error {
         self
     }
 
-    /// Whether a broker refused the client's login, or its ACLs do not allow this.
+    /// Whether TLS or the client's login was refused, or its ACLs do not allow this.
     pub(crate) fn is_denial(&self) -> bool {
         use ErrorCode::*;
         let of_login = [UnsupportedSaslMechanism, IllegalSaslState, SaslAuthenticationFailed];
         let of_acls = [TopicAuthorizationFailed, GroupAuthorizationFailed, ClusterAuthorizationFailed];
-        self.code().is_some_and(|code| of_login.contains(&code) || of_acls.contains(&code))
+        self.0.kind == ErrorKind::Tls
+            || self.code().is_some_and(|code| of_login.contains(&code) || of_acls.contains(&code))
     }
 
     pub(crate) fn is_retriable(&self) -> bool {
@@ -265,8 +268,11 @@ impl From<RpcError> for Error {
             Arc::make_mut(&mut refusal.0).code = Some(code.code().into());
             return refusal;
         }
-        let is_unsupported = matches!(error, RpcError::Unsupported { .. });
-        let kind = if is_unsupported { ErrorKind::Unsupported } else { ErrorKind::Network };
+        let kind = match error {
+            RpcError::Unsupported { .. } => ErrorKind::Unsupported,
+            RpcError::TlsRefused { .. } => ErrorKind::Tls,
+            _ => ErrorKind::Network,
+        };
         Self::new(kind, error.to_string()).with_unknown_outcome(error.may_have_taken_effect())
     }
 }

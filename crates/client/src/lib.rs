@@ -49,6 +49,8 @@ pub use admin::{
     TransactionDescription, TransactionListing,
 };
 pub use builder::Builder;
+#[doc(hidden)]
+pub use builder::tracing_reporter;
 pub use bytes::Bytes;
 pub use cluster::GroupMetadata;
 pub use code::ErrorCode;

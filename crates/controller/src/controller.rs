@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::future::{join_all, try_join};
 use klamm_events::Reporter;
 use klamm_host::{Host, Latest, Listener, Task};
+use klamm_rpc::Admission;
 use klamm_settings::NodeSettings;
 use klamm_wire::ClusterId;
 use parking_lot::Mutex;
@@ -48,7 +49,8 @@ impl Controller {
         let shared = Arc::new(Shared { member, scope, quorum, role, audience, is_stopping, outcome });
         shared.member.reporter.register(&shared);
 
-        let admissions = settings.listeners.iter().filter(|it| it.controller).map(|it| server::admission(settings, it));
+        let admissions =
+            settings.listeners.iter().filter(|it| it.controller).map(|it| Admission::new(&host, settings, it));
         let serve = |(listener, admission)| server::serve(shared.clone(), listener, admission);
         let serving = join_all(listeners.into_iter().zip(admissions).map(serve));
         let own = shared.clone();
@@ -70,6 +72,12 @@ impl Controller {
         self.shared.member.charter.wait_for(|charter| Some(charter.as_ref()?.cluster_id)).await
     }
 
+    /// Whether it votes, and knows of an active controller.
+    pub fn is_in_quorum(&self) -> bool {
+        let has_leader = |quorum: &Arc<Quorum>| quorum.status().leader.is_some();
+        self.shared.is_voting() && self.shared.quorum.read(|quorum| quorum.as_ref().is_some_and(has_leader))
+    }
+
     /// Waits until the controller cannot go on. By then it has stopped serving.
     pub async fn failed(&self) -> ControllerError {
         self.shared.outcome.wait_for(|outcome| outcome.clone()?.err()).await
@@ -83,6 +91,11 @@ impl Controller {
 }
 
 impl Shared {
+    /// False until a controller that started with an empty disk has caught up.
+    pub fn is_voting(&self) -> bool {
+        self.member.store.read(|contents| contents.charter.is_some() && contents.target.is_none())
+    }
+
     pub async fn stopping(&self) {
         self.is_stopping.wait_until(|is_stopping| *is_stopping).await;
     }

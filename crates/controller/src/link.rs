@@ -7,8 +7,7 @@ use bytes::BytesMut;
 use klamm_host::{Address, Host, Instant};
 use klamm_metadata::Identity;
 use klamm_rpc::{Peer, RpcError};
-use klamm_settings::{NodeSettings, Voter};
-use klamm_wire::sasl::Login;
+use klamm_settings::{Credentials, NodeSettings, Voter};
 use klamm_wire::{Message, NodeId, Offset, Request};
 use parking_lot::Mutex;
 
@@ -24,7 +23,7 @@ pub struct ControllerLink {
     pub(crate) host: Host,
     pub(crate) node: NodeId,
     pub(crate) attempt_timeout: Duration,
-    login: Option<Login>,
+    credentials: Credentials,
     /// One for each voter, as are the lists in `search`.
     peers: Arc<[Peer]>,
     search: Arc<Mutex<Search>>,
@@ -46,10 +45,10 @@ impl ControllerLink {
             _ => voter.address.clone(),
         };
         let search = Search { first: 0, shunned_until: vec![Instant::ORIGIN; settings.voters.len()] };
-        let login = settings.security.controller_login.clone();
+        let credentials = settings.security.to_controllers.clone();
         Self {
-            peers: peers(&host, (node, &login), settings.voters.iter().map(address)),
-            login,
+            peers: peers(&host, (node, &credentials), settings.voters.iter().map(address)),
+            credentials,
             attempt_timeout: settings.controller_quorum_request_timeout,
             search: Arc::new(Mutex::new(search)),
             host,
@@ -60,7 +59,7 @@ impl ControllerLink {
     /// A link with connections of its own, whose slow requests hold up nobody else's.
     pub fn separate(&self) -> Self {
         let addresses = self.peers.iter().map(|peer| peer.address().clone());
-        Self { peers: peers(&self.host, (self.node, &self.login), addresses), ..self.clone() }
+        Self { peers: peers(&self.host, (self.node, &self.credentials), addresses), ..self.clone() }
     }
 
     /// Tries one controller after another until the active one answers or the time is up. A request that is not
@@ -127,7 +126,7 @@ impl ControllerLink {
                 }
                 Err(error) => {
                     may_have_taken_effect |= error.may_have_taken_effect();
-                    if matches!(error, RpcError::LoginRefused { .. }) {
+                    if matches!(error, RpcError::LoginRefused { .. } | RpcError::TlsRefused { .. }) {
                         refused_login = Some(error.to_string());
                     }
                     let now = self.host.now();
@@ -167,8 +166,10 @@ impl ControllerLink {
 
 fn peers(
     host: &Host,
-    (node, login): (NodeId, &Option<Login>),
+    (node, credentials): (NodeId, &Credentials),
     addresses: impl Iterator<Item = Address>,
 ) -> Arc<[Peer]> {
-    addresses.map(|address| Peer::with_login(host.clone(), address, &format!("broker-{node}"), login.clone())).collect()
+    addresses
+        .map(|address| Peer::with_credentials(host.clone(), address, &format!("broker-{node}"), credentials.clone()))
+        .collect()
 }

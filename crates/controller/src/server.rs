@@ -11,9 +11,9 @@ use klamm_metadata::{Access, Identity};
 use klamm_rpc::{
     Admission, Gate, Incoming, Internal, LOGIN_APIS, Limits, Refusal, Reply, Service, answer_api_versions,
 };
-use klamm_settings::NodeSettings;
 use klamm_wire::acl::Operation;
 use klamm_wire::messages::DescribeQuorumResponse;
+use klamm_wire::sasl::scram::{Credential, Hash};
 use klamm_wire::{ApiKey, text};
 
 use crate::active::Desk;
@@ -31,16 +31,7 @@ const MAX_QUORUM_FRAME_BYTES: usize = 256 << 20;
 const MAX_BROKER_FRAME_BYTES: usize = 16 << 20;
 const MAX_CONNECTIONS: usize = 10_000;
 
-/// What one of a node's listeners asks of those who connect, if anything.
-pub fn admission(node: &NodeSettings, listener: &klamm_settings::Listener) -> Option<Admission> {
-    Some(Admission {
-        users: listener.users.clone()?,
-        max_frame_bytes: node.sasl_server_max_receive_size,
-        failure_delay: node.connection_failed_authentication_delay,
-    })
-}
-
-pub(crate) async fn serve(shared: Arc<Shared>, listener: Listener, admission: Option<Admission>) {
+pub(crate) async fn serve(shared: Arc<Shared>, listener: Listener, admission: Arc<Admission>) {
     let max_idle = shared.member.settings.connections_max_idle.unwrap_or(Duration::MAX);
     let limits = Limits {
         max_frame_bytes: MAX_QUORUM_FRAME_BYTES,
@@ -49,10 +40,10 @@ pub(crate) async fn serve(shared: Arc<Shared>, listener: Listener, admission: Op
         max_idle,
     };
     let (host, settings) = (&shared.member.host, &shared.member.settings);
-    let is_guarded = admission.is_some() || settings.security.authorizer.is_some();
+    let is_guarded = admission.asks_anything() || settings.security.authorizer.is_some();
     let open = |peer: Address| {
         let identity = Arc::new(Identity::anonymous(&peer.host));
-        Gate::new(host, admission.clone(), Session { shared: shared.clone(), peer, identity, is_guarded })
+        Gate::new(&admission, Session { shared: shared.clone(), peer, identity, is_guarded })
     };
     klamm_rpc::serve(host.clone(), listener, limits, open).await;
 }
@@ -138,6 +129,10 @@ impl Service for Session {
             let event = NodeEvent::ConnectionRefused { peer: self.peer.to_string(), cause: refusal.to_string() };
             self.shared.member.reporter.report(event);
         }
+    }
+
+    fn scram_credential(&self, user: &str, hash: Hash) -> Option<Credential> {
+        self.shared.member.applied.read(|applied| applied.image.scram_credential(user, hash).cloned())
     }
 
     fn logged_in(&mut self, user: &str) {

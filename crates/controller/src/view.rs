@@ -12,15 +12,13 @@ impl Probe for Shared {
     fn views(&self) -> Vec<View> {
         let status = self.quorum.read(|quorum| quorum.as_ref().map(|quorum| quorum.status()));
         let image = self.member.applied.read(|applied| applied.image.clone());
-        let (voting, last, snapshot) = self.member.store.read(|contents| {
-            (contents.charter.is_some() && contents.target.is_none(), contents.last(), contents.snapshot_position())
-        });
+        let (last, snapshot) = self.member.store.read(|contents| (contents.last(), contents.snapshot_position()));
         vec![View::Controller(ControllerView {
             node: self.member.settings.node_id,
             active: self.role.read(|role| matches!(role, Role::Active(_))),
             term: status.map_or(0, |status| status.term),
             leader: status.and_then(|status| status.leader),
-            voting,
+            voting: self.is_voting(),
             last_offset: last.map_or(Offset::NONE, |last| last.offset()),
             applied: image.offset(),
             snapshot: snapshot.map(|snapshot| snapshot.offset()),

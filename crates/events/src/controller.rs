@@ -1,13 +1,10 @@
 //! What a controller reports. Decisions are reported by the active controller, once they are committed.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 use klamm_wire::quota::QuotaKind;
-use klamm_wire::{
-    BrokerEpoch, ClusterId, LeaderEpoch, NodeId, Offset, PartitionEpoch, TopicId, TopicName, TopicPartition,
-};
+use klamm_wire::{BrokerEpoch, ClusterId, LeaderEpoch, NodeId, Offset, TopicId, TopicName, TopicPartition};
 use serde::Serialize;
 
 use crate::{Listed, Severity};
@@ -93,7 +90,14 @@ pub enum ControllerEvent {
     QuotaChanged {
         entity: String,
         quota: QuotaKind,
-        bytes_per_second: Option<u64>,
+        /// See [`QuotaKind`].
+        rate: Option<u64>,
+    },
+    /// A user's password was set, or removed.
+    ScramCredentialChanged {
+        user: String,
+        mechanism: String,
+        is_set: bool,
     },
     TopicCreated {
         topic: TopicName,
@@ -226,8 +230,11 @@ impl fmt::Display for ControllerEvent {
         match self {
             Self::AclCreated { acl } => write!(f, "created the ACL to {acl}"),
             Self::AclDeleted { acl } => write!(f, "deleted the ACL to {acl}"),
-            Self::QuotaChanged { entity, quota, bytes_per_second: Some(rate) } => {
-                write!(f, "set the {} of {entity} to {rate} B/s", quota.key())
+            Self::QuotaChanged { entity, quota, rate: Some(rate) } => {
+                write!(f, "set the {} of {entity} to {}", quota.key(), quota.show(*rate))
+            }
+            Self::ScramCredentialChanged { user, mechanism, is_set } => {
+                write!(f, "{} the {mechanism} password of user {user:?}", if *is_set { "set" } else { "removed" })
             }
             Self::QuotaChanged { entity, quota, .. } => write!(f, "removed the {} of {entity}", quota.key()),
             Self::ClusterFormed { cluster_id } => write!(f, "formed cluster {cluster_id}"),
@@ -344,55 +351,4 @@ impl fmt::Display for PartitionCause {
             Self::SettingsChanged => f.write_str("the settings changed"),
         }
     }
-}
-
-/// One controller, and the committed metadata that it has applied.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ControllerView {
-    pub node: NodeId,
-    pub active: bool,
-    pub term: u64,
-    /// The controller that this one takes for the quorum's leader.
-    pub leader: Option<NodeId>,
-    /// False until a controller that started with an empty disk has caught up.
-    pub voting: bool,
-    /// The last entry in its log, committed or not.
-    pub last_offset: Offset,
-    pub applied: Offset,
-    pub snapshot: Option<Offset>,
-    /// The dynamic defaults of all brokers that topics inherit.
-    pub defaults: BTreeMap<String, String>,
-    pub brokers: Vec<RegistrationView>,
-    pub topics: Vec<TopicView>,
-    pub partitions: Vec<PartitionView>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct TopicView {
-    pub topic: TopicName,
-    pub topic_id: TopicId,
-    /// The settings that the topic overrides.
-    pub configs: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct RegistrationView {
-    pub id: NodeId,
-    pub epoch: BrokerEpoch,
-    pub rack: Option<String>,
-    pub fenced: bool,
-    pub shutting_down: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct PartitionView {
-    pub partition: TopicPartition,
-    pub topic_id: TopicId,
-    pub leader: Option<NodeId>,
-    pub leader_epoch: LeaderEpoch,
-    pub partition_epoch: PartitionEpoch,
-    pub replicas: Vec<NodeId>,
-    pub isr: Vec<NodeId>,
-    pub elr: Vec<NodeId>,
-    pub last_known_elr: Vec<NodeId>,
 }

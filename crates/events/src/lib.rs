@@ -3,10 +3,26 @@
 //! An [`Event`] says what happened and why; its `Display` is one plain sentence, without a full stop, that serves
 //! as a log line and as a line of a story. A [`View`] says how things stand. Neither knows who is listening, and
 //! looking changes nothing.
+//!
+//! One fact, as data and as a sentence:
+//!
+//! ```
+//! use klamm_events::{Event, NodeEvent, Reporter, Severity};
+//! use klamm_wire::NodeId;
+//!
+//! let event = Event::from(NodeEvent::LeaderUnreachable { leader: NodeId(2), cause: "timed out".into() });
+//! assert_eq!(event.to_string(), "cannot fetch from broker 2: timed out");
+//! assert!(event.severity() < Severity::Error);
+//!
+//! // A component reports it without knowing who listens. Here, nobody does.
+//! Reporter::default().report(event);
+//! ```
 
 mod client;
 mod controller;
+mod controller_view;
 mod group;
+mod group_view;
 mod log;
 mod mirror;
 mod node;
@@ -22,7 +38,9 @@ use serde::Serialize;
 
 pub use client::*;
 pub use controller::*;
+pub use controller_view::*;
 pub use group::*;
+pub use group_view::*;
 pub use log::*;
 pub use mirror::*;
 pub use node::*;

@@ -67,6 +67,12 @@ pub enum NodeEvent {
         resource: Resource,
         name: String,
     },
+    /// A request that only brokers send came in on another listener than theirs.
+    InternalRequestRefused {
+        peer: String,
+        listener: String,
+        api: &'static str,
+    },
     /// The cluster has ACLs, and a node that judges requests has no authorizer.
     AclsIgnored,
     /// A client went over a quota that had not held anybody back for all the time that rates are measured over.
@@ -76,7 +82,8 @@ pub enum NodeEvent {
         /// Whom the quota is set for, as the controller has said it.
         entity: String,
         quota: QuotaKind,
-        bytes_per_second: u64,
+        /// See [`QuotaKind`].
+        rate: u64,
         throttle_ms: u64,
     },
 }
@@ -97,6 +104,7 @@ impl NodeEvent {
             | Self::CleanupFailed { .. }
             | Self::AutoCreationRefused { .. }
             | Self::AclsIgnored
+            | Self::InternalRequestRefused { .. }
             | Self::ConnectionRefused { .. } => Severity::Warning,
             Self::Failed { .. } | Self::ReadFailed { .. } | Self::PartitionOffline { .. } => Severity::Error,
         }
@@ -124,17 +132,22 @@ impl fmt::Display for NodeEvent {
             Self::PartitionOffline { partition, cause } => write!(f, "leaves {partition} offline: {cause}"),
             Self::CleanupFailed { cause } => write!(f, "cannot remove old segments, and will try again: {cause}"),
             Self::AutoCreationRefused { topic, cause } => write!(f, "cannot create {topic} on first use: {cause}"),
+            Self::InternalRequestRefused { peer, listener, api } => write!(
+                f,
+                "refused a broker's {api} from {peer} on listener {listener}: only the inter-broker listener takes it"
+            ),
             Self::AclsIgnored => f.write_str(
                 "ignores the cluster's ACLs and allows every request, since its authorizer.class.name is not set",
             ),
             Self::AccessDenied { principal, host, operation, resource, name } => {
                 write!(f, "denied {principal:?} from {host} {operation:?} on {resource:?} {name:?}")
             }
-            Self::ClientThrottled { client, user, quota, bytes_per_second, throttle_ms, .. } => write!(
+            Self::ClientThrottled { client, user, quota, rate, throttle_ms, .. } => write!(
                 f,
                 "throttles client {client:?} of user {user:?}, first for {throttle_ms} ms: \
-                 it is over the {} of {bytes_per_second} B/s",
-                quota.key()
+                 it is over the {} of {}",
+                quota.key(),
+                quota.show(*rate)
             ),
             Self::ReadFailed { partition, cause } => write!(f, "cannot read {partition}: {cause}"),
         }

@@ -1,6 +1,22 @@
 //! Three example applications of `klamm-streams`. Each module is one topology, and is meant to be read.
 //!
 //! The program `klamm-examples` runs them against a real cluster, and Klamm's lab runs the same code in its simulator.
+//!
+//! A topology also runs without a cluster:
+//!
+//! ```
+//! use klamm_examples::totals::{self, PAYMENTS, TOTALS};
+//! use klamm_streams::{Record, TestDriver, Timestamp, serdes};
+//!
+//! let (account, amount) = (serdes::string(), totals::amount());
+//! let mut driver = TestDriver::new(&totals::topology()?)?;
+//! for payment in [250, -30] {
+//!     driver.pipe(PAYMENTS, (&account, &amount), Record::new("alice".into(), payment, Timestamp(0)))?;
+//! }
+//! let totals = driver.take(TOTALS, (&account, &amount))?;
+//! assert_eq!(Vec::from_iter(totals.iter().map(|total| total.value)), [250, 220]);
+//! # Ok::<(), klamm_streams::Error>(())
+//! ```
 
 pub mod clicks;
 pub mod orders;

@@ -3,6 +3,7 @@
 //! An order is bad if its bytes cannot be read, or if it is worth nothing. Either way its dead letter has the bytes as
 //! they came, and headers that say why.
 
+use std::fmt;
 use std::str::FromStr;
 
 use klamm_streams::serdes::{self, Registry};
@@ -62,28 +63,38 @@ impl FromStr for Order {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Options {
     /// `schema.registry.url`
     pub registry_url: String,
+    /// `schema.registry.ssl.truststore.location` and the like, without `schema.registry.`
+    pub registry_tls: Vec<(String, String)>,
+}
+
+/// The settings of TLS may hold passwords.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options").field("registry_url", &self.registry_url).finish_non_exhaustive()
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { registry_url: "http://localhost:8081".to_owned() }
+        Self { registry_url: "http://localhost:8081".to_owned(), registry_tls: Vec::new() }
     }
 }
 
 impl Options {
     pub fn registry(&self, host: &Host) -> Result<Registry, Error> {
-        Ok(Registry::new(host, &self.registry_url)?)
+        Ok(Registry::with_tls(host, &self.registry_url, self.registry_tls.clone())?)
     }
 
     pub(crate) fn set(&mut self, key: &str, value: &str) -> bool {
-        let is_own = key == "schema.registry.url";
-        if is_own {
-            self.registry_url = value.to_owned();
+        match key.strip_prefix("schema.registry.") {
+            Some("url") => self.registry_url = value.to_owned(),
+            Some(name) if name.starts_with("ssl.") => self.registry_tls.push((name.to_owned(), value.to_owned())),
+            _ => return false,
         }
-        is_own
+        true
     }
 }

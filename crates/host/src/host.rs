@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
+use crate::tls::{Handshaker, TlsError, TlsSettings};
 use crate::{Address, Disk, Flaws, Instant, Listener, Stream, Task};
 
 /// What a real or a simulated machine provides. Everything else calls [`Host`].
@@ -14,6 +15,10 @@ pub trait Machine: Send + Sync + 'static {
     fn now(&self) -> Instant;
     fn calendar_ms(&self) -> i64;
     fn random(&self) -> u64;
+    /// Bytes that nobody can guess from earlier ones, except in a simulation.
+    fn unguessable(&self) -> [u8; 24] {
+        std::array::from_fn(|_| self.random() as u8)
+    }
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<'static, ()>;
     /// Runs `task` until it ends or the process does.
     fn spawn(&self, task: BoxFuture<'static, ()>);
@@ -21,6 +26,12 @@ pub trait Machine: Send + Sync + 'static {
     fn offload(&self, work: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, ()>;
     fn listen(&self, address: &Address) -> BoxFuture<'static, io::Result<Listener>>;
     fn connect(&self, address: &Address) -> BoxFuture<'static, io::Result<Stream>>;
+    /// Reads the keys and certificates that `settings` name.
+    fn tls(&self, _settings: &TlsSettings) -> Result<Arc<dyn Handshaker>, TlsError> {
+        Err(TlsError::Unusable(
+            "security.protocol: a simulated machine has no TLS; use PLAINTEXT or SASL_PLAINTEXT".to_owned(),
+        ))
+    }
     fn disk(&self) -> &dyn Disk;
     fn flaws(&self) -> Flaws {
         Flaws::default()
@@ -63,6 +74,11 @@ impl Host {
     /// Enough randomness for an id that never repeats.
     pub fn random_u128(&self) -> u128 {
         u128::from(self.random()) << 64 | u128::from(self.random())
+    }
+
+    /// For a nonce or a salt.
+    pub fn unguessable(&self) -> [u8; 24] {
+        self.0.unguessable()
     }
 
     pub fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
@@ -120,6 +136,10 @@ impl Host {
     /// Has no timeout of its own: a cut network may never answer.
     pub async fn connect(&self, address: &Address) -> io::Result<Stream> {
         self.0.connect(address).await
+    }
+
+    pub(crate) fn tls(&self, settings: &TlsSettings) -> Result<Arc<dyn Handshaker>, TlsError> {
+        self.0.tls(settings)
     }
 
     pub fn disk(&self) -> &dyn Disk {

@@ -9,6 +9,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
+use klamm_host::tls::Tls;
 use klamm_host::{Host, Latest, Listener, Stream, Task};
 use tokio::sync::Semaphore;
 
@@ -30,20 +31,21 @@ pub fn serve<F>(host: &Host, listener: Listener, handler: impl Fn(Request) -> F 
 where
     F: Future<Output = Response> + Send + 'static,
 {
-    serve_with_refusals(host, listener, |status, cause| reply(status, "text/plain; charset=utf-8", cause), handler)
+    serve_with(host, listener, None, |status, cause| reply(status, "text/plain; charset=utf-8", cause), handler)
 }
 
-/// As [`serve`], and `refuse` words the reply to a request whose body is too large.
-pub fn serve_with_refusals<F>(
+/// As [`serve`], perhaps with TLS. `refuse` words the reply to a request whose body is too large.
+pub fn serve_with<F>(
     host: &Host,
     listener: Listener,
+    tls: Option<Tls>,
     refuse: fn(StatusCode, String) -> Response,
     handler: impl Fn(Request) -> F + Send + Sync + 'static,
 ) -> Task
 where
     F: Future<Output = Response> + Send + 'static,
 {
-    let server = Arc::new(Server { host: host.clone(), refuse, handler });
+    let server = Arc::new(Server { host: host.clone(), tls, refuse, handler });
     host.spawn(async move {
         let seats = Arc::new(Semaphore::new(CONNECTIONS));
         let mut connections: Vec<Task> = Vec::new();
@@ -65,12 +67,17 @@ where
 
 struct Server<Handler> {
     host: Host,
+    tls: Option<Tls>,
     refuse: fn(StatusCode, String) -> Response,
     handler: Handler,
 }
 
 impl<Handler: Fn(Request) -> F, F: Future<Output = Response>> Server<Handler> {
-    async fn attend(&self, stream: Stream) {
+    async fn attend(&self, mut stream: Stream) {
+        if let Some(tls) = &self.tls {
+            let Ok(Ok(secured)) = self.host.timeout(PATIENCE, tls.accept(&self.host, stream)).await else { return };
+            stream = secured.stream;
+        }
         let deadline = &Latest::new(self.host.now() + PATIENCE);
         let service = service_fn(|request: http::Request<Incoming>| async move {
             deadline.set(self.host.now() + PATIENCE);

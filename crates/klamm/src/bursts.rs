@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use klamm_events::{Event, Severity};
-use serde::Deserialize;
 
 pub const BURST: Duration = Duration::from_millis(500);
 /// Each has fifty partitions, which would crowd out the user's own.
@@ -56,12 +55,7 @@ impl Bursts {
 }
 
 /// The event's name in JSON, such as `isr_changed`.
-fn kind_of(event: &Event) -> String {
-    #[derive(Deserialize)]
-    struct Tagged {
-        event: String,
-    }
-    // By way of text, because a `serde_json::Value` cannot hold a topic's id of 128 bits.
-    let tagged = serde_json::to_vec(event).and_then(|json| serde_json::from_slice::<Tagged>(&json));
-    tagged.map_or_else(|_| "that kind".to_owned(), |tagged| tagged.event)
+pub fn kind_of(event: &Event) -> String {
+    let fields = serde_json::to_value(event).unwrap_or_default();
+    fields["event"].as_str().unwrap_or("unknown").to_owned()
 }

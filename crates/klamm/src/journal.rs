@@ -10,6 +10,7 @@ use std::sync::Once;
 use std::time::Duration;
 use std::{mem, panic, process, thread};
 
+use klamm_events::Severity;
 use parking_lot::{Condvar, Mutex};
 
 const BACKLOG_BYTES: usize = 4 << 20;
@@ -80,7 +81,8 @@ fn write_for_ever() {
         let (mut text, dropped) = (mem::take(&mut backlog.text), mem::take(&mut backlog.dropped_lines));
         drop(backlog);
         if dropped > 0 {
-            let _ = writeln!(text, "({dropped} lines were dropped, because standard error did not keep up)");
+            let message = format_args!("{dropped} lines were dropped, because standard error did not keep up");
+            let _ = writeln!(text, "{}", crate::node_log::line(Severity::Warning, None, message, None));
         }
         // With standard error closed, there is nobody left to tell.
         let _ = io::stderr().write_all(text.as_bytes());

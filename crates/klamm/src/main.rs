@@ -10,17 +10,20 @@ mod act;
 mod audit;
 mod bursts;
 mod check;
+mod completions;
 mod explore;
 mod journal;
 mod lab;
 mod mirror;
 mod node_log;
 mod parallel;
+mod properties;
 mod registry;
 mod run;
 mod scenarios;
 mod serve;
 mod signals;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -60,6 +63,8 @@ enum Command {
     Registry(registry::Args),
     /// Copy topics between clusters, Klamm or Apache Kafka, as an mm2.properties file says
     Mirror(mirror::Args),
+    /// Print a script that completes these commands in your shell
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -75,9 +80,10 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Registry(args) => registry::run(args),
         Command::Mirror(args) => mirror::run(args),
+        Command::Completions(args) => completions::run(args),
     };
     if let Err(error) = &outcome {
-        journal::write(format_args!("error: {}", explain(error)));
+        node_log::last_error(explain(error));
     }
     journal::flush();
     outcome.unwrap_or(ExitCode::from(COULD_NOT_RUN))

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
-use klamm_events::{Event, MirrorView, Observer, Probe, Reporter, Severity, View};
+use klamm_events::{MirrorView, Reporter, Severity, View};
 use klamm_host::{Host, real};
 use klamm_mirror::{Config, Mirror};
-use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::journal;
-use crate::node_log::NodeLog;
-use crate::serve::read_properties_file;
+use crate::node_log::{LogArgs, NodeLog};
 use crate::signals::StopSignals;
+use crate::watch::Watcher;
+use crate::{journal, properties};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,21 +35,26 @@ pub struct Args {
     /// Print each report on standard output too, as one line of JSON for each flow
     #[arg(long)]
     json: bool,
-    /// Log everyday work too, such as each checkpoint
-    #[arg(long, short)]
-    verbose: bool,
-}
-
-struct Watcher {
-    log: NodeLog,
-    probes: Mutex<Vec<Weak<dyn Probe>>>,
+    /// Serve /metrics for Prometheus, /healthz and /readyz on this port; 0 picks a free one
+    #[arg(long, value_name = "P")]
+    http: Option<u16>,
+    /// The IP address of that port
+    #[arg(long, value_name = "ADDR", default_value_t = Ipv4Addr::LOCALHOST.into(), requires = "http")]
+    bind: IpAddr,
+    #[command(flatten)]
+    log: LogArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = Config::parse(&args.file.to_string_lossy(), &read_properties_file(&args.file)?)?;
-    let watcher = Arc::new(Watcher { log: NodeLog::unlabelled(args.verbose), probes: Mutex::default() });
+    args.log.adopt();
+    let config = Config::parse(&args.file.to_string_lossy(), &properties::read_bytes(&args.file)?)?;
+    let watcher = Watcher::new(NodeLog::new(None, &args.log));
     config.warnings().iter().for_each(|warning| watcher.log.write(Severity::Warning, warning));
     config.check_targets(&args.clusters).with_context(|| format!("cannot run {:?}", args.file))?;
+    // Records pass through as bytes, so handing them between threads would cost more than it gains.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let host = real::host(runtime.handle().clone());
+    config.load_tls(&host, &args.clusters)?;
     if args.check {
         for flow in config.flows_to(&args.clusters) {
             let _ = writeln!(io::stdout(), "{flow}");
@@ -59,9 +64,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     journal::exit_on_panic();
     real::raise_open_file_limit();
-    // Records pass through as bytes, so handing them between threads would cost more than it gains.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    let outcome = runtime.block_on(mirror(real::host(runtime.handle().clone()), &config, &args, &watcher));
+    let outcome = runtime.block_on(mirror(host, &config, &args, &watcher));
     watcher.log.finish();
     runtime.shutdown_background();
     outcome.map(|()| ExitCode::SUCCESS)
@@ -71,15 +74,18 @@ async fn mirror(host: Host, config: &Config, args: &Args, watcher: &Arc<Watcher>
     let mut signals = StopSignals::catch()?;
     let log = &watcher.log;
     log.write(Severity::Notice, format_args!("the mirror of Klamm {} starts", env!("CARGO_PKG_VERSION")));
+    let _http = watcher.serve(&host, args.bind, args.http).await?;
     let mirror = Mirror::start(&host, config, &args.clusters, Reporter::new(watcher.clone()));
+    watcher.watch_mirror();
     tokio::select! {
         biased;
         // Stopping gives the failure, once the other flows have saved their positions.
         _ = mirror.failure() => {}
         signal = signals.next() => log.write(Severity::Notice, format_args!("the mirror stops on {signal}")),
         () = log.tell_folded(host.clone()) => {}
-        () = watcher.report(&host, args) => {}
+        () = report(watcher, &host, args) => {}
     }
+    watcher.begin_to_stop();
     tokio::select! {
         biased;
         outcome = mirror.stop() => Ok(outcome?),
@@ -87,24 +93,21 @@ async fn mirror(host: Host, config: &Config, args: &Args, watcher: &Arc<Watcher>
     }
 }
 
-impl Watcher {
-    /// Never ends. The log gets a line only when it would differ from the last.
-    async fn report(&self, host: &Host, args: &Args) {
-        let mut told = BTreeMap::new();
-        loop {
-            host.sleep(args.report_every).await;
-            let probes: Vec<_> = self.probes.lock().iter().filter_map(Weak::upgrade).collect();
-            for view in probes.iter().flat_map(|probe| probe.views()) {
-                let View::Mirror(view) = view else { continue };
-                if let Some(line) = lag_line(&view).filter(|line| told.get(&view.flow) != Some(line)) {
-                    self.log.write(Severity::Notice, &line);
-                    told.insert(view.flow.clone(), line);
-                }
-                if args.json {
-                    // A pipe that nobody reads holds up the reports, but not the copying.
-                    let line = json_line(&view);
-                    let _ = host.blocking(move || writeln!(io::stdout(), "{line}")).await;
-                }
+/// Never ends. The log gets a line only when it would differ from the last.
+async fn report(watcher: &Watcher, host: &Host, args: &Args) {
+    let mut told = BTreeMap::new();
+    loop {
+        host.sleep(args.report_every).await;
+        for view in watcher.views() {
+            let View::Mirror(view) = view else { continue };
+            if let Some(line) = lag_line(&view).filter(|line| told.get(&view.flow) != Some(line)) {
+                watcher.log.write(Severity::Notice, &line);
+                told.insert(view.flow.clone(), line);
+            }
+            if args.json {
+                // A pipe that nobody reads holds up the reports, but not the copying.
+                let line = json_line(&view);
+                let _ = host.blocking(move || writeln!(io::stdout(), "{line}")).await;
             }
         }
     }
@@ -145,14 +148,4 @@ fn json_line(view: &MirrorView) -> String {
 fn interval(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if time < Duration::from_millis(100) { Err("it must be at least 100ms".to_owned()) } else { Ok(time) }
-}
-
-impl Observer for Watcher {
-    fn event(&self, event: Event) {
-        self.log.event(event);
-    }
-
-    fn probe(&self, probe: Weak<dyn Probe>) {
-        self.probes.lock().push(probe);
-    }
 }

@@ -173,7 +173,7 @@ async fn live(host: Host, settings: Settings, trouble: Arc<Latest<Option<String>
         host.sleep(START_BACKOFF).await;
     };
     trouble.set(None);
-    server.serve(listener, |_| Ok(())).await;
+    server.serve(listener, None, |_| Ok(())).await;
 }
 
 /// A reply as the outcome of a session's call: its status, a space, and its JSON.

@@ -143,6 +143,12 @@ fn read<T>(scope: Scope, defaults: &[(&str, String)], given: &[(String, String)]
 }
 
 fn typed<T>(properties: &Properties, reader: Reader<T>) -> Checked<T> {
+    let asks_for_tls =
+        |(key, value): &(&str, &str)| key.ends_with("security.protocol") && value.to_uppercase().contains("SSL");
+    if let Some((key, _)) = properties.iter().find(asks_for_tls) {
+        let message = format!("{key}: cannot be honoured: a simulated machine has no TLS");
+        return Err(SettingFault { key: Some(key.to_owned()), message });
+    }
     let (settings, warnings) = reader(properties).map_err(|SettingsError { key, reason, .. }| SettingFault {
         message: key.as_ref().map_or(reason.clone(), |key| format!("{key}: {reason}")),
         key,

@@ -83,6 +83,12 @@ impl Access {
         }))
     }
 
+    /// Allows nothing, and reports nothing.
+    pub fn none(identity: &Arc<Identity>) -> Self {
+        let (identity, acls, reporter) = (identity.clone(), Acls::default(), Reporter::default());
+        Self(Some(Arc::new(Limits { identity, acls, is_open_by_default: false, reporter, has_reported: true.into() })))
+    }
+
     /// The same caller's rights under other ACLs.
     pub fn under(&self, acls: &Acls) -> Self {
         Self(self.0.as_deref().map(|limits| {

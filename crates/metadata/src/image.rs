@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use imbl::OrdMap;
+use klamm_wire::sasl::scram::{Credential, Hash};
 use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
 
 use crate::{Acls, Batch, Broker, Changes, ConfigOwner, Partition, Quotas, Record, Topic};
@@ -26,6 +27,7 @@ pub struct Image {
     group_configs: OrdMap<String, Arc<Configs>>,
     acls: Acls,
     quotas: Quotas,
+    scram_credentials: OrdMap<(String, Hash), Credential>,
 }
 
 /// A record cannot be read, or does not fit the image because the two come from different histories.
@@ -57,6 +59,7 @@ impl Default for Image {
             group_configs: OrdMap::new(),
             acls: Acls::default(),
             quotas: Quotas::default(),
+            scram_credentials: OrdMap::new(),
         }
     }
 }
@@ -116,6 +119,15 @@ impl Image {
 
     pub fn quotas(&self) -> &Quotas {
         &self.quotas
+    }
+
+    pub fn scram_credential(&self, user: &str, hash: Hash) -> Option<&Credential> {
+        self.scram_credentials.get(&(user.to_owned(), hash))
+    }
+
+    /// In order of user.
+    pub fn scram_credentials(&self) -> impl ExactSizeIterator<Item = (&str, Hash, &Credential)> {
+        self.scram_credentials.iter().map(|((user, hash), credential)| (user.as_str(), *hash, credential))
     }
 
     pub fn broker(&self, id: NodeId) -> Option<&Broker> {
@@ -211,7 +223,13 @@ impl Image {
             }
             Record::Acl(acl) => self.acls.set(acl, true),
             Record::RemoveAcl(acl) => self.acls.set(acl, false),
-            Record::Quota { entity, kind, bytes_per_second } => self.quotas.set(entity, *kind, *bytes_per_second),
+            Record::Quota { entity, kind, rate } => self.quotas.set(entity, *kind, *rate),
+            Record::ScramCredential { user, hash, credential } => {
+                match credential {
+                    Some(credential) => self.scram_credentials.insert((user.clone(), *hash), credential.clone()),
+                    None => self.scram_credentials.remove(&(user.clone(), *hash)),
+                };
+            }
             Record::RemoveBroker(id) => {
                 self.brokers.remove(id).ok_or(InvalidRecord::UnknownBroker(*id))?;
                 changes.brokers.insert(*id);
@@ -229,8 +247,11 @@ impl Image {
         records.extend(self.acls.iter().cloned().map(Record::Acl));
         for (entity, rates) in self.quotas.iter() {
             for (&kind, &rate) in rates {
-                records.push(Record::Quota { entity: entity.clone(), kind, bytes_per_second: Some(rate) });
+                records.push(Record::Quota { entity: entity.clone(), kind, rate: Some(rate) });
             }
+        }
+        for (user, hash, credential) in self.scram_credentials() {
+            records.push(Record::ScramCredential { user: user.to_owned(), hash, credential: Some(credential.clone()) });
         }
         let nodes = self.node_configs.keys().map(|id| id.map_or(ConfigOwner::Cluster, ConfigOwner::Broker));
         for owner in nodes.chain(self.group_configs.keys().cloned().map(ConfigOwner::Group)) {

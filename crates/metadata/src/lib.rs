@@ -2,6 +2,22 @@
 //!
 //! The active controller decides on records, the quorum commits them in [`Batch`]es, and every controller and broker
 //! applies the same batches in the same order.
+//!
+//! Applying a record changes the image, and notes what changed:
+//!
+//! ```
+//! use klamm_metadata::{Changes, Image, Record};
+//! use klamm_wire::TopicId;
+//!
+//! let (mut image, mut changes) = (Image::default(), Changes::default());
+//! let before = image.clone();
+//! image.apply(&Record::Topic { id: TopicId(7), name: "orders".into() }, &mut changes)?;
+//!
+//! assert_eq!(image.topic("orders").map(|topic| topic.id), Some(TopicId(7)));
+//! assert!(changes.topics.contains(&TopicId(7)));
+//! assert!(before.topic("orders").is_none(), "whoever holds an older image still sees that one");
+//! # Ok::<(), klamm_metadata::InvalidRecord>(())
+//! ```
 
 mod access;
 mod acls;

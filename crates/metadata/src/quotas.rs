@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use imbl::OrdMap;
 use klamm_wire::quota::{QuotaEntity, QuotaKind, QuotaName};
 
-/// Bytes a second.
+/// In the unit of each kind.
 type Rates = BTreeMap<QuotaKind, u64>;
 
 /// Clones share their memory. No entry is empty.
@@ -15,9 +15,9 @@ pub struct Quotas(OrdMap<QuotaEntity, Rates>);
 /// The quota that holds for a client.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allowance {
-    pub bytes_per_second: u64,
+    pub rate: u64,
     pub set_for: QuotaEntity,
-    /// Those whose bytes count together. It has the client's own names, also where a default applies.
+    /// Those who count together. It has the client's own names, also where a default applies.
     pub shared_by: QuotaEntity,
 }
 
@@ -58,16 +58,16 @@ impl Quotas {
         let mut entities = choices(user)
             .flat_map(|user| choices(client_id).map(move |client_id| QuotaEntity { user: user.clone(), client_id }));
         entities.find_map(|entity| {
-            let bytes_per_second = self.rate(&entity, kind)?;
+            let rate = self.rate(&entity, kind)?;
             let user = entity.user.is_some().then(|| named(user));
             let client_id = entity.client_id.is_some().then(|| named(client_id));
-            Some(Allowance { bytes_per_second, set_for: entity, shared_by: QuotaEntity { user, client_id } })
+            Some(Allowance { rate, set_for: entity, shared_by: QuotaEntity { user, client_id } })
         })
     }
 
-    pub(crate) fn set(&mut self, entity: &QuotaEntity, kind: QuotaKind, bytes_per_second: Option<u64>) {
+    pub(crate) fn set(&mut self, entity: &QuotaEntity, kind: QuotaKind, rate: Option<u64>) {
         let mut rates = self.0.remove(entity).unwrap_or_default();
-        match bytes_per_second {
+        match rate {
             Some(rate) => rates.insert(kind, rate),
             None => rates.remove(&kind),
         };
@@ -109,12 +109,12 @@ mod tests {
         for (rate, (set_for, _)) in (1..).zip(order) {
             quotas.set(&entity(set_for), ProducerByteRate, Some(rate));
         }
-        let rate_of = |kind, user, client_id| quotas.allowance(kind, user, client_id).map(|it| it.bytes_per_second);
+        let rate_of = |kind, user, client_id| quotas.allowance(kind, user, client_id).map(|it| it.rate);
         assert_eq!(rate_of(ConsumerByteRate, "ann", "shop"), None);
         assert_eq!(rate_of(ProducerByteRate, "bob", "till"), Some(5));
         assert_eq!(rate_of(ProducerByteRate, "ann", ""), Some(3));
-        for (bytes_per_second, (set_for, shared_by)) in (1..).zip(order) {
-            let expected = Allowance { bytes_per_second, set_for: entity(set_for), shared_by: entity(shared_by) };
+        for (rate, (set_for, shared_by)) in (1..).zip(order) {
+            let expected = Allowance { rate, set_for: entity(set_for), shared_by: entity(shared_by) };
             assert_eq!(quotas.allowance(ProducerByteRate, "ann", "shop"), Some(expected));
             let before = quotas.clone();
             quotas.set(&entity(set_for), ProducerByteRate, None);

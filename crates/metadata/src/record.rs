@@ -5,6 +5,7 @@
 
 use klamm_wire::acl::Acl;
 use klamm_wire::quota::{QuotaEntity, QuotaKind};
+use klamm_wire::sasl::scram::{Credential, Hash};
 use klamm_wire::{ClusterId, NodeId, Offset, ProducerId, TopicId, TopicName};
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +55,13 @@ pub enum Record {
     Quota {
         entity: QuotaEntity,
         kind: QuotaKind,
-        bytes_per_second: Option<u64>,
+        rate: Option<u64>,
+    },
+    /// Sets a user's password for one mechanism, or removes it.
+    ScramCredential {
+        user: String,
+        hash: Hash,
+        credential: Option<Credential>,
     },
 }
 

@@ -2,6 +2,24 @@
 //!
 //! The cores are `naming` (what is copied, and as what), `progress` (where copying goes on), `syncs` and `checkpoints`
 //! (translation) and `copy` (which requests are due). `flow` is the shell around them.
+//!
+//! MirrorMaker 2's file says what is copied, and as what:
+//!
+//! ```
+//! let file = b"
+//!     clusters = east, west
+//!     east.bootstrap.servers = east:9092
+//!     west.bootstrap.servers = west:9092
+//!     east->west.enabled = true
+//! ";
+//! let config = klamm_mirror::Config::parse("mm2.properties", file)?;
+//! let flow = &config.flows()[0];
+//!
+//! assert!(flow.copies("orders"));
+//! assert_eq!(flow.remote_name("orders"), "east.orders");
+//! assert!(!flow.copies("west.orders"), "a copy never goes back to where it came from");
+//! # Ok::<(), klamm_mirror::ConfigError>(())
+//! ```
 
 mod book;
 mod checkpoints;

@@ -5,9 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use klamm_host::tls::Tls;
 use klamm_host::{Address, Host};
 use klamm_http::header::{CONTENT_TYPE, HeaderValue};
 use klamm_http::{Method, Request, Response, StatusCode, escape};
+use klamm_settings::Properties;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -42,7 +44,7 @@ struct Shared {
 }
 
 enum Place {
-    Remote { host: Host, address: Address, base_path: String },
+    Remote { host: Host, address: Address, base_path: String, tls: Option<Tls> },
     Memory(Mutex<State>),
 }
 
@@ -58,18 +60,36 @@ pub struct Error {
 }
 
 impl Client {
-    /// Of the registry at a URL such as `http://localhost:8081`. It connects when it is first used.
+    /// Of the registry at a URL such as `http://localhost:8081`. It connects when it is first used. With `https`, it
+    /// trusts the system's authorities.
     pub fn new(host: &Host, url: &str) -> Result<Self, Error> {
+        Self::with_tls(host, url, [("", ""); 0])
+    }
+
+    /// Like [`new`](Self::new), with Kafka's `ssl.` settings for an `https` URL, such as `ssl.truststore.location`.
+    pub fn with_tls(
+        host: &Host,
+        url: &str,
+        settings: impl IntoIterator<Item = (impl ToString, impl ToString)>,
+    ) -> Result<Self, Error> {
         let invalid = || Error::new(format_args!("{url:?} is not a registry's URL, such as http://localhost:8081"));
-        if url.starts_with("https://") || url.contains('@') {
-            return Err(Error::new("a registry's URL can have neither https nor a password"));
+        if url.contains('@') {
+            return Err(Error::new("a registry's URL cannot hold a password"));
         }
-        let rest = url.strip_prefix("http://").ok_or_else(invalid)?;
+        let settings = Properties::from_pairs("the registry's settings", settings);
+        let (tls, usual_port, rest) = match url.split_once("://").ok_or_else(invalid)? {
+            ("https", rest) => (Some(klamm_settings::https(&settings, false).map_err(Error::new)?), 443, rest),
+            ("http", rest) if settings.iter().next().is_none() => (None, 80, rest),
+            ("http", _) => return Err(Error::new("with settings for TLS, a registry's URL must start with https")),
+            _ => return Err(invalid()),
+        };
+        tls.iter().try_for_each(|tls| tls.load(host)).map_err(Error::new)?;
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let has_port = authority.contains(':') && !authority.ends_with(']');
-        let address = if has_port { authority.parse() } else { format!("{authority}:80").parse() };
+        let address = if has_port { authority.parse() } else { format!("{authority}:{usual_port}").parse() };
         let address = address.ok().filter(|address: &Address| !address.host.is_empty()).ok_or_else(invalid)?;
-        Ok(Self::at(Place::Remote { host: host.clone(), address, base_path: path.trim_end_matches('/').to_owned() }))
+        let base_path = path.trim_end_matches('/').to_owned();
+        Ok(Self::at(Place::Remote { host: host.clone(), address, base_path, tls }))
     }
 
     /// A new, empty registry inside this process, for tests. It has the rules of `klamm registry`, and never waits.
@@ -216,16 +236,17 @@ impl Client {
             request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(crate::CONTENT_TYPE));
             Ok::<_, Error>(request)
         };
-        let (host, address, base_path) = match &self.shared.place {
+        let (host, address, base_path, tls) = match &self.shared.place {
             Place::Memory(state) => return read(&answer_in_memory(&mut state.lock(), &request("")?)),
-            Place::Remote { host, address, base_path } => (host, address, base_path),
+            Place::Remote { host, address, base_path, tls } => (host, address, base_path, tls),
         };
-        let http = klamm_http::Client::new(host).timeout(self.patience.min(ATTEMPT_PATIENCE));
+        let http = klamm_http::Client::new(host).tls(tls.clone()).timeout(self.patience.min(ATTEMPT_PATIENCE));
         let (deadline, mut backoff) = (host.now() + self.patience, FIRST_BACKOFF);
         loop {
             let outcome = match http.send(address, request(base_path)?).await {
                 Ok(response) if !is_transient(response.status()) => return read(&response),
                 Ok(response) => read(&response),
+                Err(error) if error.is_lasting => return Err(Error::new(format_args!("the Schema Registry: {error}"))),
                 Err(error) => Err(Error::new(format_args!("the Schema Registry is out of reach: {error}"))),
             };
             if host.now() + backoff > deadline {

@@ -10,9 +10,10 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
+use klamm_host::tls::TlsError;
 use klamm_host::{Address, Host, Task};
+use klamm_settings::Credentials;
 use klamm_wire::messages::{ApiVersionsRequest, ApiVersionsResponse};
-use klamm_wire::sasl::Login;
 use klamm_wire::{ErrorCode, KafkaString, Message, Request, RequestHeader, frame, text};
 
 use crate::login::log_in;
@@ -39,24 +40,30 @@ struct Link {
 impl Connection {
     /// Connects, and asks which versions the other side has.
     pub async fn open(host: &Host, address: &Address, client_id: &str, timeout: Duration) -> Result<Self, RpcError> {
-        Self::open_as(host, address, (client_id, None), timeout).await
+        Self::open_as(host, address, (client_id, &Credentials::default()), timeout).await
     }
 
-    /// Like [`open`](Self::open), and then logs in if there is a login.
+    /// Like [`open`](Self::open), with whatever TLS and login the credentials hold.
     pub async fn open_as(
         host: &Host,
         address: &Address,
-        (client_id, login): (&str, Option<&Login>),
+        (client_id, Credentials { tls, login }): (&str, &Credentials),
         timeout: Duration,
     ) -> Result<Self, RpcError> {
         let deadline = host.now() + timeout;
         let unreachable = |cause: String| RpcError::Unreachable { address: address.clone(), cause };
-        let stream = match host.timeout_at(deadline, host.connect(address)).await {
-            Ok(connected) => connected.map_err(|error| unreachable(error.to_string()))?,
-            Err(_) => return Err(unreachable(format!("no answer within {timeout:?}"))),
-        };
+        let silent = |_| unreachable(format!("no answer within {timeout:?}"));
+        let connected = host.timeout_at(deadline, host.connect(address)).await.map_err(silent)?;
+        let mut stream = connected.map_err(|error| unreachable(error.to_string()))?;
+        if let Some(tls) = tls {
+            let secured = host.timeout_at(deadline, tls.connect(host, stream, &address.host)).await.map_err(silent)?;
+            stream = secured.map_err(|error| match error {
+                TlsError::Lost(_) => unreachable(format!("{error}; does that listener use TLS?")),
+                _ => RpcError::TlsRefused { address: address.clone(), cause: error.to_string() },
+            })?;
+        }
         let pipeline = Pipeline::new(host.clone(), address.clone());
-        let _driver = host.spawn(pipeline.clone().run(stream));
+        let _driver = host.spawn(pipeline.clone().run(stream, tls.is_some()));
         let link = Link { pipeline, client_id: text(client_id), correlation_ids: AtomicI32::new(0), _driver };
         let mut connection = Self { link: Arc::new(link), offered: Arc::default() };
         let hello = ApiVersionsRequest {
@@ -65,7 +72,10 @@ impl Connection {
             ..Default::default()
         };
         let offered = connection.call_at(&hello, HANDSHAKE_VERSION, deadline - host.now()).await;
-        let offered = offered.map_err(|error| unreachable(error.to_string()))?;
+        let offered = offered.map_err(|error| match error {
+            RpcError::TlsRefused { .. } => error,
+            _ => unreachable(error.to_string()),
+        })?;
         if offered.error_code != ErrorCode::None.code() {
             return Err(RpcError::Unsupported { address: address.clone(), api: ApiVersionsRequest::KEY.name() });
         }

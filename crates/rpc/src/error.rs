@@ -12,6 +12,8 @@ pub enum RpcError {
     Unreachable { address: Address, cause: String },
     #[error("{address} refused the login with {}: {cause}", error_name(*code))]
     LoginRefused { address: Address, code: ErrorCode, cause: String },
+    #[error("no TLS connection to {address}: {cause}")]
+    TlsRefused { address: Address, cause: String },
     #[error("the request to {address} was not sent: {cause}")]
     NotSent { address: Address, cause: String },
     #[error("{address} supports no version of {api} that we do")]

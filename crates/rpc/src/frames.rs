@@ -31,6 +31,8 @@ pub(crate) enum FrameError {
     Closed,
     #[error("closed in the middle of a frame")]
     CutShort,
+    #[error("the other side speaks TLS, and this side does not; check the security protocol of both")]
+    Tls,
     #[error("a frame claims to be {claimed} bytes long, and the limit is {limit}")]
     BadSize { claimed: i32, limit: usize },
     #[error("its request made others wait for memory for {:?}", REVIEW_INTERVAL * MAX_STALLED_REVIEWS)]
@@ -82,7 +84,7 @@ impl Frames {
         let claimed = i32::from_be_bytes(*prefix);
         let limit = limit(rest.first_chunk().copied().map(i16::from_be_bytes));
         let size = usize::try_from(claimed).ok().filter(|&size| size <= limit);
-        let size = size.ok_or(FrameError::BadSize { claimed, limit })?;
+        let size = size.ok_or_else(|| self.unless_tls(FrameError::BadSize { claimed, limit }))?;
         if rest.len() < size {
             self.awaited = PREFIX_BYTES + size;
             return Ok(None);
@@ -118,7 +120,7 @@ impl Frames {
         let room = self.spare();
         Poll::Ready(match ready!(stream.poll_read(context, &mut self.buffer))? {
             0 if self.buffer.is_empty() => Err(FrameError::Closed),
-            0 => Err(FrameError::CutShort),
+            0 => Err(self.unless_tls(FrameError::CutShort)),
             read => {
                 self.silent_reviews = 0;
                 if read == room && read >= self.window / 2 {
@@ -127,6 +129,11 @@ impl Frames {
                 Ok(())
             }
         })
+    }
+
+    /// The start of a TLS alert or handshake reads as a size of some 350 MB.
+    fn unless_tls(&self, error: FrameError) -> FrameError {
+        if matches!(self.buffer[..], [21 | 22, 3, ..]) { FrameError::Tls } else { error }
     }
 
     fn spare(&self) -> usize {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_host::{Address, Host};
+use klamm_settings::Credentials;
 use klamm_wire::Request;
-use klamm_wire::sasl::Login;
 use parking_lot::Mutex;
 
 use crate::{Connection, Internal, RpcError};
@@ -19,20 +19,19 @@ struct Shared {
     host: Host,
     address: Address,
     client_id: String,
-    login: Option<Login>,
+    credentials: Credentials,
     current: Mutex<Option<Connection>>,
     connecting: tokio::sync::Mutex<()>,
 }
 
 impl Peer {
     pub fn new(host: Host, address: Address, client_id: &str) -> Self {
-        Self::with_login(host, address, client_id, None)
+        Self::with_credentials(host, address, client_id, Credentials::default())
     }
 
-    /// Each of its connections logs in, if there is a login.
-    pub fn with_login(host: Host, address: Address, client_id: &str, login: Option<Login>) -> Self {
+    pub fn with_credentials(host: Host, address: Address, client_id: &str, credentials: Credentials) -> Self {
         let (client_id, current, connecting) = (client_id.to_owned(), Mutex::default(), Default::default());
-        Self(Arc::new(Shared { host, address, client_id, login, current, connecting }))
+        Self(Arc::new(Shared { host, address, client_id, credentials, current, connecting }))
     }
 
     pub fn address(&self) -> &Address {
@@ -41,7 +40,7 @@ impl Peer {
 
     /// The open connection, or a new one.
     pub async fn connection(&self, timeout: Duration) -> Result<Connection, RpcError> {
-        let Shared { host, address, client_id, login, current, connecting } = &*self.0;
+        let Shared { host, address, client_id, credentials, current, connecting } = &*self.0;
         let open = || current.lock().clone().filter(|connection| !connection.is_closed());
         if let Some(connection) = open() {
             return Ok(connection);
@@ -54,7 +53,7 @@ impl Peer {
         if let Some(connection) = open() {
             return Ok(connection);
         }
-        let connection = Connection::open_as(host, address, (client_id, login.as_ref()), deadline - host.now()).await?;
+        let connection = Connection::open_as(host, address, (client_id, credentials), deadline - host.now()).await?;
         *current.lock() = Some(connection.clone());
         Ok(connection)
     }

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::io;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use tokio::sync::oneshot;
 
 use crate::RpcError;
 use crate::budget::Room;
-use crate::frames::Frames;
+use crate::frames::{FrameError, Frames};
 
 /// The most calls that can be waiting for a reply on one connection.
 const MAX_CALLS: usize = 1024;
@@ -126,10 +127,11 @@ impl Pipeline {
         driver.into_iter().for_each(|(waker, _)| waker.wake());
     }
 
-    pub(crate) async fn run(self: Arc<Self>, stream: Stream) {
+    pub(crate) async fn run(self: Arc<Self>, stream: Stream, has_tls: bool) {
         let mut driver = Driver {
             pipeline: &self,
             stream: Arc::new(stream),
+            has_tls,
             frames: Frames::new(Room::default()),
             outgoing: Outgoing::default(),
             timer: None,
@@ -142,6 +144,7 @@ impl Pipeline {
 struct Driver<'a> {
     pipeline: &'a Pipeline,
     stream: Arc<Stream>,
+    has_tls: bool,
     frames: Frames,
     outgoing: Outgoing,
     /// Set for no later than the earliest deadline, and set anew only when it fires.
@@ -182,7 +185,13 @@ impl Driver<'_> {
 
     fn read(&mut self, context: &mut Context<'_>) -> Result<(), RpcError> {
         let pipeline = self.pipeline;
-        while self.frames.poll_fill(context, &self.stream).map_err(|error| pipeline.lost(error))?.is_ready() {
+        let broken = |error| match error {
+            FrameError::Io(error) if error.kind() == io::ErrorKind::PermissionDenied && self.has_tls => {
+                RpcError::TlsRefused { address: pipeline.address.clone(), cause: error.to_string() }
+            }
+            error => pipeline.lost(error),
+        };
+        while self.frames.poll_fill(context, &self.stream).map_err(broken)?.is_ready() {
             while let Some(frame) = self.frames.take(|_| MAX_REPLY_BYTES).map_err(|error| pipeline.lost(error))? {
                 let answers = |call: &mut Call| frame.starts_with(&call.correlation_id.to_be_bytes());
                 let call = pipeline.queue.lock().calls.pop_front_if(answers);

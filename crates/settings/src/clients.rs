@@ -30,9 +30,9 @@ macro_rules! clients {
 
             pub fn from_properties(properties: &Properties) -> Result<(Self, Vec<Warning>), SettingsError> {
                 let mut given = Given::check(Scope::$scope, properties)?;
-                let login = security::of_client(&mut given)?;
+                let credentials = security::of_client(&mut given)?;
                 let value = |setting| given.value(setting);
-                let settings = ClientSettings::read(value, login).and_then(|client| Self::read(value, client));
+                let settings = ClientSettings::read(value, credentials).and_then(|client| Self::read(value, client));
                 let mut settings = settings.map_err(|unreadable| given.unreadable(unreadable))?;
                 settings.reconcile(&given)?;
                 Ok((settings, given.into_warnings()))

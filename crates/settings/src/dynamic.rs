@@ -8,7 +8,7 @@ use crate::topic::check_value;
 use crate::typed::Unreadable;
 use crate::{Effect, InvalidConfig, NodeSettings, Scope, Setting, TopicSettings};
 
-/// Kafka stores a change to these. Storing one here would look like a new password, and change nothing.
+/// Kafka stores a change to these, and to those of TLS. Storing one here would look like a new password or certificate, and change nothing.
 const LOGINS: [&str; 3] = ["sasl.enabled.mechanisms", "sasl.jaas.config", "sasl.mechanism.inter.broker.protocol"];
 
 impl NodeSettings {
@@ -49,7 +49,8 @@ impl NodeSettings {
             )?;
         }
         forbid("Klamm reads these configs only from a node's file, when it starts", &|key| {
-            LOGINS.contains(&without_prefixes(key))
+            let name = without_prefixes(key);
+            LOGINS.contains(&name) || name.starts_with("ssl.") && Scope::Node.find(name).is_some()
         })?;
         let new = self.read_under(&BTreeMap::new(), configs).map_err(|Unreadable { name, reason }| {
             InvalidConfig(format!("Invalid value for configuration {name}: {reason}"))

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::problem::quoted;
+use crate::problem::{UNNAMED, quoted};
 use crate::security::LISTENER_PREFIX;
 use crate::setting::items;
 use crate::typed::{Typed, Unreadable};
@@ -21,6 +21,15 @@ pub(crate) struct Given<'a> {
 
 impl<'a> Given<'a> {
     pub fn check(scope: Scope, properties: &'a Properties) -> Result<Self, SettingsError> {
+        let given = Self::partly(scope, properties)?;
+        match scope.settings().find(|setting| setting.required && !given.has(setting.name)) {
+            Some(missing) => Err(given.missing(missing.name, "must be set")),
+            None => Ok(given),
+        }
+    }
+
+    /// Requires no setting.
+    pub fn partly(scope: Scope, properties: &'a Properties) -> Result<Self, SettingsError> {
         let (values, for_listeners, warnings) = Default::default();
         let mut given = Self { scope, properties, values, for_listeners, warnings };
         for (key, value) in properties.iter() {
@@ -32,10 +41,7 @@ impl<'a> Given<'a> {
                 None => given.unknown(key)?,
             }
         }
-        match scope.settings().find(|setting| setting.required && !given.has(setting.name)) {
-            Some(missing) => Err(given.missing(missing.name, "must be set")),
-            None => Ok(given),
-        }
+        Ok(given)
     }
 
     fn accept(&mut self, setting: &'static Setting, value: &str) -> Result<(), SettingsError> {
@@ -61,7 +67,11 @@ impl<'a> Given<'a> {
                 return Err(self.error(key, format!("unknown; did you mean {name}? That one cannot be honoured")));
             }
             Some(name) => format!("unknown, and ignored; did you mean {name}?"),
-            None => "unknown, and ignored".to_owned(),
+            None => {
+                let SettingsError { origin, key, reason } = self.stray(key, "unknown, and ignored");
+                self.warnings.push(Warning { origin, key: key.unwrap_or_default(), reason });
+                return Ok(());
+            }
         };
         self.warn(key, reason);
         Ok(())
@@ -75,9 +85,21 @@ impl<'a> Given<'a> {
         self.scope.find(name).expect("the table lists every setting that is read")
     }
 
-    pub fn take_for_listener(&mut self, key: &str) -> Option<&'a str> {
-        self.for_listeners.get_mut(key)?.take();
-        self.properties.get(key)
+    /// The key as it was written, in whichever case, and its value.
+    pub fn take_for_listener(&mut self, key: &str) -> Option<(&'a str, &'a str)> {
+        let (&key, value) = self.for_listeners.iter_mut().rfind(|(written, _)| written.eq_ignore_ascii_case(key))?;
+        value.take();
+        Some((key, self.properties.get(key)?))
+    }
+
+    /// The key that counts for a setting which a listener may have a value of its own for, and that value.
+    pub fn for_listener(&mut self, listener: Option<&str>, name: &str) -> Result<(String, String), SettingsError> {
+        match listener.and_then(|listener| self.take_for_listener(&format!("{LISTENER_PREFIX}{listener}.{name}"))) {
+            Some((key, value)) => {
+                Ok((key.to_owned(), self.row(name).check(value).map_err(|reason| self.invalid(key, &reason))?))
+            }
+            None => Ok((name.to_owned(), self.text(name).to_owned())),
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -114,6 +136,13 @@ impl<'a> Given<'a> {
 
     pub fn error(&self, key: &str, reason: impl Into<String>) -> SettingsError {
         SettingsError { origin: self.properties.origin(key), key: Some(key.to_owned()), reason: reason.into() }
+    }
+
+    /// For a key that is no setting. It may be a line of a private key that has lost its backslash.
+    pub fn stray(&self, key: &str, reason: &str) -> SettingsError {
+        let is_like_base64 = !key.contains(['.', '_']) && key.contains(|c: char| c.is_ascii_uppercase());
+        let shown = if is_like_base64 { UNNAMED } else { key };
+        SettingsError { key: Some(shown.to_owned()), ..self.error(key, reason) }
     }
 
     pub fn invalid(&self, key: &str, reason: &str) -> SettingsError {

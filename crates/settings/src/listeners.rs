@@ -4,15 +4,13 @@ use std::net::IpAddr;
 
 use klamm_host::Address;
 use klamm_wire::NodeId;
-use klamm_wire::sasl::Users;
 
 use crate::given::Given;
 use crate::problem::quoted;
-use crate::security::{self, SASL_PLAINTEXT};
-use crate::{Roles, SettingsError};
+use crate::security::Protocol;
+use crate::{Protection, Roles, SettingsError};
 
 const LOOPBACK: &str = "127.0.0.1";
-const PLAINTEXT: &str = "PLAINTEXT";
 
 const LISTENERS: &str = "listeners";
 const ADVERTISED: &str = "advertised.listeners";
@@ -36,8 +34,7 @@ pub struct Listener {
     pub controller: bool,
     /// Whether other brokers fetch from it. A broker has exactly one such listener.
     pub inter_broker: bool,
-    /// Who may log in. `None` if it asks for no login.
-    pub users: Option<Users>,
+    pub protection: Protection,
 }
 
 /// A member of the controller quorum.
@@ -48,8 +45,8 @@ pub struct Voter {
     pub address: Address,
 }
 
-/// Also says whether the listener that controllers are reached on asks for a login.
-pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<(Vec<Listener>, bool), SettingsError> {
+/// They are not protected yet. Also gives their protocols, and then that of the listener that controllers are reached on.
+pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<(Vec<Listener>, Vec<Protocol>), SettingsError> {
     let controller_names: Vec<_> = given.list(CONTROLLER_NAMES).map(str::to_uppercase).collect();
     if controller_names.is_empty() {
         return Err(given.error(CONTROLLER_NAMES, "must name the listener that controllers are reached on"));
@@ -67,7 +64,14 @@ pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<(Vec<List
         }
         let controller = controller_names.contains(&name);
         let inter_broker = roles.broker && name == inter_broker;
-        listeners.push(Listener { name, advertised: bind.clone(), bind, controller, inter_broker, users: None });
+        listeners.push(Listener {
+            name,
+            advertised: bind.clone(),
+            bind,
+            controller,
+            inter_broker,
+            protection: Protection::default(),
+        });
     }
     if !hostless.is_empty() {
         let everywhere = hostless.join(",");
@@ -76,13 +80,10 @@ pub(crate) fn listeners(given: &mut Given<'_>, roles: Roles) -> Result<(Vec<List
             format!("an empty host listens on {LOOPBACK} only; for every interface write {everywhere}"),
         );
     }
-    let with_sasl = names_with_sasl(given, &listeners, &controller_names)?;
+    let protocols = protocols(given, &listeners, &controller_names)?;
     require_fit_for_roles(given, &listeners, roles, &controller_names[0], &inter_broker)?;
     advertise(given, &mut listeners, &controller_names)?;
-    for listener in listeners.iter_mut().filter(|listener| with_sasl.contains(&listener.name)) {
-        listener.users = Some(security::users(given, &listener.name)?);
-    }
-    Ok((listeners, with_sasl.contains(&controller_names[0])))
+    Ok((listeners, protocols))
 }
 
 pub(crate) fn voters(
@@ -153,8 +154,7 @@ fn endpoints(given: &Given<'_>, key: &str) -> Result<Vec<(String, Address)>, Set
 
 fn inter_broker_name(given: &Given<'_>) -> Result<String, SettingsError> {
     match (given.text(INTER_BROKER_NAME), given.text(INTER_BROKER_PROTOCOL)) {
-        ("", protocol @ (PLAINTEXT | SASL_PLAINTEXT)) => Ok(protocol.to_owned()),
-        ("", protocol) => Err(given.error(INTER_BROKER_PROTOCOL, unprotected("replication", protocol))),
+        ("", protocol) => Ok(protocol.to_owned()),
         _ if given.has(INTER_BROKER_PROTOCOL) => {
             Err(given.error(INTER_BROKER_PROTOCOL, format!("set either this or {INTER_BROKER_NAME}, not both")))
         }
@@ -162,44 +162,36 @@ fn inter_broker_name(given: &Given<'_>) -> Result<String, SettingsError> {
     }
 }
 
-/// Refuses a listener in use whose protocol needs TLS.
-fn names_with_sasl(
+fn protocols(
     given: &Given<'_>,
     listeners: &[Listener],
     controllers: &[String],
-) -> Result<Vec<String>, SettingsError> {
-    const KNOWN: [&str; 4] = [PLAINTEXT, "SSL", SASL_PLAINTEXT, "SASL_SSL"];
-    let mut protocols = Vec::new();
+) -> Result<Vec<Protocol>, SettingsError> {
+    let mut map = Vec::new();
     for entry in given.list(PROTOCOLS) {
-        let pair = entry.split_once(':').map(|(name, protocol)| (name.trim(), protocol.trim().to_uppercase()));
-        let Some((name, protocol)) = pair.filter(|(_, protocol)| KNOWN.contains(&protocol.as_str())) else {
-            let reason =
-                format!("{} is not of the form NAME:PROTOCOL, with one of {}", quoted(entry), KNOWN.join(", "));
-            return Err(given.error(PROTOCOLS, reason));
+        let read = |(name, protocol): (&str, &str)| {
+            Some((name.trim().to_uppercase(), Protocol::named(&protocol.trim().to_uppercase())?))
         };
-        protocols.push((name.to_uppercase(), protocol));
+        map.push(entry.split_once(':').and_then(read).ok_or_else(|| {
+            let (entry, known) = (quoted(entry), Protocol::NAMES.join(", "));
+            given.error(PROTOCOLS, format!("{entry} is not of the form NAME:PROTOCOL, with one of {known}"))
+        })?);
     }
-    let blamed = if given.has(PROTOCOLS) { PROTOCOLS } else { LISTENERS };
-    let (mut with_sasl, has_sasl) = (Vec::new(), listeners.iter().any(|listener| listener.name == SASL_PLAINTEXT));
-    for name in listeners.iter().map(|listener| &listener.name).chain(&controllers[..1]) {
+    let is_protected =
+        |listener: &Listener| Protocol::named(&listener.name).is_some_and(|it| it != Protocol::default());
+    let protocol_of = |name: &String| match map.iter().rfind(|(mapped, _)| mapped == name) {
         // As in Kafka, the last of two entries for one name counts.
-        match protocols.iter().rfind(|(mapped, _)| mapped == name) {
-            Some((_, protocol)) if protocol == PLAINTEXT => {}
-            Some((_, protocol)) if protocol == SASL_PLAINTEXT => with_sasl.push(name.clone()),
-            Some((_, protocol)) => {
-                let blamed = if protocol == name { LISTENERS } else { blamed };
-                return Err(given.error(blamed, unprotected(&format!("listener {}", quoted(name)), protocol)));
-            }
-            // Kafka assumes PLAINTEXT for a controller's listener only while no other listener is protected.
-            None if !given.has(PROTOCOLS) && controllers.contains(name) && !has_sasl => {}
-            None => return Err(given.error(blamed, format!("{PROTOCOLS} has no entry for listener {}", quoted(name)))),
+        Some((_, protocol)) => Ok(*protocol),
+        // Kafka assumes PLAINTEXT for a controller's listener only while no other listener is protected.
+        None if !given.has(PROTOCOLS) && controllers.contains(name) && !listeners.iter().any(is_protected) => {
+            Ok(Protocol::default())
         }
-    }
-    Ok(with_sasl)
-}
-
-fn unprotected(what: &str, protocol: &str) -> String {
-    format!("cannot be honoured: {what} would use {protocol}, and Klamm has no TLS")
+        None => {
+            let blamed = if given.has(PROTOCOLS) { PROTOCOLS } else { LISTENERS };
+            Err(given.error(blamed, format!("{PROTOCOLS} has no entry for listener {}", quoted(name))))
+        }
+    };
+    listeners.iter().map(|listener| &listener.name).chain(&controllers[..1]).map(protocol_of).collect()
 }
 
 fn require_fit_for_roles(

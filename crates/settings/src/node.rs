@@ -13,9 +13,9 @@ impl NodeSettings {
         let mut given = Given::check(Scope::Node, &properties)?;
         let (node_id, roles) = (given.typed("node.id")?, given.typed("process.roles")?);
         let log_dir = log_dir(&mut given)?;
-        let (listeners, controllers_need_login) = listeners::listeners(&mut given, roles)?;
+        let (mut listeners, protocols) = listeners::listeners(&mut given, roles)?;
         let voters = listeners::voters(&mut given, node_id, roles, &listeners)?;
-        let security = security::of_node(&mut given, roles, &listeners, controllers_need_login)?;
+        let security = security::of_node(&mut given, &mut listeners, &protocols)?;
         cross_check(&mut given)?;
 
         let layers = Layers::new(given.values.clone());

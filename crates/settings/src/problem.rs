@@ -40,6 +40,7 @@ impl fmt::Display for Key<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         match self.0 {
+            UNNAMED => f.write_str(UNNAMED),
             key if (1..=LONGEST_SHOWN).contains(&key.len()) && key.chars().all(plain) => f.write_str(key),
             key => f.write_str(&quoted(key)),
         }
@@ -47,9 +48,14 @@ impl fmt::Display for Key<'_> {
 }
 
 const LONGEST_SHOWN: usize = 200;
+/// Stands for a key that is not to be shown.
+pub(crate) const UNNAMED: &str = "this line";
 
-/// A user's text, safe to print.
+/// A user's text, safe to print. A line that ends in a backslash takes in the next, which may hold a secret.
 pub(crate) fn quoted(text: &str) -> String {
+    if ["password", "LoginModule", "PRIVATE KEY"].iter().any(|sign| text.contains(sign)) {
+        return "\"[hidden]\"".to_owned();
+    }
     match text.char_indices().nth(LONGEST_SHOWN) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),

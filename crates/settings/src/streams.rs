@@ -9,8 +9,8 @@ use klamm_wire::topics::validate_name;
 
 use crate::given::Given;
 use crate::{
-    AdminSettings, ConsumerSettings, Guarantee, ProducerSettings, Properties, Scope, SettingsError, StreamsSettings,
-    Warning,
+    AdminSettings, ConsumerSettings, Credentials, Guarantee, ProducerSettings, Properties, Scope, SettingsError,
+    StreamsSettings, Warning,
 };
 
 const SOURCE: &str = "Streams";
@@ -112,6 +112,12 @@ fn own_properties(properties: &Properties) -> (Properties, Vec<Warning>) {
 }
 
 impl StreamsClients {
+    pub fn credentials(&self) -> [&Credentials; 5] {
+        let Self { main_consumer, restore_consumer, global_consumer, producer, admin, .. } = self;
+        [&main_consumer.client, &restore_consumer.client, &global_consumer.client, &producer.client, &admin.client]
+            .map(|client| &client.credentials)
+    }
+
     fn read(
         properties: &Properties,
         application: &str,

@@ -59,7 +59,7 @@ impl Typed for Address {
         // Java's clients take a listener's name before the address, and drop it.
         let address = text.split_once("://").map_or(text, |(_, address)| address);
         let address = address.parse::<Self>().ok().filter(|address| !address.host.is_empty());
-        address.ok_or_else(|| format!("{text:?} is not of the form host:port"))
+        address.ok_or_else(|| format!("{} is not of the form host:port", crate::problem::quoted(text)))
     }
 }
 

@@ -5,8 +5,9 @@ use std::fmt;
 use std::ops::{Add, Deref, Sub};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use kacrab_protocol::{KafkaString, KafkaUuid};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 macro_rules! numbers {
     ($($(#[$doc:meta])* $name:ident($inner:ty);)*) => {$(
@@ -73,9 +74,26 @@ impl Sub for Offset {
 macro_rules! uuids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(transparent)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u128);
+
+        /// In JSON it is Kafka's text, since few readers can hold a number of 128 bits.
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                if to.is_human_readable() { to.collect_str(self) } else { self.0.serialize(to) }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                if !from.is_human_readable() {
+                    return u128::deserialize(from).map(Self);
+                }
+                let bytes = BASE64_URL_SAFE_NO_PAD.decode(String::deserialize(from)?).ok();
+                let bytes = bytes.and_then(|bytes| bytes.try_into().ok());
+                bytes.map(u128::from_be_bytes).map(Self).ok_or_else(|| de::Error::custom("expected a UUID of Kafka's"))
+            }
+        }
 
         impl $name {
             pub const NONE: Self = Self(0);

@@ -2,6 +2,22 @@
 //!
 //! Most messages come from a library ([`messages`]). Those that carry records have code of their own ([`produce`],
 //! [`fetch`]), so that records stay the same bytes from socket to disk to socket.
+//!
+//! A batch is built once, and then read where it lies:
+//!
+//! ```
+//! use klamm_wire::batch::{Batch, BatchBuilder, Codec, NewRecord, Producer};
+//!
+//! let mut builder = BatchBuilder::new(Codec::None);
+//! builder.push(&NewRecord { key: Some(b"alice"), value: Some(b"2 coffees"), ..NewRecord::default() });
+//! let bytes = builder.finish(Producer::NONE);
+//!
+//! let batch = Batch::parse(&bytes)?;
+//! batch.check_crc()?;
+//! let records = batch.records()?;
+//! assert_eq!(records.iter().next().unwrap()?.value, Some(&b"2 coffees"[..]));
+//! # Ok::<(), klamm_wire::batch::BatchError>(())
+//! ```
 
 pub mod acl;
 mod api;

@@ -35,16 +35,40 @@ pub enum QuotaName {
 pub enum QuotaKind {
     ProducerByteRate,
     ConsumerByteRate,
+    /// The share of one thread's time. Its rate is in nanoseconds a second, where the others' is in bytes.
+    RequestPercentage,
 }
 
+const NANOSECONDS_IN_A_PERCENT: f64 = 1e7;
+
 impl QuotaKind {
-    pub const ALL: [Self; 2] = [Self::ProducerByteRate, Self::ConsumerByteRate];
+    pub const ALL: [Self; 3] = [Self::ProducerByteRate, Self::ConsumerByteRate, Self::RequestPercentage];
+    pub const BYTE_RATES: [Self; 2] = [Self::ProducerByteRate, Self::ConsumerByteRate];
 
     pub const fn key(self) -> &'static str {
         match self {
             Self::ProducerByteRate => "producer_byte_rate",
             Self::ConsumerByteRate => "consumer_byte_rate",
+            Self::RequestPercentage => "request_percentage",
         }
+    }
+
+    /// From a value above 0, as messages carry it.
+    pub fn rate_of(self, value: f64) -> u64 {
+        ((value * self.scale()).round() as u64).max(1)
+    }
+
+    pub fn value_of(self, rate: u64) -> f64 {
+        rate as f64 / self.scale()
+    }
+
+    /// With its unit.
+    pub fn show(self, rate: u64) -> String {
+        if self == Self::RequestPercentage { format!("{}%", self.value_of(rate)) } else { format!("{rate} B/s") }
+    }
+
+    fn scale(self) -> f64 {
+        if self == Self::RequestPercentage { NANOSECONDS_IN_A_PERCENT } else { 1.0 }
     }
 
     pub fn of_key(key: &str) -> Option<Self> {

@@ -76,5 +76,17 @@
         - {Entity: [{EntityType: user, EntityName: ^u}], Ops: [{Key: consumer_byte_rate, Value: 1}]}
     - {ValidateOnly: true, Entity: [{EntityType: user, EntityName: ^u}, {EntityType: user, EntityName: ^v}]}
 
-# kafka-configs.sh asks this when it describes users.
+- AlterUserScramCredentials:
+    - {}
+    - {Mechanism: 2, Iterations: 16384}
+    - {Mechanism: 0}
+    - {Iterations: 4095}
+    - {Iterations: 16385}
+    - {Name: ""}
+    - {Deletions: [{Name: ^u, Mechanism: 2}]}
+    - {Deletions: [{Name: ^v, Mechanism: 1}], Upsertions: []}
 - DescribeUserScramCredentials: [{}, {Users: null}, {Users: []}, {Users: [{Name: ^u}, {Name: ^u}, {Name: ^v}]}]
+- AlterUserScramCredentials:
+    - {Deletions: [{Name: ^u, Mechanism: 1}], Upsertions: []}
+    - {Deletions: [{Name: ^u, Mechanism: 2}], Upsertions: []}
+- DescribeUserScramCredentials: {}

@@ -5,13 +5,13 @@
 mod mixed;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use xtask::cluster::{Cluster, Controllers};
+use xtask::install;
 use xtask::process::run as run_to_end;
 use xtask::program::{Jvm, Program};
-use xtask::{install, repository};
 
 /// Kafka's defaults, but for waits that the tests would only sit out.
 const SETTINGS: &[(&str, &str)] = &[
@@ -58,17 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn build_tests() -> Result<PathBuf> {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.args([
-        "test",
-        "--package=klamm-lab",
-        "--test=cluster",
-        "--no-run",
-        "--message-format=json-render-diagnostics",
-    ]);
-    let messages = run_to_end(cargo.current_dir(repository()).stderr(Stdio::inherit()))?;
-    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
-    messages.lines().rev().find_map(executable).context("Cargo built no test program")
+    install::executable_of(install::cargo().args(["test", "--package=klamm-lab", "--test=cluster", "--no-run"]))
 }
 
 fn pass_secured(tests: &Path, kafka: &Program) -> Result<bool> {

@@ -30,7 +30,11 @@ const PARTS: &[Part] = &[
     Part { name: "kafka-python", about: "kafka-python's own integration tests", run: suites::kafka_python::run },
     Part { name: "librdkafka", about: "Every call of confluent-kafka, with Kafka's results", run: librdkafka::run },
     Part { name: "tools", about: "Kafka's command-line tools", run: tools::run },
-    Part { name: "security", about: "Java and librdkafka log in, and manage ACLs", run: security::run },
+    Part {
+        name: "security",
+        about: "Three clients over TLS and each login; ACLs, users and quotas",
+        run: security::run,
+    },
     Part { name: "copier", about: "Kafka's transactional copier while brokers are killed", run: copier::run },
     Part { name: "streams", about: "A Java Kafka Streams application while brokers are killed", run: streams::run },
     Part { name: "registry", about: "confluent-kafka's Avro against the Schema Registry", run: registry::run },

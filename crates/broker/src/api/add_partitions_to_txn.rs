@@ -13,7 +13,7 @@ use klamm_wire::messages::add_partitions_to_txn_response::{
     AddPartitionsToTxnPartitionResult, AddPartitionsToTxnResult, AddPartitionsToTxnTopicResult,
 };
 use klamm_wire::messages::{AddPartitionsToTxnRequest, AddPartitionsToTxnResponse};
-use klamm_wire::{ErrorCode, TopicName, TopicPartition, topics};
+use klamm_wire::{ApiKey, ErrorCode, TopicName, TopicPartition, topics};
 
 use super::{Caller, Handled, reply_later};
 use crate::broker::Broker;
@@ -25,7 +25,9 @@ const FROM_LEADERS: i16 = 4;
 const MAX_AT_ONCE: usize = 256;
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
-    let (broker, access, version) = (caller.broker.clone(), caller.access(), incoming.header.version);
+    let (broker, version) = (caller.broker.clone(), incoming.header.version);
+    let access =
+        if version >= FROM_LEADERS { caller.access_as_broker(ApiKey::AddPartitionsToTxn) } else { caller.access() };
     let request: AddPartitionsToTxnRequest = incoming.decode()?;
     reply_later(&incoming, async move {
         if version >= FROM_LEADERS {

@@ -5,12 +5,11 @@
 use klamm_groups::{ConsumersDescription, DescribeConsumers, DescribedConsumer, Refused};
 use klamm_metadata::{Access, Image};
 use klamm_rpc::Incoming;
-use klamm_wire::acl::Operation;
 use klamm_wire::messages::consumer_group_describe_response::{Assignment, DescribedGroup, Member, TopicPartitions};
 use klamm_wire::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescribeResponse};
 use klamm_wire::{ErrorCode, TopicId, text};
 
-use super::group_fields::{ask_membership, by_topic, keep_distinct, offers_protocol, owned, require_visible};
+use super::group_fields::{ask_description, by_topic, keep_distinct, require_visible};
 use super::{Caller, Handled, operations, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
@@ -20,13 +19,8 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.group_ids {
-            let outcome = if let Err(code) = access.group(Operation::Describe, group_id.as_str()) {
-                Err(code)
-            } else if offers_protocol(&broker, "consumer") {
-                ask_membership(&broker, owned(&group_id), DescribeConsumers { group: owned(&group_id) }).await
-            } else {
-                Err(ErrorCode::UnsupportedVersion)
-            };
+            let outcome =
+                ask_description((&broker, &access), "consumer", &group_id, |group| DescribeConsumers { group }).await;
             let failed = |code: ErrorCode| DescribedGroup { error_code: code.into(), ..Default::default() };
             let group = match outcome.map(|found| visible(described(found?, &broker.snapshot().image), &access)) {
                 Ok(Ok(group)) => group,

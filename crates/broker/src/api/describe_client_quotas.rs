@@ -79,7 +79,10 @@ fn selects(filter: &Filter, is_strict: bool, entity: &QuotaEntity) -> bool {
 
 fn described((entity, rates): (&QuotaEntity, &BTreeMap<QuotaKind, u64>)) -> EntryData {
     let part = |(entity_type, entity_name)| EntityData { entity_type, entity_name, ..Default::default() };
-    let values =
-        rates.iter().map(|(kind, &rate)| ValueData { key: text(kind.key()), value: rate as f64, ..Default::default() });
+    let values = rates.iter().map(|(kind, &rate)| ValueData {
+        key: text(kind.key()),
+        value: kind.value_of(rate),
+        ..Default::default()
+    });
     EntryData { entity: quota::parts(entity).map(part).collect(), values: values.collect(), ..Default::default() }
 }

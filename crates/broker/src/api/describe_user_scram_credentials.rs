@@ -1,12 +1,14 @@
-//! DescribeUserScramCredentials v0. Klamm has no SCRAM, so nobody has a credential. It answers because
-//! `kafka-configs.sh` asks whenever it describes the quotas of users, and fails without an answer.
+//! DescribeUserScramCredentials v0: who has a password for which mechanism. Naming nobody asks about everybody.
 
 use std::collections::BTreeMap;
 
 use klamm_rpc::Incoming;
 use klamm_wire::acl::Operation;
-use klamm_wire::messages::describe_user_scram_credentials_response::DescribeUserScramCredentialsResult;
+use klamm_wire::messages::describe_user_scram_credentials_response::{
+    CredentialInfo, DescribeUserScramCredentialsResult,
+};
 use klamm_wire::messages::{DescribeUserScramCredentialsRequest, DescribeUserScramCredentialsResponse};
+use klamm_wire::sasl::scram::Hash;
 use klamm_wire::{ErrorCode, text};
 
 use super::{Caller, Handled, reply_now};
@@ -28,13 +30,29 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     }
     let mut mentions = BTreeMap::<&str, usize>::new();
     users.iter().for_each(|user| *mentions.entry(user.name.as_str()).or_default() += 1);
+    let snapshot = caller.broker.snapshot();
+    if users.is_empty() {
+        mentions.extend(snapshot.image.scram_credentials().map(|(user, ..)| (user, 1)));
+    }
     let results = mentions.into_iter().map(|(user, count)| {
+        let info = |hash: Hash| {
+            let iterations = snapshot.image.scram_credential(user, hash)?.iterations as i32;
+            Some(CredentialInfo { mechanism: hash.code(), iterations, ..Default::default() })
+        };
+        let credential_infos = Vec::from_iter([Hash::Sha256, Hash::Sha512].into_iter().filter_map(info));
+        let result = DescribeUserScramCredentialsResult { user: text(user), ..Default::default() };
         let (code, message) = match count {
-            1 => (ErrorCode::ResourceNotFound, "Klamm has no SCRAM, so no user has a credential"),
+            1 if !credential_infos.is_empty() => {
+                return DescribeUserScramCredentialsResult {
+                    error_message: Some(text("")),
+                    credential_infos,
+                    ..result
+                };
+            }
+            1 => (ErrorCode::ResourceNotFound, "Attempt to describe a user credential that does not exist"),
             _ => (ErrorCode::DuplicateResource, "The request names this user more than once"),
         };
-        let (error_code, error_message) = (code.code(), Some(text(message)));
-        DescribeUserScramCredentialsResult { user: text(user), error_code, error_message, ..Default::default() }
+        DescribeUserScramCredentialsResult { error_code: code.code(), error_message: Some(text(message)), ..result }
     });
     let (error_message, results) = (Some(text("")), results.collect());
     reply_now(&incoming, &DescribeUserScramCredentialsResponse { error_message, results, ..Default::default() })

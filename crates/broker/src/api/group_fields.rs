@@ -26,6 +26,20 @@ pub(super) async fn ask_membership<C: Call<Groups>>(
     if group.is_empty() { Err(ErrorCode::InvalidGroupId) } else { coordinator::ask(broker, &group, request).await }
 }
 
+/// For a group of the newer `protocol` that has this name.
+pub(super) async fn ask_description<C: Call<Groups>>(
+    (broker, access): (&Broker, &Access),
+    protocol: &str,
+    group: &KafkaString,
+    request: impl FnOnce(GroupId) -> C,
+) -> Result<C::Reply, ErrorCode> {
+    access.group(Operation::Describe, group.as_str())?;
+    if !offers_protocol(broker, protocol) {
+        return Err(ErrorCode::UnsupportedVersion);
+    }
+    ask_membership(broker, owned(group), request(owned(group))).await
+}
+
 /// A group's members, and whoever describes it, must be allowed to know of its topics.
 pub(super) fn require_visible<'a>(access: &Access, mut topics: impl Iterator<Item = &'a str>) -> Result<(), Refused> {
     let reason = "The group has topics that the client is not authorized to describe.";

@@ -8,7 +8,9 @@ mod alter_client_quotas;
 mod alter_configs;
 mod alter_partition_reassignments;
 mod alter_replica_log_dirs;
+mod alter_user_scram_credentials;
 mod api_versions;
+mod caller;
 mod consumer_group_describe;
 mod consumer_group_heartbeat;
 mod create_acls;
@@ -36,7 +38,6 @@ mod find_coordinator;
 mod forwarding;
 mod group_fields;
 mod heartbeat;
-mod incremental_alter_configs;
 mod init_producer_id;
 mod join_group;
 mod leave_group;
@@ -61,22 +62,13 @@ mod update_features;
 mod verification;
 pub(crate) mod write_txn_markers;
 
-use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use klamm_events::NodeEvent;
-use klamm_host::Address;
-use klamm_metadata::{Access, Identity};
-use klamm_rpc::{Incoming, Refusal, Reply, Service};
-use klamm_wire::quota::QuotaKind;
-use klamm_wire::{ApiKey, Message, RequestHeader};
+use klamm_rpc::{Incoming, Refusal, Reply};
+use klamm_wire::{ApiKey, Message};
 
+pub(crate) use caller::Caller;
 pub(crate) use forwarding::Relay;
-
-use crate::broker::Broker;
-use crate::fetch::Sessions;
-use crate::quotas::{Limit, Standing};
 
 type Handled = Result<Reply, Refusal>;
 type Handler = fn(&mut Caller, Incoming) -> Handled;
@@ -91,6 +83,7 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::AlterConfigs, alter_configs::handle),
     (ApiKey::AlterPartitionReassignments, alter_partition_reassignments::handle),
     (ApiKey::AlterReplicaLogDirs, alter_replica_log_dirs::handle),
+    (ApiKey::AlterUserScramCredentials, alter_user_scram_credentials::handle),
     (ApiKey::ApiVersions, api_versions::handle),
     (ApiKey::ConsumerGroupDescribe, consumer_group_describe::handle),
     (ApiKey::ConsumerGroupHeartbeat, consumer_group_heartbeat::handle),
@@ -110,7 +103,7 @@ const APIS: &[(ApiKey, Handler)] = &[
     (ApiKey::DescribeUserScramCredentials, describe_user_scram_credentials::handle),
     (ApiKey::ElectLeaders, elect_leaders::handle),
     (ApiKey::EndTxn, end_txn::handle),
-    (ApiKey::IncrementalAlterConfigs, incremental_alter_configs::handle),
+    (ApiKey::IncrementalAlterConfigs, alter_configs::handle_incremental),
     (ApiKey::ListConfigResources, list_config_resources::handle),
     (ApiKey::ListPartitionReassignments, list_partition_reassignments::handle),
     (ApiKey::ListTransactions, list_transactions::handle),
@@ -141,78 +134,6 @@ const APIS: &[(ApiKey, Handler)] = &[
 
 /// The most partitions that one request may act on side by side.
 const MAX_PARTITIONS_ACTED_ON: usize = 100_000;
-
-/// One connection to the broker.
-pub(crate) struct Caller {
-    broker: Arc<Broker>,
-    /// The listener that it came in on, whose addresses it is told.
-    listener: Arc<str>,
-    peer: Address,
-    identity: Arc<Identity>,
-    sessions: Sessions,
-    standing: Standing,
-}
-
-impl Caller {
-    pub fn new(broker: Arc<Broker>, listener: Arc<str>, peer: Address) -> Self {
-        let identity = Arc::new(Identity::anonymous(&peer.host));
-        Self { broker, listener, peer, identity, sessions: Sessions::default(), standing: Standing::default() }
-    }
-
-    /// What the caller may do, by the ACLs as they are now.
-    fn access(&self) -> Access {
-        let Broker { settings, reporter, .. } = &*self.broker;
-        Access::new(settings, &self.identity, reporter, || self.broker.snapshot().image.acls().clone())
-    }
-
-    /// The caller's quota, under the client id in `header`.
-    fn limit(&mut self, kind: QuotaKind, header: &RequestHeader) -> Option<Arc<Limit>> {
-        self.standing.limit(&self.broker, kind, (&self.identity, header))
-    }
-
-    fn relay(&self) -> Relay {
-        Relay { broker: self.broker.clone(), client: Some(self.identity.clone()) }
-    }
-}
-
-impl Service for Caller {
-    fn handle(&mut self, request: Incoming) -> Handled {
-        match APIS.iter().find(|(api, _)| api.code() == request.header.key) {
-            Some((_, handle)) => handle(self, request),
-            None => Err(request.unsupported()),
-        }
-    }
-
-    fn max_frame_bytes(&self, key: i16) -> usize {
-        ApiKey::from_code(key).unwrap_or(ApiKey::ApiVersions).max_request_bytes()
-    }
-
-    fn overlaps(&self, key: i16) -> bool {
-        key == ApiKey::Produce.code()
-    }
-
-    /// A follower of many partitions must not fall out of their ISRs behind a flood of writes.
-    fn is_urgent(&self, key: i16) -> bool {
-        key == ApiKey::Fetch.code()
-    }
-
-    fn poll_unmuted(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        self.standing.poll_unmuted(context)
-    }
-
-    fn request_is_queued(&mut self) {
-        self.sessions.hurry_follower();
-    }
-
-    fn refused(&mut self, refusal: &Refusal) {
-        let event = NodeEvent::ConnectionRefused { peer: self.peer.to_string(), cause: refusal.to_string() };
-        self.broker.reporter.report(event);
-    }
-
-    fn logged_in(&mut self, user: &str) {
-        self.identity = Arc::new(Identity::of_user(user, &self.peer.host));
-    }
-}
 
 fn reply_now(request: &Incoming, response: &impl Message) -> Handled {
     request.responder().reply(response).map(Reply::Now)

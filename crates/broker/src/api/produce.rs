@@ -4,6 +4,7 @@
 //! leave in order. Only a transaction's first write to a partition holds up those behind it, since it must be verified.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytes::BytesMut;
 use klamm_host::{Instant, Outgoing};
@@ -28,7 +29,8 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     let Incoming { mut header, body } = incoming;
     let throttle_time_ms = caller
         .limit(QuotaKind::ProducerByteRate, &header)
-        .map_or(0, |limit| limit.charge(&caller.broker, header.encoded_size() + body.len()).time_ms);
+        .map_or(0, |limit| limit.charge(&caller.broker, header.encoded_size() + body.len()).time_ms)
+        .max(caller.busy_throttle_ms);
     // It would keep the connection's read buffer from being used again.
     header.client_id = None;
     let request = Request::decode(body, header.version)?;
@@ -146,5 +148,8 @@ fn append(
         zstd_allowed: version >= FIRST_VERSION_WITH_ZSTD,
         bumps_epoch: version >= Verification::FIRST_VERSION_THAT_ADDS,
     };
-    partition.append_transactional(records, origin, acks, guard)
+    let bytes = records.len() as u64;
+    let appended = partition.append_transactional(records, origin, acks, guard)?;
+    partition.bytes.produced.fetch_add(bytes, Ordering::Relaxed);
+    Ok(appended)
 }

@@ -9,14 +9,13 @@ use klamm_groups::{
     DescribeStreams, DescribedStreamsMember, InternalTopic, Role, StreamsDescription, Tasks, by_subtopology,
 };
 use klamm_rpc::Incoming;
-use klamm_wire::acl::Operation;
 use klamm_wire::messages::streams_group_describe_response::{
     Assignment, DescribedGroup, Endpoint, KeyValue, Member, Subtopology, TaskIds, TopicInfo, Topology,
 };
 use klamm_wire::messages::{StreamsGroupDescribeRequest, StreamsGroupDescribeResponse};
 use klamm_wire::{ErrorCode, text};
 
-use super::group_fields::{ask_membership, keep_distinct, offers_protocol, owned, require_visible, topics_of};
+use super::group_fields::{ask_description, keep_distinct, require_visible, topics_of};
 use super::{Caller, Handled, operations, reply_later};
 
 pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
@@ -26,13 +25,8 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     reply_later(&incoming, async move {
         let mut groups = Vec::new();
         for group_id in request.group_ids {
-            let outcome = if let Err(code) = access.group(Operation::Describe, group_id.as_str()) {
-                Err(code)
-            } else if offers_protocol(&broker, "streams") {
-                ask_membership(&broker, owned(&group_id), DescribeStreams { group: owned(&group_id) }).await
-            } else {
-                Err(ErrorCode::UnsupportedVersion)
-            };
+            let outcome =
+                ask_description((&broker, &access), "streams", &group_id, |group| DescribeStreams { group }).await;
             let failed = |code: ErrorCode| DescribedGroup { error_code: code.into(), ..Default::default() };
             let visible =
                 |it: StreamsDescription| require_visible(&access, topics_of(&it.topology)).map(|()| described(&it));

@@ -9,7 +9,7 @@ use klamm_wire::messages::write_txn_markers_response::{
     WritableTxnMarkerPartitionResult, WritableTxnMarkerResult, WritableTxnMarkerTopicResult,
 };
 use klamm_wire::messages::{WriteTxnMarkersRequest, WriteTxnMarkersResponse};
-use klamm_wire::{ErrorCode, ProducerEpoch, ProducerId, topics};
+use klamm_wire::{ApiKey, ErrorCode, ProducerEpoch, ProducerId, topics};
 
 use super::{Caller, Handled, MAX_PARTITIONS_ACTED_ON, reply_later, reply_now};
 use crate::broker::Broker;
@@ -23,7 +23,7 @@ pub(super) fn handle(caller: &mut Caller, incoming: Incoming) -> Handled {
     if count > MAX_PARTITIONS_ACTED_ON {
         return Err(Refusal(format!("a request has {count} markers, and the limit is {MAX_PARTITIONS_ACTED_ON}")));
     }
-    let access = caller.access();
+    let access = caller.access_as_broker(ApiKey::WriteTxnMarkers);
     if !access.allows_on_cluster(Operation::Alter)
         && let Err(code) = access.cluster(Operation::ClusterAction)
     {

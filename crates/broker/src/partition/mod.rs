@@ -34,11 +34,13 @@ pub(crate) use surroundings::{Surroundings, on_disk_threads};
 pub(crate) use transactions::TxnMarker;
 pub(crate) use watch::{Inbox, Watch, WatchFor};
 
+use crate::monitor::ByteCounts;
 use crate::snapshot::PartitionKey;
 
 pub(crate) struct Partition {
     pub name: TopicPartition,
     pub topic_id: TopicId,
+    pub bytes: ByteCounts,
     /// Apart from `state`, since batches are checked without that lock.
     rules: Mutex<Rules>,
     state: Mutex<State>,
@@ -115,6 +117,7 @@ impl Partition {
         Arc::new(Self {
             name,
             topic_id,
+            bytes: ByteCounts::default(),
             rules,
             state,
             is_being_cut: false.into(),

@@ -2,7 +2,7 @@
 //!
 //! The rate is taken over the last `quota.window.num` windows, and never over fewer than all but one of them. So a
 //! client that has been quiet may send that many windows' worth at once. The wait is the time after which its bytes,
-//! spread over that much longer, would be at the quota.
+//! spread over that much longer, would be at the quota. For a share of time, nanoseconds stand in for bytes.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -73,14 +73,19 @@ impl Meter {
             self.bytes <= windows.burst_bytes(bytes_per_second) && needed_ms(bytes) >= windows.memory().as_millis();
         let is_withheld = wait_ms > 0 && may_withhold && !would_starve;
         if !is_withheld {
-            self.bytes += bytes;
-            self.samples.back_mut().expect("there is one for now").bytes += bytes;
+            self.add(bytes, windows, now);
         }
         (wait_ms > 0).then(|| {
             let wait = Duration::from_millis(wait_ms.min(LONGEST_THROTTLE_MS) as u64);
             let is_news = self.throttled_until.replace(now + wait).is_none_or(|end| now - end >= windows.memory());
             Verdict { wait, is_withheld, is_news }
         })
+    }
+
+    pub fn add(&mut self, bytes: u64, windows: Windows, now: Instant) {
+        self.advance(windows, now);
+        self.bytes += bytes;
+        self.samples.back_mut().expect("there is one for now").bytes += bytes;
     }
 
     /// Whether a new meter would say the same.

@@ -1,4 +1,4 @@
-//! Holding clients to their byte rates (KIP-13, KIP-55 and KIP-219).
+//! Holding clients to their byte rates and their share of time (KIP-13, KIP-55, KIP-124 and KIP-219).
 //!
 //! A request over its quota is answered at once, with a throttle time, and its connection is muted for that long. Each
 //! broker measures by itself. While the cluster has no quota, a request costs the reading of one flag; with one, it
@@ -79,21 +79,20 @@ fn weight(entity: &QuotaEntity) -> usize {
     METER_BYTES + length(&entity.user) + length(&entity.client_id)
 }
 
-/// Ends when the connection may be read again.
-type Mute = Arc<Mutex<Option<BoxFuture<'static, ()>>>>;
+/// When the connection may be read again, and a timer for then.
+type Mute = Arc<Mutex<Option<(Instant, BoxFuture<'static, ()>)>>>;
 
 /// One connection's standing with the quotas.
 #[derive(Default)]
 pub(crate) struct Standing {
-    /// What its last request was found to be subject to.
-    last: Option<Box<Finding>>,
+    /// For each kind, what its last request was found to be subject to.
+    last: [Option<Box<Finding>>; QuotaKind::ALL.len()],
     /// `None` until a quota has applied.
     mute: Option<Mute>,
 }
 
 struct Finding {
     quotas: Quotas,
-    kind: QuotaKind,
     client_id: String,
     limit: Option<Arc<Limit>>,
 }
@@ -101,7 +100,7 @@ struct Finding {
 /// A quota, as it applies to one connection.
 pub(crate) struct Limit {
     kind: QuotaKind,
-    bytes_per_second: u64,
+    rate: u64,
     meter: Arc<Mutex<Meter>>,
     mute: Mute,
     client: String,
@@ -135,8 +134,8 @@ impl Standing {
     fn find(&mut self, broker: &Broker, kind: QuotaKind, user: &str, client_id: &str) -> Option<Arc<Limit>> {
         let snapshot = broker.snapshot();
         let quotas = snapshot.image.quotas();
-        if let Some(last) = &self.last
-            && (last.kind, last.client_id.as_str()) == (kind, client_id)
+        if let Some(last) = &self.last[kind as usize]
+            && last.client_id == client_id
             && last.quotas.is_same(quotas)
         {
             return last.limit.clone();
@@ -146,7 +145,7 @@ impl Standing {
         let limit = quotas.allowance(kind, user, client_id).map(|allowance| {
             Arc::new(Limit {
                 kind,
-                bytes_per_second: allowance.bytes_per_second,
+                rate: allowance.rate,
                 meter: table.lock().meter(kind, allowance.shared_by, *windows, now),
                 mute: self.mute.get_or_insert_default().clone(),
                 client: shown(client_id),
@@ -154,15 +153,15 @@ impl Standing {
                 set_for: allowance.set_for,
             })
         });
-        let finding = Finding { quotas: quotas.clone(), kind, client_id: client_id.to_owned(), limit: limit.clone() };
-        self.last = Some(Box::new(finding));
+        let finding = Finding { quotas: quotas.clone(), client_id: client_id.to_owned(), limit: limit.clone() };
+        self.last[kind as usize] = Some(Box::new(finding));
         limit
     }
 
     #[inline]
     pub fn poll_unmuted(&self, context: &mut Context<'_>) -> Poll<()> {
         let Some(mut mute) = self.mute.as_ref().map(|mute| mute.lock()) else { return Poll::Ready(()) };
-        if let Some(timer) = &mut *mute {
+        if let Some((_, timer)) = &mut *mute {
             ready!(timer.as_mut().poll(context));
             *mute = None;
         }
@@ -173,23 +172,34 @@ impl Standing {
 impl Limit {
     /// A fetch that asked for more would never be let through.
     pub fn burst_bytes(&self, broker: &Broker) -> usize {
-        broker.meters.windows.burst_bytes(self.bytes_per_second).try_into().unwrap_or(usize::MAX)
+        broker.meters.windows.burst_bytes(self.rate).try_into().unwrap_or(usize::MAX)
+    }
+
+    /// Counts time on a thread. The connection's next request is judged by it.
+    pub fn spend(&self, broker: &Broker, time: Duration) {
+        self.meter.lock().add(time.as_nanos() as u64, broker.meters.windows, broker.host.now());
     }
 
     /// Counts a Produce request or a Fetch reply, and mutes the connection if that is over the quota.
     pub fn charge(&self, broker: &Broker, bytes: usize) -> Throttle {
         let (charge, windows) = ((bytes as u64, self.kind == QuotaKind::ConsumerByteRate), broker.meters.windows);
-        let verdict = self.meter.lock().record(charge, self.bytes_per_second, windows, broker.host.now());
+        let verdict = self.meter.lock().record(charge, self.rate, windows, broker.host.now());
         let Some(verdict) = verdict else { return Throttle::default() };
-        *self.mute.lock() = Some(broker.host.sleep(verdict.wait));
-        let throttle_ms = verdict.wait.as_millis() as u64;
+        // As in Kafka, since a pause of the process counts as some request's time too.
+        let longest = if self.kind == QuotaKind::RequestPercentage { windows.length } else { Duration::MAX };
+        let (wait, mut mute) = (verdict.wait.min(longest), self.mute.lock());
+        let (end, throttle_ms) = (broker.host.now() + wait, wait.as_millis() as u64);
+        if mute.as_ref().is_none_or(|(earlier, _)| *earlier < end) {
+            *mute = Some((end, broker.host.sleep_until(end)));
+        }
+        drop(mute);
         if verdict.is_news {
             broker.reporter.report(NodeEvent::ClientThrottled {
                 client: self.client.clone(),
                 user: self.user.clone(),
                 entity: self.set_for.to_string(),
                 quota: self.kind,
-                bytes_per_second: self.bytes_per_second,
+                rate: self.rate,
                 throttle_ms,
             });
         }

@@ -49,7 +49,7 @@ impl Fetcher<'_> {
         let (host, settings) = (&self.broker.host, &self.broker.settings);
         self.take_orders();
         let client_id = format!("broker-{}-fetcher-{}", self.broker.id, self.lane.number);
-        let caller = (client_id.as_str(), settings.security.broker_login.as_ref());
+        let caller = (client_id.as_str(), &settings.security.to_brokers);
         let connection =
             match Connection::open_as(host, &self.lane.address, caller, settings.replica_socket_timeout).await {
                 Ok(connection) => connection,

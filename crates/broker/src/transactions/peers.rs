@@ -38,7 +38,7 @@ impl Peers {
         let idle = pool.idle.lock().pop().filter(|peer| *peer.address() == address);
         let peer = idle.unwrap_or_else(|| {
             let client_id = format!("broker-{}-transactions", broker.id);
-            Peer::with_login(host.clone(), address, &client_id, settings.security.broker_login.clone())
+            Peer::with_credentials(host.clone(), address, &client_id, settings.security.to_brokers.clone())
         });
         let response = peer.call(request, deadline - host.now()).await;
         match response {

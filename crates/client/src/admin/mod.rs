@@ -9,6 +9,7 @@ mod partitions;
 mod quotas;
 mod topics;
 mod transactions;
+mod users;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use klamm_host::{Address, Host, Instant};
 use klamm_rpc::Peer;
-use klamm_settings::ClientSettings;
-use klamm_wire::sasl::Login;
+use klamm_settings::{ClientSettings, Credentials};
 
 use super::Metadata;
 use crate::backoff::Backoff;
@@ -32,7 +31,7 @@ pub(super) struct Links {
     usual: Option<Address>,
     bootstrap: Vec<Address>,
     client_id: String,
-    login: Option<Login>,
+    credentials: Credentials,
     backoff: Backoff,
 }
 
@@ -52,7 +51,7 @@ impl Links {
             usual: None,
             bootstrap: settings.bootstrap_servers.clone(),
             client_id: settings.client_id.clone(),
-            login: settings.login.clone(),
+            credentials: settings.credentials.clone(),
             backoff: Backoff::of_reconnects(settings),
         }
     }
@@ -60,7 +59,7 @@ impl Links {
     /// Also says when it may next be used.
     pub fn peer(&mut self, host: &Host, address: &Address, lane: Lane) -> (Peer, Instant) {
         let link = self.links.entry(address.clone()).or_default();
-        let new = || Peer::with_login(host.clone(), address.clone(), &self.client_id, self.login.clone());
+        let new = || Peer::with_credentials(host.clone(), address.clone(), &self.client_id, self.credentials.clone());
         let peer = link.peers.entry(lane).or_insert_with(new);
         let throttled_until = link.throttled_until.filter(|_| lane == Lane::Records);
         (peer.clone(), link.not_before.max(throttled_until.unwrap_or_default()))

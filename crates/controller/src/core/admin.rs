@@ -87,6 +87,7 @@ impl Core {
                     AlterPartitionReassignmentsResponse { error_code, error_message, ..Default::default() }
                 }
             }),
+            Some(ApiKey::AlterUserScramCredentials) => forward.answer(|request| self.alter_scram(request, access)),
             Some(ApiKey::CreateAcls) => forward.answer(|request| self.create_acls(request, access)),
             Some(ApiKey::CreatePartitions) => forward.answer(|request| self.create_partitions(request, access)),
             Some(ApiKey::CreateTopics) => forward.answer(|request| self.create_topics(request, access)),

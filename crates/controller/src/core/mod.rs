@@ -17,6 +17,7 @@ mod partitions;
 mod placement;
 mod quotas;
 mod reassignments;
+mod scram;
 mod settings;
 #[cfg(test)]
 mod tests;

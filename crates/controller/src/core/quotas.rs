@@ -16,8 +16,8 @@ use super::admin::{Refused, denied, outcome_fields, refuse};
 const MAX_PER_REQUEST: usize = 10_000;
 const MAX_ENTITIES: usize = 100_000;
 const MAX_NAME_BYTES: usize = 1000;
-/// Kafka's other quotas for users and client ids.
-const UNSUPPORTED_KEYS: [&str; 2] = ["request_percentage", "controller_mutation_rate"];
+/// Kafka's other quota for users and client ids.
+const UNSUPPORTED_KEY: &str = "controller_mutation_rate";
 
 impl Core {
     pub(super) fn alter_client_quotas(
@@ -61,9 +61,9 @@ impl Core {
                 format!("{MAX_ENTITIES} entities have quotas, which is the limit."),
             );
         }
-        for (kind, bytes_per_second) in changes.into_iter().filter(|_| !validate_only) {
-            self.write(Record::Quota { entity: entity.clone(), kind, bytes_per_second });
-            self.report(ControllerEvent::QuotaChanged { entity: entity.to_string(), quota: kind, bytes_per_second });
+        for (kind, rate) in changes.into_iter().filter(|_| !validate_only) {
+            self.write(Record::Quota { entity: entity.clone(), kind, rate });
+            self.report(ControllerEvent::QuotaChanged { entity: entity.to_string(), quota: kind, rate });
         }
         Ok(())
     }
@@ -93,12 +93,11 @@ fn changes(ops: &[OpData]) -> Result<BTreeMap<QuotaKind, Option<u64>>, Refused> 
             return invalid(format!("Duplicate quota key {key}"));
         }
         match QuotaKind::of_key(key) {
-            Some(kind) => changes.insert(kind, (!op.remove).then(|| rate(key, op.value)).transpose()?),
+            Some(kind) => changes.insert(kind, (!op.remove).then(|| rate(kind, op.value)).transpose()?),
             None if op.remove => continue,
-            None if UNSUPPORTED_KEYS.contains(&key) => {
-                return invalid(format!(
-                    "Klamm does not enforce {key}, only producer_byte_rate and consumer_byte_rate"
-                ));
+            None if key == UNSUPPORTED_KEY => {
+                let enforced = QuotaKind::ALL.map(QuotaKind::key).join(", ");
+                return invalid(format!("Klamm does not enforce {key}, only {enforced}"));
             }
             None => return invalid(format!("Invalid configuration key {key}")),
         };
@@ -106,9 +105,12 @@ fn changes(ops: &[OpData]) -> Result<BTreeMap<QuotaKind, Option<u64>>, Refused> 
     Ok(changes)
 }
 
-fn rate(key: &str, value: f64) -> Result<u64, Refused> {
+fn rate(kind: QuotaKind, value: f64) -> Result<u64, Refused> {
+    let key = kind.key();
     if value.is_nan() || value <= 0.0 {
         invalid(format!("Quota {key} must be greater than 0"))
+    } else if kind == QuotaKind::RequestPercentage {
+        Ok(kind.rate_of(value))
     } else if value > i64::MAX as f64 {
         invalid(format!("Proposed value for {key} is too large for a LONG."))
     } else if value.fract() != 0.0 {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use klamm_events::{ControllerEvent, Reporter};
 use klamm_host::{Host, Latest};
-use klamm_rpc::{Internal, Peer};
+use klamm_rpc::{Internal, Peer, RpcError};
 use klamm_settings::{NodeSettings, Voter};
 use klamm_wire::ClusterId;
 use serde::{Deserialize, Serialize};
@@ -167,6 +167,11 @@ impl Member {
             return (voter, Ok(self.standing()));
         }
         let answer = peer.call_internal(&Greeting, self.settings.controller_quorum_request_timeout).await;
-        (voter, answer.map_err(|_| "does not answer".to_owned()))
+        let trouble = |error| match error {
+            RpcError::LoginRefused { cause, .. } => format!("refuses the login: {cause}"),
+            RpcError::TlsRefused { cause, .. } => format!("has no TLS in common: {cause}"),
+            _ => "does not answer".to_owned(),
+        };
+        (voter, answer.map_err(trouble))
     }
 }

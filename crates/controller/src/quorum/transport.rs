@@ -42,8 +42,8 @@ pub(super) fn address_of(settings: &NodeSettings, voter: NodeId, chartered: &Add
 }
 
 pub(super) fn peer(host: &Host, settings: &NodeSettings, address: Address) -> Peer {
-    let login = settings.security.controller_login.clone();
-    Peer::with_login(host.clone(), address, &format!("controller-{}", settings.node_id), login)
+    let credentials = settings.security.to_controllers.clone();
+    Peer::with_credentials(host.clone(), address, &format!("controller-{}", settings.node_id), credentials)
 }
 
 impl RaftNetworkFactory<Types> for Network {

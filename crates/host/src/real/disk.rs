@@ -68,7 +68,7 @@ impl Disk for RealDisk {
     fn lock_folder(&self, path: &Path) -> io::Result<FolderLock> {
         let folder = fs::File::open(path)?;
         folder.try_lock()?;
-        Ok(Box::new(folder))
+        Ok(Box::new(Locked(folder)))
     }
 
     fn space(&self, path: &Path) -> io::Result<Option<Space>> {
@@ -83,6 +83,15 @@ impl Disk for RealDisk {
 
     fn open_file_limit(&self) -> usize {
         getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+    }
+}
+
+struct Locked(fs::File);
+
+impl Drop for Locked {
+    /// Closing would not do: a child process that another thread is starting has a copy of the file until it runs.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }
 

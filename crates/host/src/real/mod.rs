@@ -6,6 +6,7 @@ mod disk;
 mod net;
 mod page_cache;
 mod sending;
+mod tls;
 
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -20,6 +21,7 @@ use rand::Rng;
 use rand_pcg::Pcg64Mcg;
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use crate::tls::{Handshaker, TlsError, TlsSettings};
 use crate::{Address, Disk, Host, Instant, Listener, Machine, Stream};
 
 /// Offloaded work beyond this many at once waits its turn.
@@ -61,10 +63,14 @@ impl RealMachine {
     }
 }
 
+fn from_the_system<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
+    bytes
+}
+
 fn seeded_by_the_system() -> Pcg64Mcg {
-    let mut seed = [0; 16];
-    getrandom::fill(&mut seed).expect("the operating system gives random bytes");
-    Pcg64Mcg::new(u128::from_le_bytes(seed))
+    Pcg64Mcg::new(u128::from_le_bytes(from_the_system()))
 }
 
 impl Machine for RealMachine {
@@ -82,6 +88,10 @@ impl Machine for RealMachine {
     fn random(&self) -> u64 {
         thread_local!(static GENERATOR: RefCell<Pcg64Mcg> = RefCell::new(seeded_by_the_system()));
         GENERATOR.with_borrow_mut(Rng::next_u64)
+    }
+
+    fn unguessable(&self) -> [u8; 24] {
+        from_the_system()
     }
 
     fn sleep_until(&self, deadline: Instant) -> BoxFuture<'static, ()> {
@@ -117,6 +127,10 @@ impl Machine for RealMachine {
 
     fn connect(&self, address: &Address) -> BoxFuture<'static, io::Result<Stream>> {
         self.within_runtime(net::connect(address.clone()))
+    }
+
+    fn tls(&self, settings: &TlsSettings) -> Result<Arc<dyn Handshaker>, TlsError> {
+        Ok(Arc::new(tls::Configured::new(settings, self.runtime.clone()).map_err(TlsError::Unusable)?))
     }
 
     fn disk(&self) -> &dyn Disk {

@@ -10,7 +10,7 @@ use tokio::io::Interest;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::runtime::Handle;
 
-use super::sending::Sender;
+use super::sending::{self, Warmer};
 use crate::{Acceptor, Address, Listener, Outgoing, Socket, Stream};
 
 /// The kernel lowers this to its own limit.
@@ -84,7 +84,7 @@ impl Acceptor for RealListener {
 struct RealSocket {
     stream: TcpStream,
     peer: SocketAddr,
-    sender: Mutex<Sender>,
+    warmer: Mutex<Warmer>,
 }
 
 impl RealSocket {
@@ -92,7 +92,7 @@ impl RealSocket {
         stream.set_nodelay(true)?;
         // Without it, a connection whose peer lost power is held for ever.
         rustix::net::sockopt::set_socket_keepalive(&stream, true)?;
-        Ok(Stream::new(Self { stream, peer, sender: Mutex::new(Sender::new(Handle::current())) }))
+        Ok(Stream::new(Self { stream, peer, warmer: Mutex::new(Warmer::new(Handle::current())) }))
     }
 }
 
@@ -116,7 +116,7 @@ impl Socket for RealSocket {
     }
 
     fn poll_write(&self, context: &mut Context<'_>, outgoing: &mut Outgoing) -> Poll<io::Result<()>> {
-        self.sender.lock().poll_send(context, &self.stream, outgoing)
+        sending::poll_send(context, &self.stream, &mut self.warmer.lock(), outgoing)
     }
 
     fn peer(&self) -> Address {

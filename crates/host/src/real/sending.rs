@@ -20,55 +20,67 @@ use crate::{Chunk, FileRange, Outgoing};
 const SMALL_RANGE_BYTES: usize = 16 * 1024;
 /// The most of a large range that is probed, warmed and sent in one go.
 const PIECE_BYTES: usize = 1024 * 1024;
-const SCRATCH_BYTES: usize = 128 * 1024;
+pub(super) const SCRATCH_BYTES: usize = 128 * 1024;
 const SLICES_PER_CALL: usize = 128;
 
 thread_local!(static SCRATCH: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
 
-enum Attempt {
+pub(super) enum Attempt {
     Sent(usize),
     /// The first chunk is not in the page cache.
     Cold(FileRange),
 }
 
-pub(super) struct Sender {
+/// Brings a range into the page cache, on the blocking pool.
+pub(super) struct Warmer {
     runtime: Handle,
     warming: Option<JoinHandle<()>>,
-    /// The next range was just read. It is not probed again, so that memory pressure cannot stop all progress.
     is_warm: bool,
 }
 
-impl Sender {
+impl Warmer {
     pub fn new(runtime: Handle) -> Self {
         Self { runtime, warming: None, is_warm: false }
     }
 
-    pub fn poll_send(
-        &mut self,
-        context: &mut Context<'_>,
-        socket: &TcpStream,
-        outgoing: &mut Outgoing,
-    ) -> Poll<io::Result<()>> {
-        while !outgoing.is_empty() {
-            if let Some(warming) = &mut self.warming {
-                let outcome = ready!(Pin::new(warming).poll(context));
-                (self.warming, self.is_warm) = (None, true);
-                outcome?;
-            }
-            ready!(socket.poll_write_ready(context))?;
-            let is_warm = std::mem::take(&mut self.is_warm);
-            match socket.try_io(Interest::WRITABLE, || attempt(socket, outgoing, is_warm)) {
-                Ok(Attempt::Sent(0)) => return Poll::Ready(Err(ErrorKind::UnexpectedEof.into())),
-                Ok(Attempt::Sent(count)) => outgoing.advance(count),
-                Ok(Attempt::Cold(range)) => {
-                    self.warming = Some(self.runtime.spawn_blocking(move || range.prefetch()));
-                }
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-                Err(error) => return Poll::Ready(Err(error)),
-            }
+    pub fn warm(&mut self, range: FileRange) {
+        self.warming = Some(self.runtime.spawn_blocking(move || range.prefetch()));
+    }
+
+    pub fn poll_idle(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if let Some(warming) = &mut self.warming {
+            let outcome = ready!(Pin::new(warming).poll(context));
+            (self.warming, self.is_warm) = (None, true);
+            outcome?;
         }
         Poll::Ready(Ok(()))
     }
+
+    /// Whether the next range was just read. It is not probed again, so that memory pressure cannot stop all progress.
+    pub fn take_warmth(&mut self) -> bool {
+        std::mem::take(&mut self.is_warm)
+    }
+}
+
+pub(super) fn poll_send(
+    context: &mut Context<'_>,
+    socket: &TcpStream,
+    warmer: &mut Warmer,
+    outgoing: &mut Outgoing,
+) -> Poll<io::Result<()>> {
+    while !outgoing.is_empty() {
+        ready!(warmer.poll_idle(context))?;
+        ready!(socket.poll_write_ready(context))?;
+        let is_warm = warmer.take_warmth();
+        match socket.try_io(Interest::WRITABLE, || attempt(socket, outgoing, is_warm)) {
+            Ok(Attempt::Sent(0)) => return Poll::Ready(Err(ErrorKind::UnexpectedEof.into())),
+            Ok(Attempt::Sent(count)) => outgoing.advance(count),
+            Ok(Attempt::Cold(range)) => warmer.warm(range),
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(error) => return Poll::Ready(Err(error)),
+        }
+    }
+    Poll::Ready(Ok(()))
 }
 
 fn goes_directly(range: &FileRange) -> bool {
@@ -82,11 +94,9 @@ fn first_piece(range: &FileRange) -> FileRange {
 fn attempt(socket: &TcpStream, outgoing: &Outgoing, is_warm: bool) -> io::Result<Attempt> {
     match outgoing.chunks().next() {
         Some(Chunk::File(range)) if goes_directly(range) => send_large(socket, range, is_warm),
-        _ => SCRATCH.with_borrow_mut(|scratch| {
-            if scratch.is_empty() {
-                *scratch = vec![0; SCRATCH_BYTES];
-            }
-            send_gathered(socket, outgoing, scratch, is_warm)
+        _ => send_gathered(outgoing, is_warm, goes_directly, |slices, length| {
+            let flags = if length < outgoing.len() { MORE_FOLLOWS } else { SendFlags::empty() };
+            Ok(sendmsg(socket, slices, &mut SendAncillaryBuffer::default(), flags)?)
         }),
     }
 }
@@ -104,12 +114,25 @@ fn send_large(socket: &TcpStream, range: &FileRange, is_warm: bool) -> io::Resul
     range.check().map(|()| Attempt::Sent(count))
 }
 
-/// Sends the buffers and small ranges at the front in one call.
-fn send_gathered(
-    socket: &TcpStream,
+/// Gives `send` the buffers and ranges at the front, and their length, up to the first range that `goes_directly`.
+pub(super) fn send_gathered(
     outgoing: &Outgoing,
-    mut scratch: &mut [u8],
     is_warm: bool,
+    goes_directly: fn(&FileRange) -> bool,
+    send: impl FnOnce(&[IoSlice<'_>], usize) -> io::Result<usize>,
+) -> io::Result<Attempt> {
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.resize(SCRATCH_BYTES, 0);
+        gather_into(scratch, outgoing, is_warm, goes_directly, send)
+    })
+}
+
+fn gather_into(
+    mut scratch: &mut [u8],
+    outgoing: &Outgoing,
+    is_warm: bool,
+    goes_directly: fn(&FileRange) -> bool,
+    send: impl FnOnce(&[IoSlice<'_>], usize) -> io::Result<usize>,
 ) -> io::Result<Attempt> {
     let mut slices = [IoSlice::new(&[]); SLICES_PER_CALL];
     let (mut count, mut length) = (0, 0);
@@ -137,6 +160,5 @@ fn send_gathered(
             break;
         }
     }
-    let flags = if length < outgoing.len() { MORE_FOLLOWS } else { SendFlags::empty() };
-    Ok(Attempt::Sent(sendmsg(socket, &slices[..count], &mut SendAncillaryBuffer::default(), flags)?))
+    send(&slices[..count], length).map(Attempt::Sent)
 }

@@ -163,6 +163,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => Saving::default(),
     };
     let terminal = Terminal::new(args.verbose, desk.session().cluster());
+    if !args.bind.is_loopback() {
+        terminal
+            .warn("the lab reaches beyond this machine and asks for no login, so anyone there can use and break it");
+    }
     if args.bind.is_unspecified() && args.advertise.is_none() {
         terminal.warn("brokers send clients on to the loopback address; for containers, add --advertise HOST");
     }

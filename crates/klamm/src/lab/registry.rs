@@ -46,7 +46,7 @@ impl Port {
 
     pub fn serve(self, host: &Host, guard: Guard, messages: mpsc::Sender<Message>) -> Task {
         let seats = Arc::new(Semaphore::new(REQUESTS));
-        klamm_http::serve_with_refusals(host, self.listener, refusal, move |request| {
+        klamm_http::serve_with(host, self.listener, None, refusal, move |request| {
             let (admitted, seat) = (guard.check(request.headers()), Arc::clone(&seats).try_acquire_owned());
             let messages = messages.clone();
             async move {

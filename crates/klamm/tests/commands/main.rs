@@ -5,6 +5,7 @@
 mod check;
 mod clients;
 mod explore;
+mod fixtures;
 mod lab;
 mod processes;
 mod run;

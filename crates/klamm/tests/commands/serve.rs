@@ -5,7 +5,9 @@ use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
+use klamm_settings::{NodeSettings, Properties};
 use rustix::process::Signal;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::clients::Clients;
@@ -92,4 +94,66 @@ fn misspelt_setting_gets_a_suggestion_and_the_node_starts() {
     let mut node = Running::start(serve(folder.path(), 0).args(["--override", "num.partition=3"]));
     assert!(node.line_with("WARN").contains("did you mean num.partitions"));
     node.line_with("is ready");
+}
+
+#[test]
+fn the_environment_sets_a_node_up_whose_log_is_json_and_warns_of_an_open_listener() {
+    let (folder, controller) = (TempDir::new().unwrap(), xtask::port::Port::free().unwrap());
+    let mut command = klamm();
+    command.current_dir(folder.path()).args(["serve", "--log-format", "json", "--bind", "0.0.0.0"]);
+    command.args(["--override", "node.id=7"]).envs([
+        ("KAFKA_NODE_ID", "6"),
+        ("KAFKA_PROCESS_ROLES", "broker,controller"),
+        ("KAFKA_LISTENERS", &format!("PLAINTEXT://:0,CONTROLLER://{controller}")),
+        ("KAFKA_ADVERTISED_LISTENERS", "PLAINTEXT://localhost:0"),
+        ("KAFKA_CONTROLLER_LISTENER_NAMES", "CONTROLLER"),
+        ("KAFKA_CONTROLLER_QUORUM_VOTERS", &format!("7@{controller}")),
+        ("KAFKA_SSL_KEY_PASSWORD", "hunter2"),
+        ("KAFKA_HEAP_OPTS", "-Xmx1G"),
+    ]);
+    let mut node = Running::start(&mut command);
+    node.line_with("is ready");
+    node.signal(Signal::TERM);
+    assert_eq!(node.exit_code(), 0);
+    let read = |log: &str| Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let lines = read(&node.stderr());
+    assert!(lines.iter().all(|line| line["node"] == 7) && !node.stderr().contains("hunter2"));
+    let formed = lines.iter().find(|line| line["event"] == "cluster_formed").unwrap();
+    assert!(formed["message"].as_str().unwrap().ends_with(formed["fields"]["cluster_id"].as_str().unwrap()));
+    let warnings =
+        Vec::from_iter(lines.iter().filter(|it| it["level"] == "WARN").map(|it| it["message"].as_str().unwrap()));
+    assert!(
+        matches!(warnings[..], [unused, open] if unused.starts_with("KAFKA_SSL_KEY_PASSWORD: ssl.key.password: ignored")
+            && open.starts_with("listener PLAINTEXT reaches beyond this machine")),
+        "{warnings:?}"
+    );
+
+    let (code, _, said) = finish(command.env("KAFKA_NUM_PARTITIONS", "many"));
+    assert!(code == 2 && read(&said)[0]["message"].as_str().unwrap().starts_with("KAFKA_NUM_PARTITIONS: "), "{said}");
+}
+
+#[test]
+fn each_node_of_the_compose_file_has_settings_that_need_no_warning() {
+    let compose: Value = serde_saphyr::from_str(include_str!("../../../../compose.yaml")).unwrap();
+    let services = compose["services"].as_object().unwrap();
+    assert_eq!(services.len(), 3);
+    for (name, service) in services {
+        let variables = service["environment"].as_object().unwrap().iter();
+        let variables =
+            variables.map(|(key, value)| (key.clone(), value.as_str().unwrap().replace("://:", "://0.0.0.0:")));
+        let (node, warnings) = NodeSettings::from_properties(&Properties::from_environment(variables)).unwrap();
+        let own = node.voters.iter().find(|voter| voter.id == Some(node.node_id)).unwrap();
+        assert_eq!((&own.address.host, &node.inter_broker_listener().unwrap().advertised.host), (name, name));
+        assert_eq!(warnings, []);
+    }
+}
+
+#[test]
+fn bash_completes_commands_and_their_flags() {
+    let complete = r#"eval "$("$0" completions bash)"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _klamm klamm "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"; echo "${COMPREPLY[@]}""#;
+    for (typed, expected) in [("klamm mir", "mirror\n"), ("klamm serve --log-f", "--log-format\n")] {
+        let mut bash = Command::new("bash");
+        assert_eq!(finish(bash.args(["-c", complete, env!("CARGO_BIN_EXE_klamm")]).args(typed.split(' '))).1, expected);
+    }
 }

@@ -47,10 +47,13 @@ fn half(kind: &str, words: &mut Words) -> Parsed<Option<QuotaName>> {
 }
 
 fn rate(key: &str, value: &str) -> Parsed<(QuotaKind, Option<u64>)> {
-    let keys = QuotaKind::ALL.map(QuotaKind::key);
-    let kind = QuotaKind::of_key(key).ok_or_else(|| match suggestion(key, keys) {
-        Some(close) => ParseError(format!("unknown quota {key:?}; did you mean {close}?")),
-        None => ParseError(format!("Klamm has no quota {key:?}, only {}", keys.join(" and "))),
+    // A simulated request takes no time, so a share of that would never be reached.
+    let keys = QuotaKind::BYTE_RATES.map(QuotaKind::key);
+    let kind = QuotaKind::of_key(key).filter(|kind| QuotaKind::BYTE_RATES.contains(kind)).ok_or_else(|| {
+        match suggestion(key, keys) {
+            Some(close) => ParseError(format!("unknown quota {key:?}; did you mean {close}?")),
+            None => ParseError(format!("the lab has no quota {key:?}, only {}", keys.join(" and "))),
+        }
     })?;
     // The protocol carries a double, which holds every whole number of 15 digits.
     match number(value).filter(|rate| (1..10_u64.pow(15)).contains(rate)) {

@@ -140,7 +140,7 @@ fn an_error_names_the_word_at_fault_and_the_fix() {
         ("set quota client shop producer_byte_rate=1", "expected `client-id NAME`"),
         ("set quota user ann", "such as producer_byte_rate=10000"),
         ("set quota user ann producer-byte-rate=1", "did you mean producer_byte_rate?"),
-        ("set quota user ann request_percentage=50", "Klamm has no quota \"request_percentage\""),
+        ("set quota user ann request_percentage=50", "the lab has no quota \"request_percentage\""),
         ("set quota user ann producer_byte_rate=0", "above 0"),
         ("set cluster retention.ms=1", "use `set topic`"),
         ("set cluster broker.session.timeout.ms=1", "cannot change while a broker runs"),

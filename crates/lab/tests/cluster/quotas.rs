@@ -172,7 +172,7 @@ fn what_would_not_be_enforced_is_refused_with_all_of_its_entry() {
     let lab = single();
     let admin = lab.admin();
     let cases = [
-        (client_id("shop"), "request_percentage", 50.0, "Klamm does not enforce request_percentage"),
+        (client_id("shop"), "request_percentage", -0.5, "greater than 0"),
         (client_id("shop"), "controller_mutation_rate", 5.0, "Klamm does not enforce controller_mutation_rate"),
         (client_id("shop"), "bytes", 5.0, "Invalid configuration key bytes"),
         (client_id("shop"), "producer_byte_rate", 5.0, "Duplicate quota key"),

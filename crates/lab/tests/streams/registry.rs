@@ -44,7 +44,7 @@ fn register(lab: &mut Lab, field: &str) -> Value {
 async fn second_registry(app: App) -> Result<(), String> {
     let listener = app.host().listen(&Address::new("second", 8081)).await.unwrap();
     let server = Server::start(app.host(), &Settings::new(app.bootstrap_servers())).await?;
-    server.serve(listener, |_| Ok(())).await;
+    server.serve(listener, None, |_| Ok(())).await;
     Ok(())
 }
 

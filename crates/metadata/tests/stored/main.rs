@@ -1,5 +1,5 @@
-//! Metadata on a disk stays readable. The two files were written by a release that had no quotas: `entry.bin` has
-//! every kind of record that it knew, and `snapshot.bin` is its snapshot of what they add up to.
+//! Metadata on a disk stays readable. `entry.bin` has every kind of record but quotas and passwords, and
+//! `snapshot.bin` is the snapshot of what they add up to.
 
 use klamm_metadata::{Batch, Changes, Image, Record};
 use klamm_wire::quota::{QuotaEntity, QuotaKind, QuotaName};
@@ -13,7 +13,7 @@ fn open(bytes: &[u8]) -> Image {
 }
 
 #[test]
-fn an_earlier_release_is_read_and_without_quotas_could_read_us() {
+fn stored_records_are_read_and_written_the_same_way_again() {
     for image in [ENTRY, SNAPSHOT].map(open) {
         let orders = image.topic("orders").unwrap();
         assert_eq!((&*orders.configs["retention.ms"], orders.partition(0).unwrap().leader), ("5", Some(NodeId(1))));
@@ -27,7 +27,7 @@ fn an_earlier_release_is_read_and_without_quotas_could_read_us() {
 fn a_quota_keeps_its_stored_form_and_its_place_in_a_snapshot() {
     let entity = QuotaEntity { user: Some(QuotaName::Default), client_id: Some(QuotaName::Named("c".to_owned())) };
     let kind = QuotaKind::ConsumerByteRate;
-    let record = Record::Quota { entity: entity.clone(), kind, bytes_per_second: Some(100) };
+    let record = Record::Quota { entity: entity.clone(), kind, rate: Some(100) };
     let mut image = open(SNAPSHOT);
     image.apply(&record, &mut Changes::default()).unwrap();
     assert_eq!(Batch::encode(&[record]), [1, 13, 1, 0, 1, 1, 1, b'c', 1, 1, 100]);

@@ -72,9 +72,11 @@ impl<'a> File<'a> {
     }
 }
 
-/// What does not look like a key may be the tail of a login whose line lost its backslash.
+/// What does not look like a key may be the tail of a login or of a private key, whose line lost its backslash.
 fn is_plain(key: &str) -> bool {
-    (1..=LONGEST_SHOWN).contains(&key.len())
+    let is_like_base64 = !key.contains(['.', '_']) && key.contains(|it: char| it.is_ascii_uppercase());
+    !is_like_base64
+        && (1..=LONGEST_SHOWN).contains(&key.len())
         && key.bytes().all(|it| it.is_ascii_alphanumeric() || b"._->".contains(&it))
 }
 

@@ -118,7 +118,8 @@ const REFUSED: &[(&str, &str, &str)] = &[
 ];
 
 /// Without one of these, the mirror would copy or expose what it was meant not to.
-const GUARDS: &[&str] = &["topics", "topics.exclude", "isolation.level", "security.protocol"];
+const GUARDS: &[&str] =
+    &["topics", "topics.exclude", "isolation.level", "security.protocol", "ssl.truststore.location"];
 
 /// What a key starts with.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -8,6 +8,7 @@ mod keys;
 
 use std::fmt;
 
+use klamm_host::Host;
 use klamm_settings::Properties;
 
 pub(crate) use clients::Clients;
@@ -74,6 +75,18 @@ impl Config {
         }
         if self.flows_to(targets).next().is_none() && self.pulses_to(targets).next().is_none() {
             return refuse(format!("nothing is written to {}", targets.join(" or ")));
+        }
+        Ok(())
+    }
+
+    /// Reads the keys and certificates of the clusters that `targets` need, so that a mistake shows at the start.
+    pub fn load_tls(&self, host: &Host, targets: &[String]) -> Result<(), ConfigError> {
+        let of_flows = self.flows_to(targets).flat_map(|flow| [&flow.from, &flow.to]);
+        for Clients { alias, consumer, producer, admin } in of_flows.chain(self.pulses_to(targets).map(|it| &it.to)) {
+            let loaded = [&consumer.client, &producer.client, &admin.client].map(|it| it.credentials.load(host));
+            if let Some(error) = loaded.into_iter().find_map(Result::err) {
+                return Err(ConfigError { key: None, message: format!("for cluster {alias}, {error}") });
+            }
         }
         Ok(())
     }

@@ -119,7 +119,7 @@ fn what_is_wrong_or_unsafe_to_ignore_is_refused() {
         ("topics.exlude = private", "did you mean topics.exclude?"),
         ("a.consumer.isolation.levl = read_committed", "did you mean isolation.level?"),
         ("a.consumer.isolation.level = committed", "read_committed"),
-        ("b.security.protocol = SSL", "TLS"),
+        ("b.security.protocol = TLS", "SASL_SSL"),
         ("a->b.security.protocol = SSL", "belongs to a cluster"),
         ("b.producer.transactional.id = x", "no transactions"),
         ("a.consumer.auto.offset.reset = none", "earliest or latest"),
@@ -150,7 +150,9 @@ fn no_password_is_ever_shown() {
     let module = "org.apache.kafka.common.security.plain.PlainLoginModule required";
     let login = "b.security.protocol = SASL_PLAINTEXT\nb.sasl.mechanism = PLAIN\nb.sasl.jaas.config =";
     let sound = format!("{login} {module} username=\"me\" password=\"hunter2\";");
-    assert!(flow(&sound).to.producer.login.is_some() && flow(&sound).from.consumer.login.is_none());
+    assert!(
+        flow(&sound).to.producer.credentials.login.is_some() && flow(&sound).from.consumer.credentials.login.is_none()
+    );
     for lines in [
         sound,
         format!("{login} {module} username=\"me\" password=\"hunter2"),

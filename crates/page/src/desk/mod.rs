@@ -40,6 +40,8 @@ use viewer::{Cursor, UPDATE_INTERVAL, Viewer};
 use crate::protocol::{Answer, Badge, Command, Notification, Opening, Request};
 use crate::sharing::{self, Script};
 
+/// What a private run may remember of its past.
+pub const PRIVATE_FILM_BYTES: usize = 128 << 20;
 /// The work of one tick, in steps of the simulation.
 const SLICE: u64 = 4000;
 /// The commands that may wait for a job.

@@ -44,7 +44,8 @@ pub fn link(script: &Script) -> Result<String, String> {
         .ok_or_else(|| TOO_LONG.to_owned())
 }
 
-pub(super) fn seal(script: &[u8]) -> String {
+/// Makes a link of any bytes, which lets a test get past the checksum.
+pub fn seal(script: &[u8]) -> String {
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
     let mut packed = encoder.write_all(script).and_then(|()| encoder.finish()).expect("memory takes every write");
     packed.extend(checksum(&packed));

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use catalogue::catalogue;
 pub use export::{Deed, export};
-pub use link::link;
+pub use link::{link, seal};
 
 use crate::protocol::{Opening, Source};
 

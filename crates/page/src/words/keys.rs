@@ -89,6 +89,7 @@ impl Owner {
             Self::Cluster => setting.dynamic,
             // The lab gives a client its brokers, on a listener that takes no login.
             Self::Client { .. } if setting.name == "security.protocol" || setting.name.starts_with("sasl.") => false,
+            _ if setting.name.starts_with("ssl.") => false,
             _ => !setting.required,
         };
         let mut seen = BTreeSet::new();

@@ -61,6 +61,7 @@ impl From<Error> for Setback {
 
 fn connected<Client>(builder: Builder<Client>, settings: &Settings) -> Builder<Client> {
     builder
+        .set_all(settings.security.iter())
         .set("bootstrap.servers", &settings.bootstrap_servers)
         .set("client.id", CLIENT_ID)
         .set("request.timeout.ms", REQUEST_TIMEOUT.as_millis())

@@ -8,8 +8,10 @@ mod topic;
 use std::sync::Arc;
 use std::time::Duration;
 
+use klamm_host::tls::Tls;
 use klamm_host::{Host, Instant, Listener, Task};
 use klamm_http::{Request, Response, StatusCode};
+use klamm_settings::Properties;
 use parking_lot::RwLock;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
@@ -26,6 +28,8 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(20);
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub bootstrap_servers: String,
+    /// How its clients prove who they are, as in a `client.properties`.
+    pub security: Properties,
     pub topic: String,
     /// Hears of records that are passed over, and of changes that are given up.
     pub warn: fn(String),
@@ -53,7 +57,12 @@ enum Job {
 
 impl Settings {
     pub fn new(bootstrap_servers: &str) -> Self {
-        Self { bootstrap_servers: bootstrap_servers.to_owned(), topic: "_schemas".to_owned(), warn: drop }
+        Self {
+            bootstrap_servers: bootstrap_servers.to_owned(),
+            security: Properties::new("no settings"),
+            topic: "_schemas".to_owned(),
+            warn: drop,
+        }
     }
 }
 
@@ -70,10 +79,11 @@ impl Server {
     pub fn serve(
         &self,
         listener: Listener,
+        tls: Option<Tls>,
         admit: impl Fn(&Request) -> Result<(), String> + Send + Sync + 'static,
     ) -> Task {
         let front = Arc::clone(&self.front);
-        klamm_http::serve_with_refusals(&self.front.host, listener, refusal, move |request| {
+        klamm_http::serve_with(&self.front.host, listener, tls, refusal, move |request| {
             let (front, admitted) = (Arc::clone(&front), admit(&request));
             async move {
                 match admitted {

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use klamm_host::Address;
-use klamm_wire::sasl::Login;
 
 use crate::setting::{boolean, int, list, long, password, string};
-use crate::{Acks, Assignor, Compression, GroupProtocol, IsolationLevel, OffsetReset, Partitioner};
+use crate::{Acks, Assignor, Compression, Credentials, GroupProtocol, IsolationLevel, OffsetReset, Partitioner};
 
 settings! {
     /// What every kind of client has. Each kind dereferences to this.
@@ -32,19 +31,18 @@ settings! {
         metadata_max_age: Duration = long("metadata.max.age.ms").default("300000").at_least(0);
     }
     derived {
-        /// What every connection logs in with.
-        pub login: Option<Login>,
+        pub credentials: Credentials,
     }
     from {
-        /// `PLAINTEXT`, or `SASL_PLAINTEXT` to log in. Those with TLS are refused.
+        /// `PLAINTEXT`; `SSL` for TLS; `SASL_PLAINTEXT` to log in; or `SASL_SSL` for both.
         string("security.protocol")
             .default("PLAINTEXT")
             .one_of(&["SASL_SSL", "PLAINTEXT", "SSL", "SASL_PLAINTEXT"])
             .any_case()
             .guards();
-        /// How to log in. With `SASL_PLAINTEXT` it must be set to `PLAIN`.
+        /// How to log in. With SASL it must be set to `PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`.
         string("sasl.mechanism").default("GSSAPI");
-        /// A `PlainLoginModule` with the `username` and the `password`.
+        /// A `PlainLoginModule` or `ScramLoginModule` with the `username` and the `password`.
         password("sasl.jaas.config");
     }
 }

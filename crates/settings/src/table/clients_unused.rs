@@ -55,7 +55,7 @@ pub(super) const CLIENT: &[Setting] = unused! {
     refused("Klamm has no config providers, so references to them would be taken as values") => {
         list("config.providers").default("");
     }
-    ignored(super::security::ONLY_PLAIN) => {
+    ignored(super::security::NO_SUCH_MECHANISM) => {
         short("sasl.login.refresh.buffer.seconds").default("300").between(0, 3600);
         short("sasl.login.refresh.min.period.seconds").default("60").between(0, 900);
         boolean("sasl.oauthbearer.header.urlencode").default("false");

@@ -114,14 +114,14 @@ impl Scope {
 
     fn parts(self) -> &'static [&'static [Setting]] {
         use clients_unused::{ADMIN, CLIENT, CONSUMER, PRODUCER};
-        use security::SHARED;
+        use security::{TLS, UNUSED};
         match self {
-            Self::Node => &[NodeSettings::ROWS, unused::NODE, SHARED],
+            Self::Node => &[NodeSettings::ROWS, unused::NODE, TLS, UNUSED],
             Self::Topic => &[TopicSettings::ROWS, unused::TOPIC],
             Self::Group => &[group::APPLIED, group::UNUSED],
-            Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER, SHARED],
-            Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER, SHARED],
-            Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN, SHARED],
+            Self::Producer => &[ClientSettings::ROWS, ProducerSettings::ROWS, CLIENT, PRODUCER, TLS, UNUSED],
+            Self::Consumer => &[ClientSettings::ROWS, ConsumerSettings::ROWS, CLIENT, CONSUMER, TLS, UNUSED],
+            Self::Admin => &[ClientSettings::ROWS, AdminSettings::ROWS, CLIENT, ADMIN, TLS, UNUSED],
             Self::Streams => &[StreamsSettings::ROWS, streams::UNUSED],
         }
     }

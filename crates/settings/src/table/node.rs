@@ -299,20 +299,24 @@ settings! {
         list("controller.listener.names").required();
         /// The listener that followers fetch from.
         string("inter.broker.listener.name");
-        /// Each listener's protocol. Listeners in use must be PLAINTEXT or SASL_PLAINTEXT.
+        /// Each listener's protocol: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
         string("listener.security.protocol.map")
             .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT")
             .guards();
-        /// Names the inter-broker listener by its protocol: PLAINTEXT or SASL_PLAINTEXT.
+        /// Names the inter-broker listener by its protocol.
         string("security.inter.broker.protocol")
             .default("PLAINTEXT")
             .one_of(&["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"]);
-        /// The mechanisms of SASL_PLAINTEXT listeners. With such a listener it must be set to `PLAIN`.
+        /// The mechanisms of listeners with SASL, which must be set: `PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`.
         list("sasl.enabled.mechanisms").default("GSSAPI").dynamic();
-        /// How brokers log in to each other. If they do, it must be set to `PLAIN`.
+        /// How brokers log in to each other. If they do, it must be set.
         string("sasl.mechanism.inter.broker.protocol").default("GSSAPI").dynamic();
-        /// How nodes log in to controllers. If they do, it must be set to `PLAIN`.
+        /// How nodes log in to controllers. If they do, it must be set.
         string("sasl.mechanism.controller.protocol").default("GSSAPI");
+        /// Whether a listener with TLS asks clients for certificates.
+        string("ssl.client.auth").default("none").one_of(&["required", "requested", "none"]).any_case().dynamic().guards();
+        /// How a certificate's subject becomes a user's name.
+        string("ssl.principal.mapping.rules").default("DEFAULT").guards();
         /// `org.apache.kafka.metadata.authorizer.StandardAuthorizer` turns ACLs on. Any other is refused.
         string("authorizer.class.name").default("").guards();
         /// The principals that may do everything, as `User:admin;User:broker`.

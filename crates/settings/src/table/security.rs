@@ -1,34 +1,50 @@
-//! The TLS and SASL settings that nodes and clients share, and that Klamm knows and checks but does not act on.
+//! The TLS and SASL settings that nodes and clients share. Only a node heeds `dynamic`.
 
 use crate::setting::{Setting, boolean, class, double, int, list, long, password, string};
 
-pub(super) const ONLY_PLAIN: &str = "Klamm's only SASL mechanism is PLAIN, with the passwords in its settings";
+pub(super) const NO_SUCH_MECHANISM: &str = "Klamm's SASL mechanisms are PLAIN and SCRAM, which have no use for it";
 
-/// Only a node heeds `dynamic`.
-pub(super) const SHARED: &[Setting] = unused! {
-    ignored("Klamm has no TLS") => {
-        string("security.providers");
-        list("ssl.cipher.suites").default("").dynamic();
-        list("ssl.enabled.protocols").default("TLSv1.2,TLSv1.3").dynamic();
-        string("ssl.endpoint.identification.algorithm").default("https").dynamic();
+pub(super) const TLS: &[Setting] = &[
+    list("ssl.cipher.suites")
+        .default("")
+        .dynamic()
+        .means("The cipher suites to allow. Without it, all that Klamm has."),
+    list("ssl.enabled.protocols").default("TLSv1.2,TLSv1.3").dynamic().means("The versions of TLS to allow."),
+    string("ssl.endpoint.identification.algorithm")
+        .default("https")
+        .dynamic()
+        .means("Empty accepts a trusted certificate that is made out to another host."),
+    password("ssl.key.password").dynamic().means("Opens an encrypted key in PEM."),
+    password("ssl.keystore.certificate.chain").dynamic().means("The certificates of `ssl.keystore.key`, as PEM."),
+    password("ssl.keystore.key").dynamic().means("The private key as PEM, in place of a file."),
+    string("ssl.keystore.location").dynamic().means("A PEM or PKCS12 file with the private key and its certificates."),
+    password("ssl.keystore.password").dynamic().means("Opens that file, if it is PKCS12."),
+    string("ssl.keystore.type").default("JKS").one_of(TYPES).any_case().dynamic().means(BY_CONTENTS),
+    password("ssl.truststore.certificates").dynamic().guards().means("The authorities as PEM, in place of a file."),
+    string("ssl.truststore.location")
+        .dynamic()
+        .guards()
+        .means("A PEM or PKCS12 file with the authorities to trust. Without any, those of the system."),
+    password("ssl.truststore.password").dynamic().means("Opens that file, if it is PKCS12."),
+    string("ssl.truststore.type").default("JKS").one_of(TYPES).any_case().dynamic().means(BY_CONTENTS),
+];
+
+const TYPES: &[&str] = &["JKS", "PEM", "PKCS12"];
+const BY_CONTENTS: &str = "`JKS`, `PEM` or `PKCS12`. The file's contents decide, and a true JKS file is refused.";
+
+pub(super) const UNUSED: &[Setting] = unused! {
+    refused("Klamm loads no Java classes, so it would judge certificates in another way") => {
         class("ssl.engine.factory.class").dynamic();
-        password("ssl.key.password").dynamic();
+    }
+    ignored("Klamm's TLS is rustls, at the newest version in ssl.enabled.protocols that both sides have") => {
+        string("security.providers");
         string("ssl.keymanager.algorithm").default("SunX509").dynamic();
-        password("ssl.keystore.certificate.chain").dynamic();
-        password("ssl.keystore.key").dynamic();
-        string("ssl.keystore.location").dynamic();
-        password("ssl.keystore.password").dynamic();
-        string("ssl.keystore.type").default("JKS").dynamic();
         string("ssl.protocol").default("TLSv1.3").dynamic();
         string("ssl.provider").dynamic();
         string("ssl.secure.random.implementation").dynamic();
         string("ssl.trustmanager.algorithm").default("PKIX").dynamic();
-        password("ssl.truststore.certificates").dynamic();
-        string("ssl.truststore.location").dynamic();
-        password("ssl.truststore.password").dynamic();
-        string("ssl.truststore.type").default("JKS").dynamic();
     }
-    ignored(ONLY_PLAIN) => {
+    ignored(NO_SUCH_MECHANISM) => {
         class("sasl.client.callback.handler.class");
         string("sasl.kerberos.kinit.cmd").default("/usr/bin/kinit").dynamic();
         long("sasl.kerberos.min.time.before.relogin").default("60000").dynamic();

@@ -40,7 +40,7 @@ pub(super) const NODE: &[Setting] = unused! {
     refused("Klamm never asks a connection to log in again") => {
         long("connections.max.reauth.ms").default("0");
     }
-    ignored("a node reads it only as listener.name.NAME.plain.sasl.jaas.config") => {
+    ignored("a node reads it only as listener.name.NAME.MECHANISM.sasl.jaas.config") => {
         password("sasl.jaas.config").dynamic();
     }
     refused("Klamm cannot load policy classes, so nothing would enforce the policy") => {
@@ -50,13 +50,11 @@ pub(super) const NODE: &[Setting] = unused! {
     refused("Klamm has no config providers, so references to them would be taken as values") => {
         list("config.providers").default("").dynamic();
     }
-    ignored("Klamm has no TLS") => {
+    ignored("a node reads its certificates only when it starts") => {
         boolean("ssl.allow.dn.changes").default("false");
         boolean("ssl.allow.san.changes").default("false");
-        string("ssl.client.auth").default("none").one_of(&["required", "requested", "none"]).dynamic();
-        string("ssl.principal.mapping.rules").default("DEFAULT");
     }
-    ignored(super::security::ONLY_PLAIN) => {
+    ignored(super::security::NO_SUCH_MECHANISM) => {
         long("delegation.token.expiry.check.interval.ms").default("3600000").at_least(1);
         long("delegation.token.expiry.time.ms").default("86400000").at_least(1);
         long("delegation.token.max.lifetime.ms").default("604800000").at_least(1);
@@ -156,7 +154,7 @@ pub(super) const NODE: &[Setting] = unused! {
     ignored("Klamm loads no Java classes, so only the quotas that AlterClientQuotas sets will hold") => {
         class("client.quota.callback.class");
     }
-    ignored("Klamm measures only the bytes of clients over windows, and limits no address") => {
+    ignored("Klamm measures only the bytes and the time of clients over windows, and limits no address") => {
         int("alter.log.dirs.replication.quota.window.num").default("11").at_least(1);
         int("alter.log.dirs.replication.quota.window.size.seconds").default("1").at_least(1);
         int("controller.quota.window.num").default("11").at_least(1);
@@ -192,7 +190,7 @@ pub(super) const NODE: &[Setting] = unused! {
     ignored("Klamm grows segment files as it writes") => {
         boolean("log.preallocate").default("false").dynamic();
     }
-    ignored("Klamm has none of Kafka's metrics") => {
+    ignored("Klamm has metrics of its own, for Prometheus; see --http") => {
         long("controller.performance.always.log.threshold.ms").default("2000").at_least(0).internal();
         long("controller.performance.sample.period.ms").default("60000").at_least(100).internal();
         int("kafka.metrics.polling.interval.secs").default("10").at_least(1);

@@ -21,7 +21,7 @@ fn a_producer_is_idempotent_unless_that_is_ruled_out() {
 #[test]
 fn what_a_producer_cannot_honour_is_refused() {
     for line in [
-        "security.protocol=SSL",
+        "security.protocol=TLS",
         "transactional.id=billing\nacks=1",
         "partitioner.class=a.Partitioner",
         "max.in.flight.requests.per.connection=6",

@@ -2,11 +2,13 @@
 
 mod clients;
 mod dynamic;
+mod environment;
 mod manual;
 mod node;
 mod properties;
 mod security;
 mod streams;
+mod tls;
 mod topic;
 
 use klamm_settings::{NodeSettings, Properties, SettingsError, Warning};

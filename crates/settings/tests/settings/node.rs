@@ -77,12 +77,12 @@ fn what_would_be_unsafe_to_ignore_is_refused() {
     check_refused("authoriser.class.name=a.Authorizer", "7: authoriser.class.name: unknown; did you mean authorizer");
     check_refused("create.topic.policy.class.name=a.Policy", "7: create.topic.policy.class.name: cannot be honoured");
     check_refused("config.providers=file", "7: config.providers: cannot be honoured");
-    check_refused("security.inter.broker.protocol=SSL", "7: security.inter.broker.protocol: cannot be honoured");
-    check_refused("listeners=PLAINTEXT://a:1,SASL_SSL://a:2,CONTROLLER://a:3", "7: listeners: cannot be honoured");
+    check_refused("security.inter.broker.protocol=SSL", "3: listeners: inter.broker.listener.name is \"SSL\"");
     check_refused(
-        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SSL",
-        "7: listener.security.protocol.map: cannot be honoured",
+        "listeners=PLAINTEXT://a:1,SASL_SSL://a:2,CONTROLLER://a:3",
+        "7: listeners: listener.security.protocol.map has no entry",
     );
+    check_refused("ssl.engine.factory.class=a.B", "7: ssl.engine.factory.class: cannot be honoured");
     assert_eq!(warnings("authorizer.class.name="), [""; 0]);
 }
 

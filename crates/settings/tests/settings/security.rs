@@ -19,7 +19,8 @@ listener.name.apps.plain.sasl.jaas.config=org.apache.kafka.common.security.plain
 
 fn client(lines: &str) -> Result<Option<Login>, SettingsError> {
     let file = format!("bootstrap.servers=a:1\nsecurity.protocol=sasl_plaintext\nsasl.mechanism=PLAIN\n{lines}");
-    AdminSettings::from_properties(&Properties::parse("f", file.as_bytes())?).map(|(settings, _)| settings.client.login)
+    AdminSettings::from_properties(&Properties::parse("f", file.as_bytes())?)
+        .map(|(settings, _)| settings.client.credentials.login)
 }
 
 #[test]
@@ -30,7 +31,7 @@ fn a_login_is_read_as_users_write_it() {
         ("optional username=ann /* who */ password=p-1.x serviceName=kafka; // why", "\0ann\0p-1.x"),
         (r#"required username="añn" password="q\\"\\\\\\t\\101";"#, "\0añn\0q\"\\\tA"),
     ] {
-        assert_eq!(client(&format!("sasl.jaas.config={MODULE} {options}")).unwrap().unwrap().token(), token);
+        assert_eq!(client(&format!("sasl.jaas.config={MODULE} {options}")).unwrap().unwrap().plain_token(), token);
     }
 }
 
@@ -38,7 +39,8 @@ fn a_login_is_read_as_users_write_it() {
 fn a_bad_login_is_explained_without_quoting_it() {
     for (value, words) in [
         ("hunter2".to_owned(), "must start with org.apache"),
-        ("org.apache.kafka.common.security.scram.ScramLoginModule required;".to_owned(), "the only login module"),
+        ("com.sun.security.auth.module.Krb5LoginModule required;".to_owned(), "the login modules that Klamm has"),
+        (format!("{MODULE} required username=a password=hunter2 tokenauth=true;"), "no delegation tokens"),
         (format!("{MODULE} username=a password=hunter2;"), "followed by `required`"),
         (format!("{MODULE} required username=a password=\"hunter2\""), "must end with `;`"),
         (format!("{MODULE} required\n  username=a password=\"hunter2\";"), "end this one with \\"),
@@ -54,8 +56,7 @@ fn a_bad_login_is_explained_without_quoting_it() {
     }
     for (lines, start) in [
         ("", "f: sasl.jaas.config: must be set"),
-        ("sasl.mechanism=SCRAM-SHA-512", "f:4: sasl.mechanism: must be PLAIN"),
-        ("security.protocol=SASL_SSL", "f:4: security.protocol: cannot be honoured"),
+        ("sasl.mechanism=OAUTHBEARER", "f:4: sasl.mechanism: must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"),
     ] {
         assert!(client(lines).unwrap_err().to_string().starts_with(start), "{lines}");
     }
@@ -66,8 +67,9 @@ fn each_listener_has_its_own_users_and_no_password_shows() {
     let file = format!("{PLAIN_NODE}{WITH_SASL}{AUTHORIZER}\nsuper.users=User:ann; User:CN=a,OU=b");
     let (node, warnings) = read_node(&file).unwrap();
     assert_eq!(warnings, []);
-    let users: Vec<_> = node.listeners.iter().map(|listener| listener.users.as_ref()).collect();
-    assert!(matches!(users[..], [None, None, Some(apps)] if apps.verify(b"\0bo\0hunter3") == Ok("bo")));
+    let users: Vec<_> =
+        node.listeners.iter().map(|listener| listener.protection.users.verify(b"\0bo\0hunter3").ok()).collect();
+    assert_eq!(users, [None, None, Some("bo")]);
     let authorizer = node.security.authorizer.as_ref().unwrap();
     assert_eq!(Vec::from_iter(&authorizer.super_users), ["User:CN=a,OU=b", "User:ann"]);
     let login = client(&format!("sasl.jaas.config={MODULE} required username=a password=hunter2;"));
@@ -79,17 +81,26 @@ fn each_listener_has_its_own_users_and_no_password_shows() {
 fn a_node_whose_logins_cannot_work_or_would_be_weaker_is_refused() {
     let jaas = "listener.name.apps.plain.sasl.jaas.config";
     for (lines, key, words) in [
-        ("sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256", "sasl.enabled.mechanisms", "must be PLAIN"),
+        ("sasl.enabled.mechanisms=PLAIN,OAUTHBEARER", "sasl.enabled.mechanisms", "must list only PLAIN"),
+        (
+            &format!(
+                "inter.broker.listener.name=APPS\nsasl.mechanism.inter.broker.protocol=SCRAM-SHA-256\n\
+                 listener.name.apps.scram-sha-256.sasl.jaas.config={MODULE} required username=a password=b;"
+            ),
+            "sasl.mechanism.inter.broker.protocol",
+            "sasl.enabled.mechanisms must list too",
+        ),
         (
             "listener.name.apps.sasl.enabled.mechanisms=GSSAPI",
             "listener.name.apps.sasl.enabled.mechanisms",
-            "must be PLAIN",
+            "must list only PLAIN",
         ),
         (&format!("{jaas}={MODULE} required username=a password=b;"), jaas, "nobody could log in"),
         ("inter.broker.listener.name=APPS", "sasl.mechanism.inter.broker.protocol", "must be PLAIN"),
         ("inter.broker.listener.name=APPS\nsasl.mechanism.inter.broker.protocol=PLAIN", jaas, "needs username="),
         (
-            "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT,APPS:PLAINTEXT",
+            "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SASL_PLAINTEXT,APPS:PLAINTEXT\n\
+             sasl.mechanism.controller.protocol=PLAIN",
             "listener.name.controller.plain.sasl.jaas.config",
             "must be set",
         ),
@@ -111,7 +122,7 @@ fn a_node_whose_logins_cannot_work_or_would_be_weaker_is_refused() {
 fn security_settings_that_do_nothing_get_a_warning() {
     for (lines, words) in [
         ("super.users=User:ann", "everyone may do everything"),
-        ("listener.name.plaintext.plain.sasl.jaas.config=x", "only a SASL_PLAINTEXT listener"),
+        ("listener.name.plaintext.plain.sasl.jaas.config=x", "no listener of this node has a use for it"),
         (AUTHORIZER, "refuses its own nodes"),
         (&format!("{AUTHORIZER}\nsuper.users=User:a,User:b"), "separate principals with `;`"),
     ] {

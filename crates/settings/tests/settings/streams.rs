@@ -57,7 +57,7 @@ fn a_file_for_java_is_understood_and_what_has_no_effect_is_named_once() {
 fn what_cannot_be_honoured_is_refused_by_its_line() {
     for (lines, start) in [
         ("application.id=a b", "f:3: application.id: invalid value"),
-        ("security.protocol=SSL", "f:3: security.protocol: cannot be honoured"),
+        ("security.protocol=SASL_SSL", "f: sasl.mechanism: must be PLAIN"),
         ("security.protocl=SSL", "f:3: security.protocl: unknown; did you mean security.protocol?"),
         ("group.protocol=streams", "f:3: group.protocol: cannot be honoured"),
         ("processing.exception.handler=com.example.Mine", "f:3: processing.exception.handler: invalid value"),

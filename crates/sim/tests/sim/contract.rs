@@ -201,6 +201,16 @@ fn ranges_that_have_left_the_page_cache_arrive_too() {
     });
 }
 
+#[test]
+fn a_lock_is_free_once_dropped_though_another_thread_starts_processes() {
+    on_real_host(async |host, folder| {
+        let starter = std::thread::spawn(|| (0..100).for_each(|_| _ = std::process::Command::new("true").status()));
+        while !starter.is_finished() {
+            drop(host.disk().lock_folder(folder).unwrap());
+        }
+    });
+}
+
 async fn stale_range_fails_the_write(host: &Host, folder: &Path) {
     let file = file_with(host, &folder.join("file"), &pattern(100_000));
     for length in [10, 100_000] {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use klamm_client::Host;
-use klamm_events::{Event, Observer, Reporter, Severity};
-use klamm_settings::{Properties, SettingsError, StreamsSettings};
+use klamm_events::Reporter;
+use klamm_settings::{Properties, StreamsSettings};
 
 use super::{Shared, Streams, supervisor};
 use crate::poison::Handler;
@@ -27,7 +27,7 @@ pub struct StreamsBuilder {
 
 impl StreamsBuilder {
     pub(super) fn new(host: &Host, topology: &Topology) -> Self {
-        let (properties, reporter) = (Properties::new(SOURCE), Reporter::new(Arc::new(Log)));
+        let (properties, reporter) = (Properties::new(SOURCE), klamm_client::tracing_reporter());
         Self { host: host.clone(), topology: topology.clone(), properties, handler: None, reporter }
     }
 
@@ -64,6 +64,7 @@ impl StreamsBuilder {
     /// is wrong with the cluster or the disk.
     pub fn start(self) -> Result<Streams, Error> {
         let (settings, warnings) = StreamsSettings::from_properties(&self.properties).map_err(invalid)?;
+        settings.clients.credentials().iter().try_for_each(|it| it.load(&self.host)).map_err(invalid)?;
         let policy = Policy::of(&settings, self.handler);
         let plan = Plan::new(self.topology, &settings.application_id, policy, self.reporter.clone());
         let (shared, orders) = Shared::new(&self.host, settings, plan);
@@ -80,19 +81,6 @@ impl fmt::Debug for StreamsBuilder {
     }
 }
 
-fn invalid(error: SettingsError) -> Error {
+fn invalid(error: impl fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidSettings, error)
-}
-
-struct Log;
-
-impl Observer for Log {
-    fn event(&self, event: Event) {
-        match event.severity() {
-            Severity::Detail => tracing::debug!("{event}"),
-            Severity::Notice => tracing::info!("{event}"),
-            Severity::Warning => tracing::warn!("{event}"),
-            Severity::Error => tracing::error!("{event}"),
-        }
-    }
 }

@@ -4,6 +4,7 @@
 
 mod lz4;
 mod snappy;
+#[cfg_attr(target_family = "wasm", path = "zstandard_in_rust.rs")]
 mod zstandard;
 
 use std::fmt;

@@ -15,6 +15,8 @@ const QUICK_JVM: &str = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1";
 pub fn pytest(binary: &Path) -> Result<()> {
     let mut python = Command::new(install::python()?);
     python.args(["-B", "-m", "pytest", "-p", "no:cacheprovider"]).current_dir(repository().join("examples/pytest"));
+    // The fixture as it is in the tree, in place of a wheel.
+    python.args(["-p", "klamm.pytest_plugin"]).env("PYTHONPATH", repository().join("python"));
     passes(&mut python, binary, " 2 passed")
 }
 

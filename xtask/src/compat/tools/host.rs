@@ -66,7 +66,7 @@ impl ToolHost {
         Ok(Self { bootstrap: bootstrap.to_owned(), commands, replies, _process, folder })
     }
 
-    /// Runs a command, adding `--bootstrap-server`. `input` is its standard input, and also the file `$INPUT`.
+    /// Runs a command, adding `--bootstrap-server` if it has none. `input` is its standard input, and also the file `$INPUT`.
     pub fn call(&mut self, command: &str, input: &str) -> Result<Printed> {
         let file = self.folder.path().join("input").display().to_string();
         std::fs::write(&file, input)?;
@@ -76,6 +76,7 @@ impl ToolHost {
         let bootstrap = ["--bootstrap-server", &self.bootstrap];
         match name {
             "stage" | "kafka-dump-log" => {}
+            _ if words.contains(&bootstrap[0]) => {}
             // Here the option belongs to the subcommand.
             "kafka-cluster" => words.extend(bootstrap),
             _ => drop(words.splice(1..1, bootstrap)),

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use klamm_page::protocol::Opening;
-use klamm_page::{Desk, ViewerId};
+use klamm_page::{Desk, PRIVATE_FILM_BYTES, ViewerId};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::{Viewers, Visit};
@@ -14,8 +14,6 @@ use crate::journal;
 
 pub const RUNS: usize = 8;
 pub const CRASHED: &str = "this run has ended through a bug in Klamm, which the lab's terminal describes; open another";
-/// What each may remember of its past.
-const FILM_BYTES: usize = 128 << 20;
 /// As much as the main thread has, which runs the live lab.
 const STACK_BYTES: usize = 8 << 20;
 const VIEWER: ViewerId = 0;
@@ -26,7 +24,7 @@ pub async fn open(opening: Opening, place: Arc<OwnedSemaphorePermit>) -> Result<
     let (opened, outcome) = oneshot::channel();
     let run = move || {
         let _place = place;
-        match Desk::open(&opening, FILM_BYTES) {
+        match Desk::open(&opening, PRIVATE_FILM_BYTES) {
             Ok(desk) => {
                 drop((opening, opened.send(Ok(()))));
                 attend(desk, &queue);

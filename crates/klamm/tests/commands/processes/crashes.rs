@@ -6,9 +6,9 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use xtask::cluster::Controllers;
+use xtask::load::{Load, PARTITIONS, TOPIC};
 
 use super::Servers;
-use super::load::{Load, PARTITIONS, TOPIC};
 
 const QUICK_FAILOVER: &[(&str, &str)] = &[
     ("broker.heartbeat.interval.ms", "200"),
@@ -43,8 +43,8 @@ const FAULTS: [Fault; 5] = [
 fn nothing_acknowledged_is_lost_or_duplicated() {
     let rounds = std::env::var("KLAMM_CRASH_ROUNDS").map_or(FAULTS.len(), |text| text.parse().expect("a number"));
     let mut servers = Servers::start(3, Controllers::Combined, QUICK_FAILOVER);
-    let load = Load::start(&servers);
-    load.wait_for_new_writes(&mut servers, "at the start");
+    let load = servers.load();
+    load.wait_for_new_writes(&mut servers.cluster, "at the start").unwrap();
     for (round, fault) in FAULTS.into_iter().cycle().take(rounds).enumerate() {
         let leader = servers.wait_for("every ISR to be whole", |servers| {
             let partitions = servers.partitions(1, TOPIC);
@@ -55,9 +55,9 @@ fn nothing_acknowledged_is_lost_or_duplicated() {
         strike(fault, leader, &mut servers, &load);
         servers.cluster.launch().unwrap();
         servers.cluster.wait_until_listening().unwrap();
-        load.wait_for_new_writes(&mut servers, "with every node back");
+        load.wait_for_new_writes(&mut servers.cluster, "with every node back").unwrap();
     }
-    load.finish(&mut servers);
+    servers.finish(load);
 }
 
 fn strike(fault: Fault, leader: i32, servers: &mut Servers, load: &Load) {
@@ -65,11 +65,11 @@ fn strike(fault: Fault, leader: i32, servers: &mut Servers, load: &Load) {
     match fault {
         Fault::KillLeader => {
             servers.node(leader).kill().unwrap();
-            load.wait_for_new_writes(servers, "without the killed leader");
+            load.wait_for_new_writes(&mut servers.cluster, "without the killed leader").unwrap();
         }
         Fault::FreezeLeader => {
             servers.node(leader).pause().unwrap();
-            load.wait_for_new_writes(servers, "without the frozen leader");
+            load.wait_for_new_writes(&mut servers.cluster, "without the frozen leader").unwrap();
             servers.node(leader).resume().unwrap();
         }
         Fault::RestartLeaderAtOnce => servers.node(leader).kill().unwrap(),
@@ -78,7 +78,7 @@ fn strike(fault: Fault, leader: i32, servers: &mut Servers, load: &Load) {
             sleep(Duration::from_millis(300));
             servers.node(leader).kill().unwrap();
             followers().for_each(|id| servers.node(id).resume().unwrap());
-            load.wait_for_new_writes(servers, "without the leader that was ahead");
+            load.wait_for_new_writes(&mut servers.cluster, "without the leader that was ahead").unwrap();
         }
         Fault::KillAll => (1..=3).for_each(|id| servers.node(id).kill().unwrap()),
     }

@@ -12,7 +12,7 @@ use super::Servers;
 use crate::{Running, finish, klamm};
 
 /// The manual's example, with these addresses.
-fn example(west: &str, east: &str) -> String {
+pub fn example(west: &str, east: &str) -> String {
     let manual = include_str!("../../../../../docs/mirror.md");
     let example = manual.split("```").nth(1).unwrap().trim_start_matches("properties");
     example.replace("localhost:9092", west).replace("localhost:9095", east)

@@ -4,23 +4,27 @@ mod bad_requests;
 mod crashes;
 mod data_folder;
 mod full_disk;
-mod load;
-mod mirror;
+pub mod mirror;
+mod operations;
 mod quorum;
+mod secured;
 mod shutdown;
 mod socket;
 mod stock;
+mod tls;
 
 use std::fs;
 use std::time::Duration;
 
-use klamm_client::{Admin, NewTopic};
+use klamm_client::{Admin, Builder, NewTopic};
 use klamm_host::{Host, real};
 use klamm_wire::messages::MetadataRequest;
 use klamm_wire::messages::metadata_response::MetadataResponsePartition;
 use tokio::runtime::Runtime;
 use xtask::cluster::{Cluster, Controllers, Node};
+use xtask::load::{Load, PARTITIONS};
 use xtask::program::Program;
+use xtask::secured::Settings;
 
 use socket::Socket;
 
@@ -30,6 +34,8 @@ const PATIENCE: Duration = Duration::from_secs(90);
 /// A cluster, and a host for its clients. A failing test shows the end of every node's log.
 struct Servers {
     cluster: Cluster,
+    /// What its clients need to get in.
+    security: Settings,
     host: Host,
     runtime: Runtime,
 }
@@ -40,7 +46,7 @@ impl Servers {
         let program = Program::klamm(env!("CARGO_BIN_EXE_klamm")).unwrap();
         let cluster = Cluster::prepare(&program, brokers, controllers, settings).unwrap();
         let runtime = real::runtime().unwrap();
-        Self { cluster, host: real::host(runtime.handle().clone()), runtime }
+        Self { cluster, security: Settings::new(), host: real::host(runtime.handle().clone()), runtime }
     }
 
     /// Returns once every node is ready.
@@ -51,6 +57,42 @@ impl Servers {
             servers.cluster.nodes().iter().all(|node| output(node).contains("is ready")).then_some(())
         });
         servers
+    }
+
+    /// With TLS, logins and ACLs throughout, and with metrics. Its clients are super users.
+    fn secured(brokers: i32, more: &[(&str, &str)]) -> Self {
+        let settings = xtask::secured::nodes();
+        let mut servers =
+            Self::prepare(brokers, Controllers::Combined, &[&xtask::secured::borrowed(&settings), more].concat());
+        servers.security = xtask::secured::client("node", "node-secret");
+        servers.launch_watched()
+    }
+
+    /// Returns once every node has caught up.
+    fn launch_watched(mut self) -> Self {
+        self.cluster
+            .watch()
+            .and_then(|()| self.cluster.launch())
+            .and_then(|()| self.cluster.wait_until_ready())
+            .unwrap();
+        self
+    }
+
+    fn settings(&self) -> Settings {
+        [vec![("bootstrap.servers", self.cluster.bootstrap())], self.security.clone()].concat()
+    }
+
+    fn client<C>(&self, builder: fn(&Host) -> Builder<C>) -> Builder<C> {
+        builder(&self.host).set_all(self.settings())
+    }
+
+    fn load(&self) -> Load {
+        Load::start(self.settings(), &[]).unwrap()
+    }
+
+    #[track_caller]
+    fn finish(&mut self, load: Load) {
+        load.finish(&mut self.cluster, |_| Ok([0; PARTITIONS])).unwrap();
     }
 
     fn node(&mut self, id: i32) -> &mut Node {
@@ -69,7 +111,7 @@ impl Servers {
     }
 
     fn admin(&self) -> Admin {
-        Admin::builder(&self.host).set("bootstrap.servers", self.cluster.bootstrap()).build().unwrap()
+        self.client(Admin::builder).build().unwrap()
     }
 
     fn create(&self, topic: NewTopic) {

@@ -1,8 +1,8 @@
 //! SIGTERM: a controlled shutdown.
 
 use xtask::cluster::{Controllers, FIRST_CONTROLLER};
+use xtask::load::{PARTITIONS, TOPIC};
 
-use super::load::{Load, PARTITIONS, TOPIC};
 use super::{Servers, output};
 
 /// No session ends within a test, so only a handover can move leadership.
@@ -12,7 +12,7 @@ const ENDLESS_SESSIONS: &[(&str, &str)] =
 #[test]
 fn a_rolling_restart_hands_leadership_over_and_loses_nothing() {
     let mut servers = Servers::start(3, Controllers::Separate(1), ENDLESS_SESSIONS);
-    let load = Load::start(&servers);
+    let load = servers.load();
     for (leaving, staying) in [(1, 2), (2, 3), (3, 1)] {
         assert!(servers.node(leaving).stop().unwrap().success());
         servers.wait_for("the others to lead", |servers| {
@@ -20,14 +20,14 @@ fn a_rolling_restart_hands_leadership_over_and_loses_nothing() {
             let moved = partitions.iter().filter(|each| ![-1, leaving].contains(&each.leader_id));
             (moved.filter(|each| !each.isr_nodes.contains(&leaving)).count() == PARTITIONS).then_some(())
         });
-        load.wait_for_new_writes(&mut servers, "on two brokers");
+        load.wait_for_new_writes(&mut servers.cluster, "on two brokers").unwrap();
 
         servers.node(leaving).start().unwrap();
         servers.wait_for("the broker to be back in every ISR", |servers| {
             servers.partitions(staying, TOPIC).iter().all(|each| each.isr_nodes.contains(&leaving)).then_some(())
         });
     }
-    load.finish(&mut servers);
+    servers.finish(load);
     assert!(!output(servers.node(FIRST_CONTROLLER)).contains("unclean"));
 }
 

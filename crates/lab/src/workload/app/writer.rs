@@ -209,7 +209,8 @@ impl Writer<'_> {
     }
 
     async fn in_avro(&self, topic: &str, order: &orders::Order) -> Result<Option<Bytes>, klamm_streams::Error> {
-        let registry = orders::Options { registry_url: REGISTRY_URL.to_owned() }.registry(&self.app.host)?;
+        let registry =
+            orders::Options { registry_url: REGISTRY_URL.to_owned(), ..Default::default() }.registry(&self.app.host)?;
         orders::serde(&registry)?.encode_value(&self.app.host, topic, order).await
     }
 

@@ -7,10 +7,10 @@ use klamm_client::{AclFilter, ConfigChange, ConfigResource, NodeId, Operation, R
 use klamm_host::{Address, Outgoing, Stream};
 use klamm_rpc::{LOGIN_TIME, RpcError};
 use klamm_wire::messages::*;
-use klamm_wire::sasl::{Login, Secret};
+use klamm_wire::sasl::Mechanism;
 use klamm_wire::{ErrorCode, Request, frame, text};
 
-use super::site::{CONTROLLER_PORT, MOMENT, PATIENCE, Site, login, node_jaas};
+use super::site::{CONTROLLER_PORT, MOMENT, PATIENCE, Site, login, login_with, node_jaas};
 
 fn framed<R: Request>(request: &R, version: i16) -> Vec<u8> {
     let mut out = BytesMut::new();
@@ -50,7 +50,7 @@ fn code(reply: &Bytes) -> ErrorCode {
 fn a_wrong_password_and_an_unknown_user_get_the_same_answer_after_a_delay() {
     let site = Site::single(&[("connection.failed.authentication.delay.ms", "2000")]);
     let refusals = [("alice", "bob-secret"), ("mallory", "alice-secret")].map(|(user, password)| {
-        let (login, began) = (Login { user: user.to_owned(), password: Secret::new(password) }, site.host.now());
+        let (login, began) = (login_with(Mechanism::Plain, user, password), site.host.now());
         let error = site.connect_to(&site.address, Some(&login)).err().unwrap();
         assert!(site.host.now() - began >= Duration::from_secs(2));
         error
@@ -117,7 +117,7 @@ fn a_second_login_changes_nothing() {
     let site = Site::single(&[]);
     let alice = site.connect("alice");
     let shaken = site.run(alice.call(&with!(SaslHandshakeRequest { mechanism: text("PLAIN") }), PATIENCE)).unwrap();
-    let request = with!(SaslAuthenticateRequest { auth_bytes: login("admin").token() });
+    let request = with!(SaslAuthenticateRequest { auth_bytes: login("admin").plain_token() });
     let codes = [shaken.error_code, site.run(alice.call(&request, PATIENCE)).unwrap().error_code];
     assert_eq!(codes.map(ErrorCode::from), [ErrorCode::IllegalSaslState; 2]);
     let denied = site.run(alice.call(&DescribeLogDirsRequest::default(), PATIENCE)).unwrap();
@@ -145,7 +145,7 @@ fn a_listener_without_logins_and_a_cluster_without_an_authorizer_say_so() {
 fn no_password_is_logged_or_described_and_none_changes_while_running() {
     let site = Site::single(&[("sasl.jaas.config", &node_jaas("node", "node-secret"))]);
     let (admin, broker) = (site.admin(), || ConfigResource::Broker(NodeId(1)));
-    let swapped = Login { user: "alice-secret".to_owned(), password: Secret::new("alice") };
+    let swapped = login_with(Mechanism::Plain, "alice-secret", "alice");
     let refused = site.connect_to(&site.address, Some(&swapped)).err().unwrap();
     let change = ConfigChange::set("listener.name.sasl_plaintext.plain.sasl.jaas.config", node_jaas("a", "new-secret"));
     let unchanged = site.run(admin.alter_configs(broker(), [change])).unwrap_err();

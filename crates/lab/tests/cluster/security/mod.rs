@@ -11,10 +11,12 @@ macro_rules! with {
 }
 
 mod clients;
+mod internal;
 mod login;
 mod nodes;
 mod row;
 mod rows;
 mod rules;
+mod scram;
 mod site;
 mod table;

@@ -106,7 +106,7 @@ fn a_controller_answers_no_internal_request_before_a_login_or_without_cluster_ac
     for key in (1000..=1005).chain(1010..=1014) {
         let mut out = BytesMut::new();
         frame::encode_request(&mut out, &with!(SaslHandshakeRequest { mechanism: text("PLAIN") }), 1, 0, None).unwrap();
-        let request = with!(SaslAuthenticateRequest { auth_bytes: login("alice").token() });
+        let request = with!(SaslAuthenticateRequest { auth_bytes: login("alice").plain_token() });
         frame::encode_request(&mut out, &request, 1, 0, None).unwrap();
         // Zeros are a valid message of each kind.
         let header = with!(RequestHeader { key, version: (key == 1005).into() });
@@ -158,8 +158,9 @@ fn acls_outlast_snapshots_and_restarts_and_a_broker_serves_only_once_it_knows_th
     [101, 1, 2].into_iter().for_each(|id| site.kill(id));
     site.start(2, &settings);
     let early = async {
-        let (address, alice) = (Address::new("n2", BROKER_PORT), login("alice"));
-        klamm_rpc::Connection::open_as(&site.host, &address, ("early", Some(&alice)), 50 * MOMENT).await.is_ok()
+        let address = Address::new("n2", BROKER_PORT);
+        let alice = klamm_settings::Credentials { tls: None, login: Some(login("alice")) };
+        klamm_rpc::Connection::open_as(&site.host, &address, ("early", &alice), 50 * MOMENT).await.is_ok()
     };
     assert!(!site.run(early), "a broker that has no metadata has answered");
     site.start(101, &settings);

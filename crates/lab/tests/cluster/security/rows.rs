@@ -164,6 +164,12 @@ fn configs(s: &Scene) -> Vec<Row> {
             with!(AlterClientQuotasRequest { entries: vec![with!(EntryData { entity, ops })] })
         }),
         s.row(&[(Describe, Cluster)], |_, _| DescribeUserScramCredentialsRequest::default()),
+        s.row(&[(Alter, Cluster)], |s, _| {
+            use alter_user_scram_credentials_request::ScramCredentialUpsertion;
+            let (name, salt, salted_password) = (s.name("user"), vec![1].into(), vec![2; 32].into());
+            let new = with!(ScramCredentialUpsertion { name, mechanism: 1, iterations: 4096, salt, salted_password });
+            with!(AlterUserScramCredentialsRequest { upsertions: vec![new] })
+        }),
     ]
 }
 

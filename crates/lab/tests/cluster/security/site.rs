@@ -9,9 +9,9 @@ use klamm_client::{Acl, AclFilter, Admin, Builder, NewTopic, Operation, Pattern,
 use klamm_events::{Event, Observer, Reporter};
 use klamm_host::{Address, Host};
 use klamm_rpc::{Connection, RpcError};
-use klamm_settings::{NodeSettings, Properties};
+use klamm_settings::{Credentials, NodeSettings, Properties};
 use klamm_sim::Sim;
-use klamm_wire::sasl::{Login, Secret};
+use klamm_wire::sasl::{Login, Mechanism, Secret};
 use klamm_wire::{KafkaUuid, Request};
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
@@ -61,7 +61,11 @@ pub fn jaas(user: &str, password: &str) -> String {
 }
 
 pub fn login(user: &str) -> Login {
-    Login { user: user.to_owned(), password: Secret::new(&format!("{user}-secret")) }
+    login_with(Mechanism::Plain, user, &format!("{user}-secret"))
+}
+
+pub fn login_with(mechanism: Mechanism, user: &str, password: &str) -> Login {
+    Login { mechanism, user: user.to_owned(), password: Secret::new(password) }
 }
 
 /// For a listener's `sasl.jaas.config`.
@@ -211,7 +215,8 @@ impl Site {
     }
 
     pub fn connect_to(&self, address: &Address, login: Option<&Login>) -> Result<Connection, RpcError> {
-        self.run(Connection::open_as(&self.host, address, ("test", login), PATIENCE))
+        let credentials = Credentials { tls: None, login: login.cloned() };
+        self.run(Connection::open_as(&self.host, address, ("test", &credentials), PATIENCE))
     }
 
     pub fn connect(&self, user: &str) -> Connection {

@@ -21,7 +21,7 @@ const DENIALS: [ErrorCode; 4] = [
 ];
 
 /// A topic with a record, a group with an offset, and a transactional id.
-fn stage(site: &Site) -> Scene {
+pub fn stage(site: &Site) -> Scene {
     let scene = Scene::new(site, site.create_topic("topic"));
     site.create_topic("doomed");
     let producer =
@@ -37,7 +37,7 @@ fn stage(site: &Site) -> Scene {
 }
 
 /// All that the rows' requests could change.
-fn state(site: &Site) -> String {
+pub fn state(site: &Site) -> String {
     let (admin, topic) = (site.admin(), site.name("topic"));
     site.run(async {
         let offsets = |spec| admin.list_offsets([TopicPartition::new(&*topic, 0)], spec);
@@ -45,7 +45,7 @@ fn state(site: &Site) -> String {
         let topics = (admin.list_topics().await.unwrap(), admin.describe_topic(&topic).await.unwrap());
         let configs = admin.describe_configs(ConfigResource::Topic(topic.as_str().into())).await.unwrap();
         let groups = (admin.list_groups().await.unwrap(), admin.group_offsets(&site.name("group")).await.unwrap());
-        let quotas = admin.list_quotas().await.unwrap();
+        let quotas = (admin.list_quotas().await.unwrap(), admin.list_scram_users().await.unwrap());
         format!("{ends:?} {topics:?} {configs:?} {groups:?} {quotas:?} {:?}", admin.list_transactions().await.unwrap())
     })
 }
@@ -56,7 +56,7 @@ fn codes(reply: &str) -> Vec<ErrorCode> {
     reply.split("error_code: ").skip(1).map(number).filter(|&code| code != 0).map(ErrorCode::from).collect()
 }
 
-fn ask(site: &Site, connection: &Connection, row: &Row, version: i16) -> String {
+pub fn ask(site: &Site, connection: &Connection, row: &Row, version: i16) -> String {
     site.run((row.ask)(connection, version)).unwrap_or_else(|error| panic!("{} v{version}: {error}", row.api))
 }
 
@@ -65,7 +65,7 @@ fn code_of(resource: Resource) -> ErrorCode {
 }
 
 /// What is wrong with a reply to a caller who lacks a right on `resource`.
-fn flaw_in_refusal(row: &Row, version: i16, resource: Resource, reply: &str) -> Option<String> {
+pub fn flaw_in_refusal(row: &Row, version: i16, resource: Resource, reply: &str) -> Option<String> {
     let only = |code| !codes(reply).is_empty() && codes(reply).iter().all(|it| *it == code);
     let is_right = match &row.sign {
         Sign::Code => only(code_of(resource)),

@@ -10,12 +10,7 @@ const FOLDER_VARIABLE: &str = "KLAMM_STORE_TO_WRITE";
 on_real_engines!([a_killed_writer_leaves_the_changelog_up_to_a_checkpoint]);
 
 fn a_killed_writer_leaves_the_changelog_up_to_a_checkpoint(kind: EngineKind) {
-    let open = |folder: &Path| {
-        let _no_process_is_starting = STARTING_A_PROCESS.read();
-        let engines = open_engines(&real_host(), kind, folder, MEMORY_BYTES).unwrap();
-        Story::BOTH
-            .map(|story| (story, engines.open(&name(&story.is_segmented.to_string()), story.is_segmented).unwrap()))
-    };
+    let open = |folder: &Path| Story::open_both(kind, folder);
     if let Some(folder) = std::env::var_os(FOLDER_VARIABLE) {
         let mut stores = open(Path::new(&folder));
         // It ends by itself if the reader of its output is gone.

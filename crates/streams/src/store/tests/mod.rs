@@ -8,6 +8,7 @@ mod files;
 mod killed;
 mod model;
 mod power;
+mod released;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -131,6 +132,14 @@ struct Story {
 
 impl Story {
     const BOTH: [Self; 2] = [Self { is_segmented: false }, Self { is_segmented: true }];
+
+    /// On the real disk.
+    fn open_both(kind: EngineKind, folder: &Path) -> [(Self, Box<dyn Engine>); 2] {
+        let _no_process_is_starting = STARTING_A_PROCESS.read();
+        let engines = open_engines(&real_host(), kind, folder, MEMORY_BYTES).unwrap();
+        Self::BOTH
+            .map(|story| (story, engines.open(&name(&story.is_segmented.to_string()), story.is_segmented).unwrap()))
+    }
 
     fn key(self, step: u64, number: u64) -> KeyBytes {
         let key = &[number.to_be_bytes(), step.to_be_bytes()].concat();

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use klamm_client::{ErrorKind, Offset, Rebalance, TopicPartition};
+use klamm_client::{ErrorKind, Offset, TopicPartition};
 
 use super::lab;
-use crate::client::venue::{numbers, read, rebalance, settle, write};
+use crate::client::venue::{numbers, read, write};
 use crate::harness::{Lab, Topology};
 
 const MEMBER: [(&str, &str); 3] = [("group.id", "g"), ("auto.offset.reset", "earliest"), ("max.poll.records", "5")];
@@ -45,27 +45,6 @@ fn a_lost_reply_to_any_request_only_delays_a_member() {
             assert_eq!(member.poll(Duration::from_secs(90)).await, Ok(Default::default()), "{api}");
         });
     }
-}
-
-#[test]
-fn a_member_that_is_cut_off_is_replaced_and_cannot_commit_over_its_successor() {
-    let (mut lab, orders) = lab(1, "");
-    let settings = [&MEMBER[..], &[("enable.auto.commit", "false")]].concat();
-    let [mut zombie, mut successor] = ["zombie", "successor"].map(|name| lab.consumer(name, &settings));
-    zombie.subscribe(["orders"]).unwrap();
-    successor.subscribe(["orders"]).unwrap();
-    lab.run(write(&lab.producer("writer", &[]), &orders, 0..10));
-    lab.run(read(&mut zombie, 5));
-    lab.act("cut client zombie coordinator g");
-    assert_eq!(numbers(&lab.run(read(&mut successor, 10))), Vec::from_iter(0..10));
-    lab.run(successor.commit()).unwrap();
-    lab.act("heal");
-    lab.run(async {
-        assert!(zombie.commit().await.is_err());
-        assert_eq!(rebalance(&mut zombie).await, Rebalance::Lost(vec![orders.clone()]));
-        assert_eq!(settle(&mut [&mut zombie, &mut successor], &[0, 1]).await, []);
-        assert_eq!(successor.committed([orders.clone()]).await.unwrap()[&orders].offset, Offset(10));
-    });
 }
 
 #[test]

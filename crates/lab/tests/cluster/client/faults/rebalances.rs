@@ -5,7 +5,7 @@ use std::time::Duration;
 use klamm_client::{Offset, Rebalance};
 
 use super::lab;
-use crate::client::rebalances::{CONSUMER, COOPERATIVE};
+use crate::client::rebalances::{CONSUMER, COOPERATIVE, EAGER};
 use crate::client::venue::{numbers, read, rebalance, settle, write};
 
 const MEMBER: [(&str, &str); 2] = [("group.id", "g"), ("auto.offset.reset", "earliest")];
@@ -45,7 +45,7 @@ fn a_handover_survives_a_lost_reply_and_a_dead_coordinator() {
 
 #[test]
 fn a_member_that_was_cut_off_loses_its_partitions_and_cannot_commit_over_its_successor() {
-    for protocol in [COOPERATIVE, CONSUMER] {
+    for protocol in [EAGER, COOPERATIVE, CONSUMER] {
         let (mut lab, orders) = lab(1, "");
         let settings = [&MEMBER[..], &[protocol, ("enable.auto.commit", "false"), ("max.poll.records", "5")]].concat();
         let [mut zombie, mut successor] = ["zombie", "successor"].map(|name| lab.consumer(name, &settings));

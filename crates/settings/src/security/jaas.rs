@@ -5,13 +5,14 @@
 use std::collections::BTreeMap;
 use std::iter::Peekable;
 
-use klamm_wire::sasl::{Login, Secret, Users};
+use klamm_wire::sasl::{Login, Mechanism, Secret, Users};
 
 const PLAIN_MODULE: &str = "org.apache.kafka.common.security.plain.PlainLoginModule";
+const SCRAM_MODULE: &str = "org.apache.kafka.common.security.scram.ScramLoginModule";
 const FLAGS: [&str; 4] = ["required", "requisite", "sufficient", "optional"];
 const USER_PREFIX: &str = "user_";
 
-/// The options of a `PlainLoginModule`.
+/// The options of either module. The mechanism is chosen by another setting.
 pub(crate) struct Jaas(BTreeMap<String, String>);
 
 #[derive(PartialEq)]
@@ -24,8 +25,9 @@ enum Token {
 impl Jaas {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut tokens = tokens(text)?.into_iter();
-        if !matches!(tokens.next(), Some((_, Token::Text(module))) if module == PLAIN_MODULE) {
-            return Err(format!("must start with {PLAIN_MODULE}, the only login module that Klamm has"));
+        if !matches!(tokens.next(), Some((_, Token::Text(module))) if [PLAIN_MODULE, SCRAM_MODULE].contains(&&*module))
+        {
+            return Err(format!("must start with {PLAIN_MODULE} or {SCRAM_MODULE}, the login modules that Klamm has"));
         }
         if !matches!(tokens.next(), Some((_, Token::Text(flag))) if FLAGS.contains(&&*flag.to_lowercase())) {
             return Err("the login module must be followed by `required`".to_owned());
@@ -49,17 +51,16 @@ impl Jaas {
     }
 
     /// What to log in with.
-    pub fn login(&self) -> Result<Login, String> {
+    pub fn login(&self, mechanism: Mechanism) -> Result<Login, String> {
+        if self.0.get("tokenauth").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+            return Err("cannot be honoured: Klamm has no delegation tokens".to_owned());
+        }
         let option = |name: &str| match self.0.get(name).filter(|value| !value.is_empty()) {
             Some(value) if value.contains('\0') => Err(format!("its {name} must not hold a NUL")),
             Some(value) => Ok(value),
             None => Err(format!("needs {name}=\"...\" to log in with")),
         };
-        Ok(Login { user: option("username")?.clone(), password: Secret::new(option("password")?) })
-    }
-
-    pub fn user_names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().filter_map(|name| name.strip_prefix(USER_PREFIX))
+        Ok(Login { mechanism, user: option("username")?.clone(), password: Secret::new(option("password")?) })
     }
 
     /// Who may log in.
