@@ -27,7 +27,7 @@ interface Played {
 }
 
 interface Tapped {
-  tap: { socket?: WebSocket; clock?: Clock };
+  tap: { send?(request: unknown): void; hear?(notification: Notification): void; clock?: Clock };
 }
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
@@ -35,18 +35,26 @@ const narration = (page: Page) => page.getByRole("region", { name: "Narration" }
 const heading = (page: Page) => page.locator("#guide-title");
 const plain = (prose: string): string => prose.replaceAll("`", "");
 
-/** In the page: keeps its socket and its latest clock where `play` finds them. */
-function tapSocket(): void {
+/** In the page: keeps its line to the lab, and its latest clock, where `play` finds them. */
+function tapLine(): void {
   const tap: Tapped["tap"] = {};
+  const hear = (notification: Notification): void => {
+    if (notification.type === "update") tap.clock = notification.update.clock;
+    else tap.hear?.(notification);
+  };
   Object.assign(window, { tap });
   window.WebSocket = class extends WebSocket {
     constructor(address: string) {
       super(address);
-      tap.socket = this;
-      this.addEventListener("message", ({ data }) => {
-        const notification: Notification = JSON.parse(data);
-        if (notification.type === "update") tap.clock = notification.update.clock;
-      });
+      tap.send = (request) => this.send(JSON.stringify(request));
+      this.addEventListener("message", ({ data }) => hear(JSON.parse(data)));
+    }
+  };
+  window.Worker = class extends Worker {
+    constructor(address: URL, options: WorkerOptions) {
+      super(address, options);
+      tap.send = (request) => this.postMessage(request);
+      this.addEventListener("message", ({ data }) => hear(data));
     }
   };
 }
@@ -65,13 +73,11 @@ async function play({ id, title }: Lesson): Promise<Played> {
 
   const request = { id: 2 ** 31, command: { type: "story", filter: { search: "", withDetail: false, count: 1000 } } };
   const entries = await new Promise<Entry[]>((resolve) => {
-    tap.socket?.addEventListener("message", function hear({ data }) {
-      const reply = JSON.parse(data);
-      if (reply.id !== request.id) return;
-      this.removeEventListener("message", hear);
-      resolve(reply.answer.value);
-    });
-    tap.socket?.send(JSON.stringify(request));
+    tap.hear = (reply) => {
+      if (reply.type === "answered" && reply.id === request.id && reply.answer.type === "story")
+        resolve(reply.answer.value);
+    };
+    tap.send?.(request);
   });
   return {
     question: texts("#guide-title")[0],
@@ -101,7 +107,7 @@ function unexplained(entries: readonly Entry[]): string[] {
 test("every scenario plays to its end as in `klamm run`, narrated and explained", async ({ page, klamm }) => {
   test.setTimeout(900_000);
   const lessons = await klammJson<Lesson>("scenarios");
-  await page.context().addInitScript(tapSocket);
+  await page.context().addInitScript(tapLine);
   await klamm.open("#free=single");
   // One tab draws while the lab simulates for the other.
   const other = await page.context().newPage();

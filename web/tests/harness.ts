@@ -5,6 +5,7 @@
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import axe from "axe-core";
 import { Lab } from "./harness/lab";
+import { SITE } from "./harness/site";
 import { Pages } from "./harness/source";
 import { Wire } from "./harness/wire";
 
@@ -39,7 +40,7 @@ export class Klamm {
 
   /** Opens a private run, such as `#free=standard&seed=1&fast-failover` or `#scenario=ID`. */
   async open(hash: string): Promise<void> {
-    await this.visit(await this.sharedLab(), hash);
+    await this.visit(SITE ?? (await this.pages.address(await this.sharedLab())), hash);
   }
 
   /** Starts a lab for this test alone, with further flags, and opens its live run. */
@@ -47,7 +48,7 @@ export class Klamm {
     const lab = new Lab(flags);
     this.labs.push(lab);
     await lab.start();
-    await this.visit(lab, "");
+    await this.visit(await this.pages.address(lab), "");
     return lab;
   }
 
@@ -92,6 +93,7 @@ export class Klamm {
   }
 
   async watch(): Promise<void> {
+    await this.wire.listen();
     const context = this.page.context();
     const checkHost = (url: string): void => {
       const { protocol, host } = new URL(url);
@@ -105,8 +107,7 @@ export class Klamm {
       reportFault(event.blockedURI + " breaks " + event.violatedDirective))`);
   }
 
-  private async visit(lab: Lab, hash: string): Promise<void> {
-    const address = await this.pages.address(lab);
+  private async visit(address: string, hash: string): Promise<void> {
     this.hosts.add(new URL(address).host);
     // A change of the hash alone would not load the page anew.
     if (this.page.url() !== "about:blank") await this.page.goto("about:blank");

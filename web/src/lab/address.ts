@@ -1,8 +1,14 @@
 // A run as the part of an address after `#`, which the browser sends to no server.
 
 import type { Opening } from "../protocol";
+import { isSite } from "../site/mode";
 
 const SETTING = "set.";
+
+/** What an address without a run shows. */
+export const HOME: Opening = isSite
+  ? { kind: "free", topology: "standard", brokers: null, seed: "1", fastFailover: false, settings: [] }
+  : { kind: "live" };
 
 /** A switch is on by its name alone. */
 function isOn(fields: URLSearchParams, name: string): boolean {
@@ -17,7 +23,7 @@ export function openingOf(hash: string): Opening {
   if (link != null) return { kind: "link", link };
   if (id != null)
     return isOn(fields, "contrast") ? { kind: "contrast", name: id, base64: null } : { kind: "scenario", id };
-  if (topology == null) return { kind: "live" };
+  if (topology == null) return HOME;
   if (brokers != null && !/^\d{1,6}$/.test(brokers)) throw new Error(`"${brokers}" is not a number of brokers`);
   return {
     kind: "free",

@@ -1,4 +1,4 @@
-// The line to a lab. Anything that carries the protocol's JSON can stand in for the WebSocket.
+// The line to a lab: a WebSocket to the one that served the page, or the static site's worker.
 
 import type { Notification, Request } from "../protocol";
 
@@ -40,4 +40,12 @@ export function openSocket(listener: Listener): Channel {
   }
 
   return { send: (request) => socket.send(JSON.stringify(request)) };
+}
+
+export function openWorker(listener: Listener): Channel {
+  const worker = new Worker(new URL("../site/worker.ts", import.meta.url), { type: "module" });
+  worker.onmessage = (event: MessageEvent<Notification>) => listener.heard(event.data);
+  worker.onerror = () => listener.closed();
+  queueMicrotask(() => listener.opened());
+  return { send: (request) => worker.postMessage(request) };
 }

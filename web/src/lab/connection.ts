@@ -2,7 +2,8 @@
 
 import { signal } from "@preact/signals";
 import type { Answer, Command, Notification } from "../protocol";
-import { type Channel, openSocket } from "./channel";
+import { isSite } from "../site/mode";
+import { type Channel, openSocket, openWorker } from "./channel";
 import { applyUpdate } from "./state";
 
 /** What a command is answered with. */
@@ -52,7 +53,7 @@ function hear(notification: Notification): void {
 
 /** Calls `resume` whenever a connection stands, to open a run on it. */
 export function connect(resume: () => void): void {
-  channel = openSocket({
+  channel = (isSite ? openWorker : openSocket)({
     opened: () => {
       connection.value = "open";
       resume();

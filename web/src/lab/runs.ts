@@ -3,7 +3,7 @@
 import { effect, signal } from "@preact/signals";
 import type { Catalogue, Opening } from "../protocol";
 import { outcome } from "./acting";
-import { addressOf, isTour, openingOf } from "./address";
+import { addressOf, HOME, isTour, openingOf } from "./address";
 import { ask, connection, reasonOf } from "./connection";
 import { selection, settingScope } from "./selection";
 import { run, storyVersion, take } from "./state";
@@ -50,7 +50,7 @@ async function openOrFallBack(choose: () => Opening, hasRun: boolean): Promise<v
     // One that the viewer has overtaken with another must leave that in view.
     const isOvertaken = opening !== undefined && opening !== lastAsked;
     if (connection.peek() !== "open" || isOvertaken) return;
-    if (!hasRun) await open({ kind: "live" }).catch(() => undefined);
+    if (!hasRun) await open(HOME).catch(() => undefined);
     openingFailure.value = reasonOf(error);
   }
 }

@@ -22,6 +22,10 @@ export function OfferButton({ offer, isPrimary }: { offer: Offer; isPrimary?: bo
 /** The offers of one section of a thing's inspection, in a row. */
 export function SectionOffers({ subject, section }: { subject: Subject; section: string }): JSX.Element {
   const offers = useAnswer({ type: "inspect", subject }).value?.offers ?? [];
+  return <Row offers={offers} section={section} />;
+}
+
+function Row({ offers, section }: { offers: readonly Offer[]; section: string }): JSX.Element {
   return (
     <div class="buttons">
       {offers
@@ -42,13 +46,7 @@ export function Offers({ offers }: { offers: readonly Offer[] }): JSX.Element {
       {[...new Set(offers.map((offer) => offer.section))].map((section, place) => (
         <details key={section} open={place < OPEN_SECTIONS}>
           <summary class="label">{section}</summary>
-          <div class="buttons">
-            {offers
-              .filter((offer) => offer.section === section)
-              .map((offer) => (
-                <OfferButton key={offer.label} offer={offer} />
-              ))}
-          </div>
+          <Row offers={offers} section={section} />
         </details>
       ))}
     </div>

@@ -6,6 +6,7 @@ import { run } from "../lab/state";
 import { sentence } from "../parts/format";
 import { Icon } from "../parts/icon";
 import type { Tone } from "../protocol";
+import { isSite } from "../site/mode";
 
 function Banner(props: { tone: Tone; onDismiss?(): void; children: ComponentChildren }): JSX.Element {
   return (
@@ -29,8 +30,12 @@ export function Banners(): JSX.Element {
     <section aria-label="Remarks">
       {connection.value === "lost" && (
         <Banner tone="bad">
-          <strong>The page has lost the lab.</strong> It shows what it last saw, and keeps trying to reconnect.
+          <strong>The page has lost the lab.</strong>{" "}
+          {isSite ? "Load it again." : "It shows what it last saw, and keeps trying to reconnect."}
         </Banner>
+      )}
+      {isSite && connection.value === "open" && run.value === null && openingFailure.value === null && (
+        <Banner tone="plain">The simulator is loading. It runs in this tab, and sends nothing anywhere.</Banner>
       )}
       {openingFailure.value !== null && (
         <Banner

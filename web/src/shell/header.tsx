@@ -6,6 +6,7 @@ import { reasonOf } from "../lab/connection";
 import { goTo } from "../lab/runs";
 import { run } from "../lab/state";
 import { Icon } from "../parts/icon";
+import { isSite } from "../site/mode";
 import { opener } from "./panels";
 import { switchTheme } from "./theme";
 import { Totals } from "./totals";
@@ -47,7 +48,7 @@ export function Header(): JSX.Element {
       <RunName />
       <Totals />
       <nav class="buttons" aria-label="Runs">
-        {run.value?.bootstrap === null && (
+        {!isSite && run.value?.bootstrap === null && (
           <button type="button" class="button" title="The cluster that real clients connect to" onClick={goLive}>
             Live lab
           </button>

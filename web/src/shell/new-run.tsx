@@ -4,6 +4,7 @@ import { catalogue } from "../lab/runs";
 import { Dialog } from "../parts/dialog";
 import { Refusal } from "../parts/refusal";
 import type { Opening, TopologyChoice } from "../protocol";
+import { isSite } from "../site/mode";
 import { closeDialog } from "./panels";
 import { Topologies } from "./topologies";
 import { useOpening } from "./use-opening";
@@ -39,7 +40,9 @@ export function NewRunDialog(): JSX.Element {
   const [open, refusal] = useOpening();
   return (
     <Dialog title="New run" isWide onClose={closeDialog}>
-      <p class="soft">An empty lab to play with, private to this tab. The live lab goes on as it is.</p>
+      <p class="soft">
+        An empty lab to play with, private to this tab.{isSite ? "" : " The live lab goes on as it is."}
+      </p>
       <form
         class="shell-form"
         onSubmit={(event) => {
