@@ -1,4 +1,4 @@
-# One node of Klamm, or with `lab` as its command the lab. Not run: the project's machines have no container engine.
+# One node of Klamm; docs/install.md has other commands. Not run: the project's machines have no container engine.
 
 FROM node:22-bookworm-slim AS node
 

@@ -5,7 +5,6 @@
 
 x-node: &node
   build: .
-  image: klamm
   restart: unless-stopped
   # A node takes up to 30 s to hand its leaderships over.
   stop_grace_period: 45s

@@ -63,7 +63,7 @@ test("the Tab key gets round every view, and always shows where it is", async ({
     await expect(page.getByRole("tab", { name: view })).toHaveAttribute("aria-selected", "true");
     const stops: Stop[] = [];
     // From the top of the page to the last control of the timeline.
-    await page.getByRole("button", { name: "Live lab" }).focus();
+    await page.getByRole("banner").getByRole("button").first().focus();
     while (stops.at(-1)?.name !== "To the present") {
       await page.keyboard.press("Tab");
       stops.push(await page.evaluate(focusedStop));

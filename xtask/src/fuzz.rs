@@ -12,15 +12,9 @@ use xtask::process::{run as run_to_end, tail};
 
 use crate::compat::tally::Tally;
 
-/// Each with the longest input that it is given.
-const TARGETS: [(&str, usize); 6] = [
-    ("batches", 4096),
-    ("frames", 4096),
-    ("links", 2048),
-    ("properties", 2048),
-    ("recovery", 256),
-    ("scenarios", 6000),
-];
+/// Each with the longest input that it is given. That of `recovery` can double a file for every five bytes.
+const TARGETS: [(&str, usize); 6] =
+    [("batches", 4096), ("frames", 4096), ("links", 2048), ("properties", 2048), ("recovery", 71), ("scenarios", 6000)];
 const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
                         -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
                         -Cllvm-args=-sanitizer-coverage-trace-compares";

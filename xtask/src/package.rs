@@ -12,7 +12,7 @@ use xtask::{install, repository, wait_for, watch};
 use crate::compat::tally::Tally;
 
 const MATURIN: &str = "maturin>=1.9,<2";
-const BESIDE_THE_BINARY: [&str; 3] = ["LICENSE", "README.md", "docs"];
+const BESIDE_THE_BINARY: [&str; 6] = ["LICENSE", "README.md", "docs", "examples", "python", "scenarios"];
 const COMPLETIONS: [(&str, &str); 3] = [("bash", "klamm.bash"), ("fish", "klamm.fish"), ("zsh", "_klamm")];
 const LESSON: &str = "producers/acks-1-loses-records";
 
@@ -74,7 +74,12 @@ fn build_archive(dist: &Path, binary: &Path) -> Result<PathBuf> {
     let folder = stage.path().join(&name);
     fs::create_dir_all(folder.join("completions"))?;
     fs::copy(binary, folder.join("klamm"))?;
-    run_to_end(Command::new("cp").arg("-R").args(BESIDE_THE_BINARY).arg(&folder).current_dir(repository()))?;
+    let papers = stage.path().join("papers.tar");
+    let mut git = Command::new("git");
+    run_to_end(
+        git.args(["archive", "--output"]).arg(&papers).arg("HEAD").args(BESIDE_THE_BINARY).current_dir(repository()),
+    )?;
+    run_to_end(Command::new("tar").arg("-xf").arg(&papers).current_dir(&folder))?;
     for (shell, file) in COMPLETIONS {
         fs::write(
             folder.join("completions").join(file),

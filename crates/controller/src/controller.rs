@@ -72,10 +72,9 @@ impl Controller {
         self.shared.member.charter.wait_for(|charter| Some(charter.as_ref()?.cluster_id)).await
     }
 
-    /// Whether it votes, and knows of an active controller.
+    /// Whether it votes, and is the active controller or has caught up with one.
     pub fn is_in_quorum(&self) -> bool {
-        let has_leader = |quorum: &Arc<Quorum>| quorum.status().leader.is_some();
-        self.shared.is_voting() && self.shared.quorum.read(|quorum| quorum.as_ref().is_some_and(has_leader))
+        self.shared.is_voting() && self.shared.quorum.read(|quorum| quorum.as_ref().is_some_and(|it| it.has_joined()))
     }
 
     /// Waits until the controller cannot go on. By then it has stopped serving.

@@ -1,7 +1,7 @@
 //! libFuzzer on the target that `KLAMM_FUZZ_TARGET` names. It puts the target's seeds in `./corpus`.
 
 #![no_main]
-#![allow(clippy::disallowed_methods)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 use std::sync::LazyLock;
 

@@ -14,6 +14,7 @@ const MODULE: &str = "org.apache.kafka.common.security.plain.PlainLoginModule re
 
 /// Whether it was accepted, and all that was said of it.
 type Verdict = (bool, String);
+type Read<T> = Result<(T, Vec<Warning>), SettingsError>;
 
 /// The first byte chooses the kind of file, and the rest follows what that kind cannot do without.
 pub fn run(input: &[u8]) -> bool {
@@ -36,7 +37,7 @@ pub fn run(input: &[u8]) -> bool {
     is_accepted
 }
 
-fn judge<T>(file: &[u8], read: fn(&Properties) -> Result<(T, Vec<Warning>), SettingsError>) -> Verdict {
+fn judge<T>(file: &[u8], read: fn(&Properties) -> Read<T>) -> Verdict {
     match Properties::parse("f", file).and_then(|properties| read(&properties)) {
         Ok((_, warnings)) => (true, warnings.iter().map(Warning::to_string).collect()),
         Err(error) => (false, error.to_string()),

@@ -1,5 +1,7 @@
 //! What controllers say to each other, and how a running [`Quorum`] answers.
 
+use std::sync::atomic::Ordering;
+
 use klamm_rpc::Internal;
 use klamm_wire::{ClusterId, NodeId};
 use openraft::raft::{AppendEntriesRequest, AppendError, TransferLeaderRequest, VoteRequest};
@@ -75,6 +77,8 @@ impl QuorumMessage for Append {
         if !self.entries.iter().zip(first..=u64::MAX).all(|(entry, index)| entry.position.index == index) {
             return Err(Declined::Gap);
         }
+        let end = first.saturating_add(self.entries.len() as u64);
+        let is_whole = self.committed.is_some_and(|committed| committed.index < end);
         let request = AppendEntriesRequest {
             vote: self.ballot.into(),
             prev_log_id: self.previous.map(Into::into),
@@ -82,7 +86,10 @@ impl QuorumMessage for Append {
             leader_commit: self.committed.map(Into::into),
         };
         Ok(match quorum.raft.append_entries(request).await.map_err(|_| Declined::NotRunning)? {
-            Ok(_) => Appended::All,
+            Ok(_) => {
+                quorum.has_followed.fetch_or(is_whole, Ordering::Relaxed);
+                Appended::All
+            }
             Err(AppendError::Conflict { .. }) => Appended::Conflict,
             Err(AppendError::HigherVote(vote)) => Appended::Outvoted(vote.into()),
         })

@@ -15,6 +15,7 @@ mod types;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -47,6 +48,8 @@ pub(crate) struct Quorum {
     store: Store,
     raft: Raft<Types, Machine>,
     metrics: WatchReceiverOf<Types, RaftMetrics<Types>>,
+    /// Whether a leader has found, since this process began, that it holds all that is committed.
+    has_followed: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +82,7 @@ impl Quorum {
         };
         let node = settings.node_id;
         let raft = Raft::new(node, Arc::new(config), network, store.clone(), machine).await.map_err(failed)?;
-        Ok(Self { host, settings, node, charter, store, metrics: raft.metrics(), raft })
+        Ok(Self { host, settings, node, charter, store, metrics: raft.metrics(), raft, has_followed: false.into() })
     }
 
     pub fn cluster_id(&self) -> ClusterId {
@@ -102,6 +105,11 @@ impl Quorum {
             None => Instant::ORIGIN,
         };
         Status { term, leader: metrics.current_leader, leads_until: is_ready.then_some(lease_end) }
+    }
+
+    /// Whether it leads, or has caught up with a leader. [`Status::leader`] may be no more than a stored vote.
+    pub fn has_joined(&self) -> bool {
+        self.has_followed.load(Ordering::Relaxed) || self.status().leads_until.is_some_and(|end| end > self.host.now())
     }
 
     /// What a leader knows of each voter, itself included. Needs no scope.

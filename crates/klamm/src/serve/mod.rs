@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use klamm_broker::Node;
@@ -17,6 +18,9 @@ use crate::journal;
 use crate::node_log::{LogArgs, NodeLog};
 use crate::signals::StopSignals;
 use crate::watch::Watcher;
+
+/// How often a node asks itself whether it has caught up, until it has.
+const READINESS_CHECKS: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 #[command(after_help = "Variables such as KAFKA_NODE_ID set settings too, as in Kafka's container image.")]
@@ -65,8 +69,8 @@ async fn serve(host: Host, settings: NodeSettings, args: &Args, watcher: &Arc<Wa
     let (for_telling, its_host) = (watcher.clone(), host.clone());
     let _telling = host.spawn(async move { for_telling.log.tell_folded(its_host).await });
     let _http = watcher.serve(&host, args.bind.unwrap_or(Ipv4Addr::LOCALHOST.into()), args.http).await?;
-    let listeners = settings.listeners.clone();
-    let node = Node::start(host, settings, Reporter::new(watcher.clone())).await?;
+    let (listeners, is_broker) = (settings.listeners.clone(), settings.inter_broker_listener().is_some());
+    let node = Node::start(host.clone(), settings, Reporter::new(watcher.clone())).await?;
     for ((name, address), listener) in node.addresses().iter().zip(listeners) {
         log.write(Severity::Notice, format_args!("listens on {name}://{address}"));
         if !listener.protection.authenticates() && !address.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()) {
@@ -74,12 +78,22 @@ async fn serve(host: Host, settings: NodeSettings, args: &Args, watcher: &Arc<Wa
             log.write(Severity::Warning, format_args!("listener {name} {danger}; see docs/security.md"));
         }
     }
-    if args.http.is_some() {
+    let is_watched = args.http.is_some() || !is_broker;
+    if is_watched {
         watcher.watch_node(node.monitor());
     }
     let life = async {
-        node.ready().await;
-        log.write(Severity::Notice, "is ready");
+        // A broker answers clients before it has rejoined its ISRs.
+        if is_broker {
+            node.ready().await;
+            log.write(Severity::Notice, "is ready");
+        }
+        while is_watched && watcher.check_ready().is_err() {
+            host.sleep(READINESS_CHECKS).await;
+        }
+        if !is_broker {
+            log.write(Severity::Notice, "is ready");
+        }
         std::future::pending().await
     };
     tokio::select! {

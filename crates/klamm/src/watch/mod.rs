@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use klamm_broker::Monitor;
-use klamm_events::{Event, Observer, Probe, Severity, View};
+use klamm_events::{Event, MirrorView, Observer, Probe, Severity, View};
 use klamm_host::{Address, Host, Task};
 use klamm_http::{Method, Request, Response, StatusCode, reply};
 use parking_lot::Mutex;
@@ -21,6 +21,8 @@ use crate::lab::{reachable, refusal};
 use crate::node_log::NodeLog;
 
 const TEXT: &str = "text/plain; charset=utf-8";
+/// A flow may have nothing to copy. By now it would have told of a cluster that it cannot reach.
+const UNTIL_TROUBLE_SHOWS: Duration = Duration::from_secs(5);
 
 pub struct Watcher {
     pub log: NodeLog,
@@ -92,15 +94,25 @@ impl Watcher {
         }
     }
 
-    fn check_ready(&self) -> Result<(), String> {
+    pub fn check_ready(&self) -> Result<(), String> {
         match self.subject.get() {
             _ if self.is_stopping.load(Ordering::Relaxed) => Err("it is stopping".to_owned()),
             None => Err("it is starting".to_owned()),
             Some(Subject::Node(monitor)) => monitor.check_caught_up(),
             Some(Subject::Mirror) => self.views().into_iter().try_for_each(|view| match view {
-                View::Mirror(view) => view.trouble.map_or(Ok(()), |it| Err(format!("mirror {} {it}", view.flow))),
+                View::Mirror(view) => self.check_flow(view),
                 _ => Ok(()),
             }),
+        }
+    }
+
+    fn check_flow(&self, view: MirrorView) -> Result<(), String> {
+        let is_copying = view.partitions.iter().any(|partition| partition.end.is_some());
+        let is_new = self.started.elapsed().is_ok_and(|age| age < UNTIL_TROUBLE_SHOWS);
+        match view.trouble {
+            Some(trouble) => Err(format!("mirror {} {trouble}", view.flow)),
+            None if is_new && !is_copying => Err(format!("mirror {} is starting", view.flow)),
+            None => Ok(()),
         }
     }
 }

@@ -133,6 +133,15 @@ fn the_environment_sets_a_node_up_whose_log_is_json_and_warns_of_an_open_listene
 }
 
 #[test]
+fn a_lone_node_follows_the_id_the_ports_and_the_folder_that_it_is_given() {
+    let (folder, controller) = (TempDir::new().unwrap(), xtask::port::Port::free().unwrap());
+    let listeners = format!("PLAINTEXT://127.0.0.1:0,CONTROLLER://{controller}");
+    let variables = [("KAFKA_NODE_ID", "6"), ("KAFKA_LISTENERS", &listeners), ("KAFKA_LOG_DIR", "wanted")];
+    Running::start(klamm().current_dir(folder.path()).arg("serve").envs(variables)).line_with("node 6: is ready");
+    assert!(folder.path().join("wanted/node.klamm").exists() && !folder.path().join("klamm-data").exists());
+}
+
+#[test]
 fn each_node_of_the_compose_file_has_settings_that_need_no_warning() {
     let compose: Value = serde_saphyr::from_str(include_str!("../../../../compose.yaml")).unwrap();
     let services = compose["services"].as_object().unwrap();

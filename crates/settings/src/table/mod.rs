@@ -100,8 +100,10 @@ impl Scope {
             _ => None,
         };
         counterpart.or_else(|| {
-            let distances = self.settings().map(|known| (strsim::damerau_levenshtein(&name, known.name), known.name));
-            distances.min().filter(|(distance, _)| *distance <= (name.len() / 4).clamp(1, 4)).map(|(_, name)| name)
+            let most = (name.len() / 4).clamp(1, 4);
+            let near = self.settings().filter(|known| known.name.len().abs_diff(name.chars().count()) <= most);
+            let distances = near.map(|known| (strsim::damerau_levenshtein(&name, known.name), known.name));
+            distances.min().filter(|(distance, _)| *distance <= most).map(|(_, name)| name)
         })
     }
 

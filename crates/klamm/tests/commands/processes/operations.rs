@@ -79,6 +79,22 @@ fn metrics_and_readiness_follow_the_cluster() {
 }
 
 #[test]
+fn a_controller_is_not_ready_for_remembering_a_leader() {
+    let mut servers = Servers::prepare(1, Controllers::Separate(3), &[]).launch_watched();
+    let ids = Vec::from_iter(servers.cluster.nodes().iter().map(|node| (node.id, node.controller_port.is_some())));
+    ids.iter().for_each(|&(id, _)| servers.node(id).kill().unwrap());
+    for (id, _) in ids.into_iter().filter(|&(_, is_controller)| is_controller) {
+        servers.node(id).start().unwrap();
+        servers.wait_for("its log to be read", |servers| {
+            sum(&servers.node(id).get("/metrics").ok()?.1, "klamm_controller_term").filter(|term| *term > 0.0)
+        });
+        assert_eq!(servers.node(id).get("/readyz").unwrap().0, 503);
+        servers.node(id).kill().unwrap();
+    }
+    servers.cluster.launch().and_then(|()| servers.cluster.wait_until_ready()).unwrap();
+}
+
+#[test]
 fn a_client_over_its_share_of_time_is_throttled_and_others_are_not() {
     let mut servers = Servers::start(1, Controllers::Combined, &[]);
     let entity = QuotaEntity { user: None, client_id: Some(QuotaName::Named("greedy".to_owned())) };
