@@ -52,36 +52,42 @@ fn npm() -> Command {
 }
 
 fn build_engine() -> Result<PathBuf> {
-    let libraries = run_to_end(Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]))?;
-    let mut cargo = if Path::new(libraries.trim()).exists() { install::cargo() } else { cargo_from_conda()? };
+    let own = run_to_end(Command::new("rustc").args(["--print", "target-libdir", "--target", TARGET]))?;
+    let own = PathBuf::from(own.trim());
+    let (mut cargo, libraries) = if own.exists() { (install::cargo(), own) } else { rust_from_conda()? };
     // A folder of its own, since it may be another Rust.
-    let folder = install::target_folder().join("site-build");
-    cargo.args([
-        "rustc",
-        "--locked",
-        "--package=klamm-site",
-        "--crate-type=cdylib",
-        "--profile=site",
-        "--target",
-        TARGET,
-    ]);
-    show(cargo.arg("--target-dir").arg(&folder).env_remove("RUSTFLAGS"))?;
+    let (folder, clock) = (install::target_folder().join("site-build"), clock_symbol(&libraries)?);
+    cargo.args(["rustc", "--locked", "--package=klamm-site", "--crate-type=cdylib", "--profile=site"]);
+    cargo.args(["--target", TARGET, "--target-dir"]).arg(&folder).args(["--", &format!("-Clink-arg=--wrap={clock}")]);
+    show(cargo.env("KLAMM_CLOCK_SYMBOL", clock).env_remove("RUSTFLAGS"))?;
     Ok(folder.join(TARGET).join("site/klamm_site.wasm"))
 }
 
-fn cargo_from_conda() -> Result<Command> {
+/// The linker's name for `SystemTime::now`, which `crates/site` replaces. It differs from one Rust to the next.
+fn clock_symbol(libraries: &Path) -> Result<String> {
+    let mut files = fs::read_dir(libraries)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let std = files.find(|name| name.starts_with("libstd-") && name.ends_with(".rlib"));
+    let archive = fs::read(libraries.join(std.context("this Rust has no standard library for WebAssembly")?))?;
+    // An archive begins with a list of its symbols.
+    let mut symbols = archive.split(|byte| *byte == 0).filter_map(|name| str::from_utf8(name).ok());
+    let found = symbols.find(|name| name.contains("3std4time") && name.contains("10SystemTime3now"));
+    found.map(str::to_owned).context("the standard library has no symbol for SystemTime::now")
+}
+
+/// Its Cargo, and the folder of its libraries for the target.
+fn rust_from_conda() -> Result<(Command, PathBuf)> {
     let prefix = install::cached(&format!("rust-{CONDA_RUST}-wasm"), &[], |folder| {
         let packages = [format!("rust={CONDA_RUST}"), format!("rust-std-{TARGET}={CONDA_RUST}")];
         let mut micromamba = Command::new("micromamba");
         micromamba.args(["create", "--yes", "--channel", "conda-forge", "--prefix"]).arg(folder.join("env"));
         run_to_end(micromamba.args(packages))
     });
-    let programs = prefix.context(format!("run `rustup target add {TARGET}`, or install micromamba"))?.join("env/bin");
+    let prefix = prefix.context(format!("run `rustup target add {TARGET}`, or install micromamba"))?.join("env");
     let others = std::env::var_os("PATH").unwrap_or_default();
-    let mut cargo = Command::new(programs.join("cargo"));
-    cargo.env("PATH", std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&others)))?);
+    let mut cargo = Command::new(prefix.join("bin/cargo"));
+    cargo.env("PATH", std::env::join_paths([prefix.join("bin")].into_iter().chain(std::env::split_paths(&others)))?);
     cargo.current_dir(repository());
-    Ok(cargo)
+    Ok((cargo, prefix.join(format!("lib/rustlib/{TARGET}/lib"))))
 }
 
 /// From below the server's root, as most hosts would have it.

@@ -89,6 +89,14 @@ pub extern "C" fn take_notifications() {
     MESSAGE.set(serde_json::to_vec(&notifications).expect("the protocol is JSON"));
 }
 
+/// The linker puts this in the place of `SystemTime::now`, which panics in a browser. hyper's server calls that even
+/// with its Date header off.
+#[cfg(target_family = "wasm")]
+#[unsafe(export_name = concat!("__wrap_", env!("KLAMM_CLOCK_SYMBOL", "build this with `cargo xtask site`")))]
+pub fn stopped_clock() -> std::time::SystemTime {
+    std::time::UNIX_EPOCH
+}
+
 fn attempt(work: impl FnOnce(&[u8]) -> Result<(), String>) -> bool {
     work(&MESSAGE.take()).map_err(|reason| MESSAGE.set(reason.into_bytes())).is_ok()
 }
