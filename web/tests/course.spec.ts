@@ -163,6 +163,7 @@ test("a newcomer takes the tour, plays a contrast, goes on, and changes a lesson
   await expect(page).toHaveURL(/&contrast&tour$/);
   await page.reload();
   await expect(page.getByText("The contrast", { exact: true })).toBeVisible();
+  await button(page, "To the end").click();
   await expect(page.locator(".guide-verdict")).toContainText(/Another outcome.*fails, as it should/);
   await klamm.checkAccessibility(".guide");
   await button(page, "Next lesson").click();

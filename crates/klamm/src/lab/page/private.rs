@@ -40,7 +40,10 @@ pub async fn open(opening: Opening, place: Arc<OwnedSemaphorePermit>) -> Result<
 }
 
 fn attend(mut desk: Desk, queue: &Receiver<Visit>) {
-    let (mut viewers, mut rest, mut last_tick) = (Viewers::default(), Duration::ZERO, Instant::now());
+    // The viewer joins before the first tick. That can end a short scenario, which it would then see from its end.
+    let (Ok(joining), mut viewers) = (queue.recv(), Viewers::default()) else { return };
+    viewers.attend(&mut desk, VIEWER, joining);
+    let (mut rest, mut last_tick) = (Duration::ZERO, Instant::now());
     loop {
         let first = match queue.recv_timeout(rest) {
             Ok(visit) => Some(visit),
